@@ -9,15 +9,15 @@ import pandas as pd
 from faircf.arrays import Ints, Texts
 from faircf.data.dataset import Dataset
 from faircf.data.limits import MAX_TITLE_LENGTH, check_size
-from faircf.data.options import DataOptions
 from faircf.data.pairs import Kind, Pairs, merge_repeats, number_ids, select
+from faircf.data.settings import DataSettings
 from faircf.data.splitting import PARTS, hidden_users, ordered_parts, random_parts
 from faircf.data.types import Split
 from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
 
 
-def assemble(dataset: Dataset, options: DataOptions) -> Split:
+def assemble(dataset: Dataset, options: DataSettings) -> Split:
     if not len(dataset.value):
         raise InputError(f"{dataset.name} has no ratings.")
     user_ids, user = number_ids(dataset.user, "user")
@@ -81,7 +81,7 @@ def assemble(dataset: Dataset, options: DataOptions) -> Split:
     )  # fmt: skip
 
 
-def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: DataOptions) -> Ints:
+def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: DataSettings) -> Ints:
     if pairs.part is not None:
         return pairs.part
     if options.split_by == "random":

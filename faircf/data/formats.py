@@ -33,7 +33,19 @@ def open_table(
 ) -> Table:
     """Read CSV, TSV, `::`, RecBole, gzip, Parquet or Excel, told apart by content, or take a DataFrame.
 
-    `expect` holds the names by which the header is known. With `only`, other columns are not read.
+    Args:
+        source: A path or a DataFrame.
+        encoding: The encoding of a text file.
+        sheet: The sheet of a workbook, where several could be meant.
+        expect: Groups of column names by which the header is known, in lower case and without punctuation.
+        only: Whether to skip the columns that `expect` does not name.
+        label: What messages call a DataFrame.
+
+    Returns:
+        The table, which gives a column as text, ids, numbers or times, and knows each row's line.
+
+    Raises:
+        InputError: The file is missing, damaged, not a table, ambiguous or past a limit.
     """
     wanted = Wanted(frozenset(name for tier in expect for name in tier), only)
     if isinstance(source, pd.DataFrame):
@@ -103,7 +115,13 @@ def _from_series(series: pd.Series) -> pa.ChunkedArray:
 def write_csv(frame: pd.DataFrame, target: str | Path | IO[str]) -> None:
     """Write UTF-8 CSV without the index. Text that a spreadsheet would run, such as =1+1, gets a leading '.
 
-    A file is replaced in one step, so a reader never sees half of it.
+    Args:
+        frame: The table to write.
+        target: An open text stream, or a path. A file is replaced in one step, so a reader never sees
+            half of it.
+
+    Raises:
+        OSError: The target cannot be written.
     """
     safe = frame.set_axis([_as_text(name) for name in frame.columns], axis=1)
     for position, kind in enumerate(frame.dtypes):

@@ -15,7 +15,14 @@ MAX_TITLE_LENGTH = 120
 
 
 def estimate_memory(split: Split) -> int:
-    """The bytes that one process needs to train and audit one trial."""
+    """Estimate the memory that one process needs to train and audit one trial.
+
+    Args:
+        split: The data, of which only the numbers of ratings, users and items count.
+
+    Returns:
+        The estimate in bytes.
+    """
     return _trial_bytes(len(split.train) + len(split.valid) + len(split.test), split.n_users, split.n_items)
 
 

@@ -13,16 +13,16 @@ from faircf.arrays import Floats, Texts
 from faircf.data.attributes import attribute_name
 from faircf.data.columns import attribute_names
 from faircf.data.dataset import Dataset
-from faircf.data.options import DataOptions, Source
 from faircf.data.own_labels import by_id, find_attributes, open_users, read_titles, read_users
 from faircf.data.own_ratings import RatingRows, read_ratings
+from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.data.types import Attribute
 from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
 
 
-def read_own(options: DataOptions) -> Dataset:
+def read_own(options: DataSettings) -> Dataset:
     # The small table comes first, so that a fault in it is reported before the ratings are read.
     user_table = None if options.users is None else open_users(options.users, options)
     sources = {name: getattr(options, name) for name in ("ratings", "valid_ratings", "test_ratings")}
@@ -74,9 +74,22 @@ def read_own(options: DataOptions) -> Dataset:
 
 
 def load_attributes(
-    options: DataOptions, user_ids: Texts
+    options: DataSettings, user_ids: Texts
 ) -> tuple[tuple[Attribute, ...], tuple[Attribute, ...]]:
-    """The protected and the unprotected attributes of these users, from `options.users` alone."""
+    """Read some users' attributes from a user table, with no ratings.
+
+    Args:
+        options: A `DataOptions` with `users`. Its `attribute`, `bins` and `missing_labels` apply.
+        user_ids: The users' own ids, as text.
+
+    Returns:
+        The protected attributes, and the other columns that can be audited, each in the order of
+        `user_ids`. A user whom the table lacks is unlabelled.
+
+    Raises:
+        InputError: There is no user table, its ids do not match, or a protected attribute is missing or
+            cannot be audited.
+    """
     if options.users is None:
         raise InputError("Pass the user table as --users.")
     table = open_users(options.users, options)

@@ -12,8 +12,8 @@ from faircf.data import columns
 from faircf.data.attributes import attribute_name
 from faircf.data.columns import Names, attribute_names, given_names, plain
 from faircf.data.formats import open_table
-from faircf.data.options import DataOptions, Source
 from faircf.data.own_ratings import find_column
+from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.errors import InputError
 
@@ -24,7 +24,7 @@ _MOVIELENS_HEADERS = (
 )
 
 
-def open_users(source: Source, options: DataOptions) -> Table:
+def open_users(source: Source, options: DataSettings) -> Table:
     expect = [*given_names(options.user_column, columns.USER), *columns.ID]
     expect += [tier for name in options.attributes for tier in attribute_names(name)]
     table = open_table(source, encoding=options.encoding, sheet=options.sheet, expect=expect, label="users")
@@ -69,7 +69,7 @@ def _id_column(table: Table, role: str, names: Names) -> int:
 
 
 def read_users(
-    table: Table, options: DataOptions, in_ratings: str = ""
+    table: Table, options: DataSettings, in_ratings: str = ""
 ) -> tuple[pd.DataFrame, Counter[str], list[str]]:
     """Every column by user. `in_ratings` is the name that the ids' column has in the ratings."""
     key = _id_column(
@@ -121,7 +121,7 @@ def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools) -> pd.S
     return pairs.set_index("id").text
 
 
-def read_titles(source: Source, options: DataOptions, in_ratings: str) -> tuple[pd.Series, Table]:
+def read_titles(source: Source, options: DataSettings, in_ratings: str) -> tuple[pd.Series, Table]:
     names = given_names(options.item_column, [[plain(in_ratings)], *columns.ITEM])
     expect = [*names, *columns.ID, *given_names(options.title_column, columns.TITLE)]
     table = open_table(

@@ -11,7 +11,7 @@ from faircf.data import columns
 from faircf.data.columns import Names, given_names
 from faircf.data.formats import open_table
 from faircf.data.limits import MAX_RATING
-from faircf.data.options import DataOptions, Source
+from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.errors import InputError
 
@@ -48,7 +48,7 @@ def find_column(
     return table.find(usual, flag)
 
 
-def read_ratings(source: Source, options: DataOptions, label: str) -> RatingRows:
+def read_ratings(source: Source, options: DataSettings, label: str) -> RatingRows:
     implicit = options.feedback == "implicit"
     roles = {
         "user": (options.user_column, columns.USER),
@@ -126,7 +126,7 @@ def _has_conflicts(user: pd.Categorical, item: pd.Categorical, value: Floats) ->
     return bool(((np.diff(key[order]) == 0) & (np.diff(value[order]) != 0)).any())
 
 
-def _times(table: Table, position: int, kept: Bools, options: DataOptions) -> Floats:
+def _times(table: Table, position: int, kept: Bools, options: DataSettings) -> Floats:
     time = table.times(position, options.time_format, options.decimal, kept)
     if options.split_by == "time" and np.isnan(time).any():
         row = np.flatnonzero(kept)[np.argmax(np.isnan(time))]

@@ -7,22 +7,33 @@ import pandas as pd
 
 from faircf.arrays import Ints, Texts
 from faircf.data.limits import check_size
-from faircf.data.options import DataOptions, Source
 from faircf.data.own_ratings import read_ratings
 from faircf.data.pairs import merge_repeats, number_ids, select
+from faircf.data.settings import DataSettings, Source
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 from faircf.errors import InputError
 
 
-def all_ratings(split: Split, new_ratings: Source | None = None, options: DataOptions | None = None) -> Split:
-    """The split with everything in `train`, and nothing in `valid` and `test`.
+def all_ratings(
+    split: Split, new_ratings: Source | None = None, options: DataSettings | None = None
+) -> Split:
+    """Put all of a split's ratings into training, for the model that is shipped.
 
-    A new rating replaces an old one of the same pair. New users and items come after the old ones, which
-    keep their rows, and new users are unlabelled. `options` says how to read `new_ratings`.
+    Args:
+        split: The data that a study ran on.
+        new_ratings: A path or a DataFrame of further ratings. Each replaces an old one of the same pair.
+        options: A `DataOptions` that says how to read `new_ratings`.
+
+    Returns:
+        The split with everything in `train`, and nothing in `valid` and `test`. New users and items come
+        after the old ones, which keep their rows. New users are unlabelled.
+
+    Raises:
+        InputError: `new_ratings` cannot be read, is empty, or takes the data past a limit.
     """
     parts = [split.train, split.valid, split.test]
     if new_ratings is not None:
-        split, new = _extend(split, new_ratings, options or DataOptions())
+        split, new = _extend(split, new_ratings, options or DataSettings())
         parts.insert(0, new)
     ratings = Ratings(
         *(np.concatenate([getattr(p, name) for p in parts]) for name in ("user", "item", "value"))
@@ -36,7 +47,7 @@ def all_ratings(split: Split, new_ratings: Source | None = None, options: DataOp
     return replace(split, train=select(ratings, first), valid=empty, test=empty, record=record)
 
 
-def _extend(split: Split, source: Source, options: DataOptions) -> tuple[Split, Ratings]:
+def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split, Ratings]:
     rows = read_ratings(source, replace(options, feedback=split.feedback, split_by="random"), "new_ratings")
     if not len(rows.value):
         raise InputError(f"{rows.table.name} has no ratings.")

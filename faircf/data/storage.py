@@ -20,7 +20,16 @@ _SCHEMA = pa.schema({"user": pa.string(), "item": pa.string(), "rating": pa.floa
 
 
 def save_split(split: Split, folder: str | Path) -> None:
-    """split.json is written last, so a folder that has it is whole."""
+    """Write a split as split.parquet, users.parquet, items.parquet and split.json.
+
+    Args:
+        split: The split to write.
+        folder: Where to write; it is made if need be. split.json is written last, so a folder that has
+            it is whole.
+
+    Raises:
+        OSError: The folder cannot be written.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "split.json").unlink(missing_ok=True)
@@ -55,7 +64,17 @@ def save_split(split: Split, folder: str | Path) -> None:
 
 
 def load_split(folder: str | Path) -> Split:
-    """The split that `save_split` wrote."""
+    """Read a split that `save_split` wrote.
+
+    Args:
+        folder: The split's folder, such as a study's `results/NAME`.
+
+    Returns:
+        The split as it was saved, with the same fingerprint.
+
+    Raises:
+        InputError: A file is missing or damaged, or a newer faircf wrote it.
+    """
     try:
         return _load(Path(folder))
     except InputError:

@@ -12,7 +12,14 @@ from faircf.data.types import Split
 
 
 def fingerprint(split: Split) -> str:
-    """A hash of all that figures depend on. Formats, titles and groups' spellings are left out."""
+    """Hash all that figures depend on. File formats, titles and the groups' spellings are left out.
+
+    Args:
+        split: The data.
+
+    Returns:
+        16 hexadecimal digits.
+    """
     names = [[attribute.name for attribute in kind] for kind in (split.protected, split.unprotected)]
     parts = (split.train, split.valid, split.test)
     head = [split.user_ids.tolist(), split.item_ids.tolist(), names, split.feedback, list(map(len, parts))]
@@ -26,7 +33,15 @@ def fingerprint(split: Split) -> str:
 
 
 def describe(split: Split) -> dict[str, Any]:
-    """Counts, group sizes, and what was dropped or merged, as JSON values."""
+    """Say what a split holds, as `faircf data --json` does.
+
+    Args:
+        split: The data.
+
+    Returns:
+        JSON values: the numbers of `users`, `items` and `ratings`, the sizes of the `parts` and of each
+        attribute's `groups`, the `fingerprint`, and `counts` and `notes` of what was left out or merged.
+    """
     parts = {"train": split.train, "valid": split.valid, "test": split.test}
     values = np.concatenate([part.value for part in parts.values()])
     return {

@@ -11,7 +11,7 @@ from faircf.arrays import Floats, Ints
 from faircf.data.assemble import assemble
 from faircf.data.dataset import Dataset
 from faircf.data.limits import check_size
-from faircf.data.options import DataOptions
+from faircf.data.settings import DataSettings
 from faircf.data.types import Split
 from faircf.errors import InputError
 
@@ -28,14 +28,27 @@ def demo() -> Dataset:
 
 
 def generate(n_users: int, n_items: int, n_ratings: int, seed: int = 0) -> Split:
-    """Synthetic data of exactly this size, with gender protected and age not, divided 70/10/20."""
+    """Generate synthetic ratings of exactly this size.
+
+    Args:
+        n_users: The number of users.
+        n_items: The number of items.
+        n_ratings: From `n_users + n_items` to half of all pairs.
+        seed: The same seed gives the same data.
+
+    Returns:
+        Ratings from 1 to 5, divided 70/10/20, with gender protected and age not.
+
+    Raises:
+        InputError: `n_ratings` is outside its range, or the data would be past a limit.
+    """
     if not max(n_users + n_items, 1) <= n_ratings <= n_users * n_items / 2:
         raise InputError(
             f"{n_users:,} users and {n_items:,} items take at least a rating each, and at most half of all "
             f"pairs; {n_ratings:,} ratings is outside that."
         )
     check_size("the generated data", n_ratings, n_users, n_items)
-    return assemble(_dataset("generated", n_users, n_items, n_ratings, seed), DataOptions())
+    return assemble(_dataset("generated", n_users, n_items, n_ratings, seed), DataSettings())
 
 
 def _dataset(name: str, n_users: int, n_items: int, n_ratings: int, seed: int) -> Dataset:

@@ -8,7 +8,7 @@ import pandas as pd
 from faircf.arrays import Bools, Texts
 from faircf.data.attributes import SMALL_GROUP, Grouping, attribute_name, group_sizes, parse_bins
 from faircf.data.dataset import Where
-from faircf.data.options import DataOptions
+from faircf.data.settings import DataSettings
 from faircf.data.types import Attribute
 from faircf.errors import InputError
 
@@ -44,7 +44,7 @@ def label_users(
     source: str,
     table: pd.DataFrame,
     hidden: Bools,
-    options: DataOptions,
+    options: DataSettings,
     usual_bins: Mapping[str, Sequence[float]],
     where: Where,
 ) -> tuple[tuple[Attribute, ...], tuple[Attribute, ...], dict[str, Any], list[str]]:

@@ -24,13 +24,25 @@ _MOST_ITEMS = 1024
 
 @dataclass(frozen=True)
 class ProFairRec:
-    """The loss is L_c + λ_u L_u + λ_n L_n − λ_a L_a. A weight of 0 switches its part off."""
+    """ProFairRec's settings. The loss is L_c + λ_u L_u + λ_n L_n − λ_a L_a; a weight of 0 drops its part.
+
+    Attributes:
+        lambda_a: The weight of the adversary, which reads the provider from the fair news vectors.
+        lambda_u: The weight that keeps a user's fair and biased vectors orthogonal.
+        lambda_n: The same for an item's two vectors.
+        biased: 0 drops the biased half, and with it both orthogonality terms.
+        serve_fair: 0 serves the score that was trained, biased half included.
+        adversary_steps: The adversary's steps for each step of the model.
+
+    Raises:
+        InputError: A setting is negative or not finite, or a switch is neither 0 nor 1.
+    """
 
     lambda_a: float = knob(0.02, 0.001, 1.0, switchable=True)
     lambda_u: float = knob(0.02, 0.002, 2.0, switchable=True)
     lambda_n: float = knob(0.1, 0.01, 3.0, switchable=True)
-    biased: int = fixed(1)  # 0 drops the biased half, and with it both orthogonality terms
-    serve_fair: int = fixed(1)  # 0 serves the score that was trained, biased half included
+    biased: int = fixed(1)
+    serve_fair: int = fixed(1)
     adversary_steps: int = fixed(2)
 
     def __post_init__(self) -> None:

@@ -18,17 +18,32 @@ _LIMITS: dict[str, tuple[float, float]] = {
 
 @dataclass(frozen=True)
 class Sizes:
-    """The defaults are what two cores train in seconds."""
+    """How large a news model is, and how it is trained. The defaults are what two cores train in seconds.
+
+    Attributes:
+        dim: The width of news and user vectors; a multiple of `heads`.
+        word_dim: The width of learned word vectors.
+        heads: The number of attention heads.
+        history: How many of a user's last clicks are read, at most 50.
+        negatives: The non-clicks that each click is trained against.
+        batch_size: The impressions in a step, each with all of its clicks.
+        learning_rate: Adam's rate, which falls to 0 over the second half of training.
+        dropout: The dropout rate of the encoders.
+        epochs: By default from 1 to 4, whichever is nearest to 300 steps.
+
+    Raises:
+        InputError: A value is outside its range, which the message gives.
+    """
 
     dim: int = 32
     word_dim: int = 32
     heads: int = 2
     history: int = 30
     negatives: int = 4
-    batch_size: int = 128  # impressions, each with all of its clicks
+    batch_size: int = 128
     learning_rate: float = 0.015
     dropout: float = 0.0
-    epochs: int | None = None  # by default from 1 to 4, whichever is nearest to 300 steps
+    epochs: int | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in _LIMITS.items():

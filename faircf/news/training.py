@@ -97,7 +97,23 @@ def fit(
     seed: int = 0,
     device: str = "cpu",
 ) -> Fit:
-    """Train on the training impressions alone. Without a `method`, the backbone is plain."""
+    """Train a news recommender on the training impressions alone.
+
+    Args:
+        split: What `load_news` returned.
+        backbone: The pair of encoders, as `faircf news --backbone` names it.
+        method: ProFairRec's weights. Without them, the backbone is trained plain.
+        sizes: The model's size, and how it is trained.
+        seed: The seed of the initial weights, the batches and their negatives.
+        device: `cpu` or `cuda`.
+
+    Returns:
+        The trained `ranker`, which `evaluate` takes, and the `curves` of its losses.
+
+    Raises:
+        InputError: The backbone is unknown or cannot take ProFairRec, or the device is not there.
+        DivergedError: The loss or a news vector is no longer finite.
+    """
     train = split.behaviour.train
     steps = sizes.epochs_for(len(train)) * -(-len(train) // sizes.batch_size)
     recorder, recent = CurveRecorder(), defaultdict(list)

@@ -29,7 +29,20 @@ def evaluate(
     seed: int = 0,
     attack: bool = True,
 ) -> Audit:
-    """Measure clicks and exposure, after `reranker` if there is one, and attack the news vectors."""
+    """Measure a ranker's clicks and its exposure of providers, and attack its news vectors.
+
+    Args:
+        ranker: What scores the items, such as `fit(split).ranker`.
+        split: The data that it was trained on.
+        reranker: One of `faircf.news.rerank`, applied to the lists before they are measured.
+        protocol: Which share of the providers is protected, and how much held-out data is read.
+        seed: The seed of the attackers, and of the ranking where it draws lots.
+        attack: Whether attackers try to read the provider from the news vectors.
+
+    Returns:
+        The audit. Its `metrics`, such as `click_auc`, `er_at_10` and `rnd_at_10`, are on validation
+        impressions unless their names start with `test_`. A name that ends in `_se` is a standard error.
+    """
     catalogue = split.catalogue
     groups = {"": protected_items(split, protocol.protected_share)}
     groups |= {f"_r{share * 100:.0f}": protected_items(split, share) for share in SHARES}

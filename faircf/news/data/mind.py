@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +18,9 @@ from faircf.data.sources import open_member
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles, Mention, catalogue_of, tokens
 from faircf.news.data.ragged import Ragged
+from faircf.news.data.settings import NewsDataSettings
 from faircf.news.data.split import HISTORY, Behaviour, Impressions, NewsSplit, divided, parts_by_time
 from faircf.news.data.tables import read_providers
-
-if TYPE_CHECKING:
-    from faircf.news.data.options import NewsDataOptions
 
 NEWS, BEHAVIOURS, ENTITIES = "news.tsv", "behaviors.tsv", "entity_embedding.vec"
 _FOLDERS = ("", "mind", "MIND", "MINDlarge", "MINDsmall", "mind-sample")
@@ -35,7 +32,7 @@ _VALID_SHARE_BESIDE_DEV = 0.1
 _BLOCK_BYTES = 2**24
 
 
-def read_mind(root: Path, options: "NewsDataOptions") -> NewsSplit:
+def read_mind(root: Path, options: NewsDataSettings) -> NewsSplit:
     places = _locate(root)
     column = _COLUMNS.get(plain(options.provider_column or ""))
     if options.providers is None and column is None:

@@ -1,56 +1,26 @@
-"""The settings that say which news data to read."""
+"""From settings to a `NewsSplit`: they are checked, and handed to the reader that serves their source."""
 
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from faircf.data.options import Source
 from faircf.errors import InputError
-
-if TYPE_CHECKING:
-    from faircf.news.data.split import NewsSplit
+from faircf.news.data import bookcrossing, demo, mind, tables
+from faircf.news.data.articles import catalogue_of
+from faircf.news.data.logs import behaviour_of
+from faircf.news.data.settings import NewsDataSettings
+from faircf.news.data.split import NewsSplit
 
 DATASETS = ("demo", "mind", "bookcrossing")
 
 
 @dataclass(frozen=True)
-class NewsDataOptions:
+class NewsDataOptions(NewsDataSettings):
     """Which articles and clicks to read, and who provides each article."""
 
-    dataset: str | None = None
-    """demo (synthetic, needs no download), mind or bookcrossing."""
-    data_dir: Path | None = None
-    """The data set's folder, or the folder above it. Default: FAIRCF_DATA."""
-    items: Source | None = None
-    """Your own items: id, title and provider, and if you have them abstract, category and subcategory."""
-    clicks: Source | None = None
-    """Your own clicks: user and item, and if you have them time, impression and clicked."""
-    providers: Source | None = None
-    """Each item's provider: a JSON object from id to provider, or a table."""
-    provider_column: str | None = None
-    """The providers' column in --providers or the items. On MIND, category or subcategory as a stand-in."""
-    word_vectors: str | None = None
-    """A GloVe text file, or a Hugging Face model's name or folder. Without it, word vectors are learned."""
-    split_seed: int = 0
-    """The seed of the held-out clicks and their negatives, where the data has no times or impressions."""
-    user_column: str | None = None
-    """The column of user ids, where its name does not say so."""
-    item_column: str | None = None
-    """The column of item ids, where its name does not say so; A,B if the files differ."""
-    title_column: str | None = None
-    """The column of titles, where its name does not say so."""
-    time_column: str | None = None
-    """The column of times, where its name does not say so."""
-    time_format: str | None = None
-    """How times are written, as in '%d/%m/%Y'. Not needed for numbers and ISO 8601."""
-    encoding: str = "utf-8"
-    """The encoding of your text files, such as cp1252 or utf-16."""
-
-    def load(self) -> "NewsSplit":
-        """Read, check and divide the data."""
-        from faircf.news.data import bookcrossing, demo, mind, tables
-
+    def load(self) -> NewsSplit:
+        """Read, check and divide the data, as `load_news` does."""
         self._check()
         if self.dataset == "demo":
             return demo.generate(pretrained=self.word_vectors)
@@ -89,19 +59,28 @@ class NewsDataOptions:
             raise InputError(f"{self.dataset} is not downloaded for you. Give its folder as --data-dir.")
         return Path(named).expanduser()
 
-    def _from_tables(self, name: str, items: Any, clicks: Any) -> tuple["NewsSplit", int]:
-        from faircf.news.data.articles import catalogue_of
-        from faircf.news.data.logs import behaviour_of
-        from faircf.news.data.split import NewsSplit
-        from faircf.news.data.tables import read_clicks, read_items
-
-        articles, notes = read_items(items, self)
-        log, more = read_clicks(clicks, self, articles.ids)
+    def _from_tables(self, name: str, items: Any, clicks: Any) -> tuple[NewsSplit, int]:
+        articles, notes = tables.read_items(items, self)
+        log, more = tables.read_clicks(clicks, self, articles.ids)
         behaviour = behaviour_of(log, len(articles.ids), self.split_seed)
         catalogue = catalogue_of(articles, self.word_vectors)
         return NewsSplit(name, catalogue, behaviour, notes=(*notes, *more)), len(log.user)
 
 
-def load_news(dataset: str | None = None, **options: Any) -> "NewsSplit":
-    """Read news data. The arguments are the data flags of `faircf news`; a table may be a DataFrame."""
+def load_news(dataset: str | None = None, **options: Any) -> NewsSplit:
+    """Read, check and divide a news data set, or your own items and clicks.
+
+    Args:
+        dataset: `demo` (synthetic), `mind` or `bookcrossing`. Leave it out to read `items` and `clicks`.
+        **options: The fields of `NewsDataOptions`, named as the data flags of `faircf news` are. The
+            tables (`items`, `clicks`, `providers`) may be paths or DataFrames.
+
+    Returns:
+        The catalogue with its providers, and the training, validation and test impressions.
+
+    Raises:
+        InputError: A file cannot be read or is ambiguous, the options contradict each other, there are
+            fewer than two providers, or a part would be empty. The message names the cause.
+        TypeError: An option is not a field of `NewsDataOptions`.
+    """
     return NewsDataOptions(dataset, **options).load()

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,7 @@ from faircf.data.table import Table
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles
 from faircf.news.data.logs import Log
-
-if TYPE_CHECKING:
-    from faircf.news.data.options import NewsDataOptions
+from faircf.news.data.settings import NewsDataSettings
 
 _ITEM: Names = (("newsid", "nid"), *columns.ITEM, ("news", "story", "storyid"), *columns.ID)
 _TITLE: Names = (columns.TITLE[0], ("headline",), *columns.TITLE[1:])
@@ -35,7 +32,7 @@ _NO_PROVIDER = ("na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-")
 STAND_INS = ("category", "subcategory", "section", "genre", "topic")
 
 
-def read_items(source: Path | pd.DataFrame, options: "NewsDataOptions") -> tuple[Articles, list[str]]:
+def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[Articles, list[str]]:
     item, title = given_names(options.item_column, _ITEM), given_names(options.title_column, _TITLE)
     provider = given_names(options.provider_column, _PROVIDER)
     table = _open(source, options, "items", item, title, provider, _ABSTRACT, _CATEGORY, _SUBCATEGORY)
@@ -65,7 +62,7 @@ def read_items(source: Path | pd.DataFrame, options: "NewsDataOptions") -> tuple
     return articles, [*table.notes, *notes, *more]
 
 
-def read_providers(options: "NewsDataOptions", ids: Sequence[str]) -> tuple[list[str], list[str]]:
+def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[str], list[str]]:
     """Each item's provider from --providers, or "" where it names none; and notes."""
     source, notes = options.providers, []
     assert source is not None
@@ -101,7 +98,7 @@ def read_providers(options: "NewsDataOptions", ids: Sequence[str]) -> tuple[list
 
 
 def read_clicks(
-    source: Path | pd.DataFrame, options: "NewsDataOptions", item_ids: Sequence[str]
+    source: Path | pd.DataFrame, options: NewsDataSettings, item_ids: Sequence[str]
 ) -> tuple[Log, list[str]]:
     user, item = given_names(options.user_column, columns.USER), given_names(options.item_column, _ITEM)
     time = given_names(options.time_column, columns.TIME)
@@ -137,7 +134,7 @@ def read_clicks(
     return log, notes
 
 
-def _open(source: Path | pd.DataFrame, options: "NewsDataOptions", label: str, *names: Names) -> Table:
+def _open(source: Path | pd.DataFrame, options: NewsDataSettings, label: str, *names: Names) -> Table:
     expect = [tier for each in names for tier in each]
     only = label != "providers"
     table = open_table(source, encoding=options.encoding, expect=expect, only=only, label=label)

@@ -1,0 +1,80 @@
+"""The settings that the readers follow: which data to read, and how to divide it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from faircf.data.types import Feedback
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Source: TypeAlias = str | Path | pd.DataFrame
+else:
+    # The command line is built from these annotations, and there a table is always a file.
+    Source = Path
+
+SplitBy = Literal["random", "time", "column"]
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    """Which data to read, which attributes to protect, and how to divide the ratings."""
+
+    dataset: str | None = None
+    """A built-in data set: demo (synthetic, needs no download), ml100k, ml1m or lastfm360k."""
+    data_dir: Path | None = None
+    """The data set's folder, the folder above it, or its archive. Default: FAIRCF_DATA, then a download."""
+    ratings: Source | None = None
+    """Your own ratings, a row each: CSV, TSV, `::`, RecBole, Parquet or Excel; text may be gzipped."""
+    users: Source | None = None
+    """Your own user table, with the attributes. Not needed if they are columns of the ratings."""
+    items: Source | None = None
+    """Your own item table, for titles."""
+    attribute: str = "gender"
+    """The attributes to protect, separated by commas."""
+    bins: str | None = None
+    """Where to cut numeric attributes into groups, as in 'age=25,35,50;income=40000'."""
+    missing_labels: str = "NA,N/A,#N/A,NaN,null,unknown,?,-"
+    """Values of an attribute that mean "no label", in any case. An empty cell always does."""
+    hide_labels: float = 0.0
+    """The share of users, picked by a hash of the id, whose labels only the audit sees."""
+    feedback: Feedback = "explicit"
+    """explicit: predict the ratings. implicit: every row is a click, and items are ranked."""
+    split_by: SplitBy = "random"
+    """Divide the ratings 70/10/20 at random or by time, or as their own column `part` says."""
+    split_seed: int = 0
+    """The seed of the random split."""
+    valid_ratings: Source | None = None
+    """Your own validation ratings. With --test-ratings, it makes --ratings the training part."""
+    test_ratings: Source | None = None
+    """Your own test ratings."""
+    user_column: str | None = None
+    """The column of user ids, where its name does not say so."""
+    item_column: str | None = None
+    """The column of item ids, where its name does not say so."""
+    rating_column: str | None = None
+    """The column of ratings, where its name does not say so."""
+    time_column: str | None = None
+    """The column of times, where its name does not say so."""
+    title_column: str | None = None
+    """The column of titles in --items, where its name does not say so."""
+    users_header: str | None = None
+    """Names for the columns of a --users file that has no header, as in 'user,gender,age'."""
+    time_format: str | None = None
+    """How times are written, as in '%d/%m/%Y'. Not needed for numbers and ISO 8601."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where a number such as 1,234 could be read in two ways."""
+    encoding: str = "utf-8"
+    """The encoding of your text files, such as cp1252 or utf-16."""
+    sheet: str | None = None
+    """The sheet of an Excel workbook to read, where several could be meant."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.attribute, str):
+            object.__setattr__(self, "attribute", ",".join(self.attribute))
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The protected attributes' names as they were typed."""
+        return tuple(name.strip() for name in self.attribute.split(",") if name.strip())
