@@ -8,9 +8,9 @@ import numpy as np
 from faircf import evaluate, load_data
 from faircf.bases import fit_base
 from faircf.methods import REFERENCES, fit, knobs, starting_points
+from studies.core.front import Scale
 from studies.engine.sampling import SAMPLERS, Observation, suggest
 from studies.engine.space import Space
-from studies.front import Scale
 
 OBJECTIVES = ("rmse", "auc", "fairness_at_50")
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import numpy as np
 
 from studies import load_study
-from studies import records as stored
-from studies.files import to_json, write_file
-from studies.records import Manifest, Record
+from studies.core import records as stored
+from studies.core.files import to_json, write_file
+from studies.core.records import Manifest, Record
 
 RATINGS = {"rmse": "minimize", "auc": "minimize", "fairness_at_50": "minimize"}
 

@@ -9,9 +9,9 @@ from studies.choosing import words
 from studies.choosing.choice import Choice, is_recorded
 from studies.choosing.points import Point, best_of, qualifying
 from studies.choosing.request import NDCG, accuracy_and_leak, is_minimised, standing_bounds
-from studies.files import read_json
-from studies.records import AUDIT, confirmation_folder, method_label
-from studies.study import Study
+from studies.core.files import read_json
+from studies.core.records import AUDIT, confirmation_folder, method_label
+from studies.core.study import Study
 
 FURTHER_ATTACKS = ("auc_lists", "auc_hidden")
 _BESIDE = (NDCG, *FURTHER_ATTACKS, "mrr", "er_at_10", "provider_attacker_auc")

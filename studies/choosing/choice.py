@@ -10,10 +10,10 @@ from studies.choosing import words
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, candidates, nearest, qualifying
 from studies.choosing.request import KNEE, Bound, Request, Rule
-from studies.errors import StudyError
-from studies.files import read_json, to_json, write_file
-from studies.records import COMPLETE, EMBEDDINGS, method_label
-from studies.study import Study
+from studies.core.errors import StudyError
+from studies.core.files import read_json, to_json, write_file
+from studies.core.records import COMPLETE, EMBEDDINGS, method_label
+from studies.core.study import Study
 
 if TYPE_CHECKING:
     from faircf.recommender import Recommender

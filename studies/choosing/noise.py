@@ -8,9 +8,9 @@ from typing import Any
 
 from faircf.audit import paired_error
 from studies.choosing.points import Point
-from studies.files import read_json
-from studies.records import AUDIT
-from studies.study import Study
+from studies.core.files import read_json
+from studies.core.records import AUDIT
+from studies.core.study import Study
 
 _Z_95 = 1.96
 

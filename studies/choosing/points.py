@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from studies.choosing.request import KNEE, Bound, Rule, base_figures, confirmed_figures, is_minimised
-from studies.front import Constraint
-from studies.leaders import by_distance_to_ideal
-from studies.records import COMPLETE, Record
-from studies.study import Study
+from studies.core.front import Constraint
+from studies.core.leaders import by_distance_to_ideal
+from studies.core.records import COMPLETE, Record
+from studies.core.study import Study
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from faircf.audit.names import direction
 from faircf.errors import InputError
-from studies.front import Constraint
-from studies.leaders import NDCG_KEPT
-from studies.study import Study
+from studies.core.front import Constraint
+from studies.core.leaders import NDCG_KEPT
+from studies.core.study import Study
 
 KNEE = "knee"
 NDCG = "ndcg_at_10"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from studies.choosing.request import KNEE, Bound, Rule, accuracy_and_leak, is_minimised
-from studies.study import Study
+from studies.core.study import Study
 
 # name -> (label, what it measures)
 _METRICS = {

@@ -10,7 +10,7 @@ from faircf import audit as audits
 from faircf.audit import METRICS, Audit
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.auditing import audit_run
+from studies.api.auditing import audit_run
 from studies.commands.common import Json, Out, command_app, flags, print_json, print_table, printable
 
 app = command_app()

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from studies.api.study import load_study
 from studies.choosing.account import as_json, as_text
 from studies.choosing.choice import CHOICE, NoChoiceError, decide
 from studies.choosing.request import Request
 from studies.commands.common import Json, Out, command_app, command_line, flags, print_json, printable
-from studies.study import load_study
 
 app = command_app()
 

@@ -12,9 +12,9 @@ from faircf.news.data import summary
 from faircf.news.data.options import NewsDataOptions
 from studies.commands.common import Json, command_app, flags, from_settings, print_json, printable
 from studies.commands.summary import print_study
+from studies.domains.news import run as study
+from studies.domains.news.options import MethodOptions, NewsSearchOptions, TrainingOptions
 from studies.engine.options import RunOptions
-from studies.news import run as study
-from studies.news.options import MethodOptions, NewsSearchOptions, TrainingOptions
 
 app = command_app(config=from_settings(study.settings_in))
 

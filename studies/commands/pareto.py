@@ -10,9 +10,9 @@ from cyclopts import Parameter
 from faircf.data import DataOptions
 from studies.commands.common import Json, command_app, flags, from_settings
 from studies.commands.summary import print_study
+from studies.domains.ratings import run as ratings
+from studies.domains.ratings.options import ModelOptions, SearchOptions
 from studies.engine.options import RunOptions
-from studies.ratings import run as ratings
-from studies.ratings.options import ModelOptions, SearchOptions
 
 app = command_app(config=from_settings(ratings.settings_in))
 

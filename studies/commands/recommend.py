@@ -16,13 +16,13 @@ from faircf.data.own_ratings import read_ratings
 from faircf.errors import InputError
 from faircf.serving.bundle import bulk_ranker
 from faircf.serving.model import FALLBACK, FOLDED_IN, Answer, RequestError, ServedModel
+from studies.api.study import load_study
 from studies.choosing.account import unchosen
 from studies.choosing.choice import chosen
 from studies.choosing.words import listed
 from studies.commands.common import Json, Out, command_app, print_json, print_table, printable
 from studies.shipping.output import check_output, write_answers
 from studies.shipping.served import check_shippable, fold_in_leak, served_model, with_fold_in
-from studies.study import load_study
 
 app = command_app()
 

@@ -5,16 +5,16 @@ import sys
 from pathlib import Path
 
 from faircf.errors import InputError
+from studies.api.study import find_run, load_study
 from studies.choosing.account import cautions, not_measured, unchosen
 from studies.choosing.choice import chosen
+from studies.choosing.origin import Origin
 from studies.commands.common import Json, Out, command_app, print_json, printable
-from studies.errors import StudyError
-from studies.files import write_file
+from studies.core.errors import StudyError
+from studies.core.files import write_file
 from studies.report import refresh
 from studies.shipping.card import model_card
-from studies.shipping.origin import Origin
 from studies.shipping.served import check_shippable, fold_in_leak, with_fold_in
-from studies.study import find_run, load_study
 from tracking import registry
 from tracking.store import Store
 

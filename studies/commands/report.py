@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
+from studies.api.study import load_study
 from studies.commands.common import Json, Out, command_app, print_json
 from studies.report import write_report
-from studies.study import load_study
 from tracking.store import Store
 
 app = command_app()

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from studies.commands.common import Json, command_app, command_line, flags, print_json, print_table
+from studies.core.errors import StudyError
+from studies.domains.ratings.published import CITATION
 from studies.engine.options import RunOptions, StoreOptions
-from studies.errors import StudyError
-from studies.published import CITATION
-from studies.reproduce import run
-from studies.reproduce.options import Protocol, Wanted
-from studies.reproduce.writing import cells
+from studies.papers.faircf import run
+from studies.papers.faircf.options import Protocol, Wanted
+from studies.papers.faircf.writing import cells
 
 app = command_app()
 

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from faircf.news.data.options import NewsDataOptions
 from studies.commands.common import Json, command_app, flags, print_json, print_table, printable
+from studies.core.errors import StudyError
+from studies.domains.news.options import TrainingOptions
 from studies.engine.options import RunOptions, StoreOptions
-from studies.errors import StudyError
-from studies.news.options import TrainingOptions
-from studies.news.slides.plan import Wanted
-from studies.news.slides.published import CITATION
+from studies.papers.profairrec.plan import Wanted
+from studies.papers.profairrec.published import CITATION
 
 app = command_app()
 
@@ -44,7 +44,7 @@ def reproduce(
     with redirect_stdout(sys.stderr):
         split = data.load()
         # This loads torch, which would make a mistyped file name wait for its error.
-        from studies.news.slides import run
+        from studies.papers.profairrec import run
 
         done = run.reproduce(split, data, wanted, training, options)
     if json:

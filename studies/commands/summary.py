@@ -3,9 +3,9 @@
 from typing import Any
 
 from studies.commands.common import command_line, print_json, print_table, printable
-from studies.errors import StudyError
-from studies.records import COMPLETE, Record, method_label
-from studies.study import Study
+from studies.core.errors import StudyError
+from studies.core.records import COMPLETE, Record, method_label
+from studies.core.study import Study
 
 _PROVIDERS = ("er_at_10", "provider_attacker_auc")
 _BESIDE = ("ndcg_at_10", *_PROVIDERS, "test_rmse", "test_click_auc", "test_ndcg_at_10")

@@ -10,17 +10,17 @@ from cyclopts import Parameter
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
+from studies.api.study import Study, load_study
 from studies.choosing.account import FURTHER_ATTACKS
 from studies.choosing.choice import chosen
+from studies.choosing.origin import Origin
 from studies.commands.common import Json, command_app, command_line, flags, print_json, print_table, printable
+from studies.core.errors import StudyError
+from studies.core.records import EMBEDDINGS, Record
+from studies.domains.ratings import run as ratings
+from studies.domains.ratings.options import ModelOptions
 from studies.engine.options import StoreOptions
-from studies.errors import StudyError
-from studies.ratings import run as ratings
-from studies.ratings.options import ModelOptions
-from studies.records import EMBEDDINGS, Record
-from studies.shipping.origin import Origin
 from studies.shipping.served import check_shippable
-from studies.study import Study, load_study
 
 app = command_app()
 
@@ -73,7 +73,7 @@ def _train_from(
     check_shippable(source)
     choice = chosen(source)
 
-    from studies.shipping.refit import retrain
+    from studies.domains.ratings.refit import retrain
 
     stores = replace(stores, tracking_uri=stores.tracking_uri or source.runs.tracking_uri)
     with redirect_stdout(sys.stderr):

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from faircf.errors import InputError
+from studies.api.study import Study, load_study
 from studies.commands.common import Json, Out, command_app, print_json
-from studies.errors import StudyError
+from studies.core.errors import StudyError
 from studies.report import refresh
-from studies.shipping.showing import REPORT, front_view
-from studies.study import Study, load_study
+from studies.report.showing import REPORT, front_view
 from tracking.server import HOST, free_port, serving
 from tracking.store import Store
 from tracking.view import artifact_link, comparison_link, runs_link

@@ -13,10 +13,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from faircf.errors import InputError
+from studies.core.files import remove_drafts, to_json, write_file
+from studies.core.records import MANIFEST, Manifest, study_folder
+from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
-from studies.files import remove_drafts, to_json, write_file
-from studies.records import MANIFEST, Manifest, study_folder
-from studies.study import Study, read_study
 
 CACHE = "cache"
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import distributed
 
+from studies.core.version import package_version
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem
-from studies.version import package_version
 from tracking.urls import StoreError
 
 _GONE = "The Dask scheduler has gone away, or was restarted."

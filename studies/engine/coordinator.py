@@ -9,20 +9,20 @@ from pathlib import Path
 
 from faircf.errors import InputError
 from faircf.threads import limit_threads
-from studies import records as stored
+from studies.core import records as stored
+from studies.core.errors import StudyError
+from studies.core.files import to_json, write_file, write_folder
+from studies.core.records import COMPLETE, FAIL, Record
+from studies.core.study import Study, read_study
+from studies.core.version import code_version
 from studies.engine.claim import claim
 from studies.engine.copies import Copies
 from studies.engine.execution import Pool, Result
+from studies.engine.front_plot import front_png
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Outcome, Problem
 from studies.engine.progress import Display
 from studies.engine.workers import InProcess, Processes, default_jobs, threads_each
-from studies.errors import StudyError
-from studies.files import to_json, write_file, write_folder
-from studies.front_plot import front_png
-from studies.records import COMPLETE, FAIL, Record
-from studies.study import Study, read_study
-from studies.version import code_version
 
 _ATTEMPTS = 3  # for a job whose worker dies
 _ERRORS_IN_A_ROW = 3

@@ -6,13 +6,13 @@ import traceback
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
+from studies.core.files import to_json, write_file
+from studies.core.records import RUNS
+from studies.core.study import Study
 from studies.engine.mlflow_copy import MlflowCopy
 from studies.engine.options import RunOptions
 from studies.engine.optuna_copy import OptunaCopy
 from studies.engine.problem import Problem
-from studies.files import to_json, write_file
-from studies.records import RUNS
-from studies.study import Study
 from tracking.store import Store
 from tracking.urls import StoreError
 

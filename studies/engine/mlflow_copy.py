@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from faircf.errors import InputError
-from studies import records as stored
+from studies.core import records as stored
+from studies.core.files import read_json
+from studies.core.records import COMPLETE, Manifest, Record, Runs
+from studies.core.study import Study
 from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
-from studies.files import read_json
-from studies.records import COMPLETE, Manifest, Record, Runs
-from studies.study import Study
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
 

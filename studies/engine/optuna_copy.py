@@ -16,9 +16,9 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.errors import InputError
+from studies.core.records import COMPLETE, Manifest, Record
+from studies.core.study import Study
 from studies.engine.space import Space
-from studies.records import COMPLETE, Manifest, Record
-from studies.study import Study
 from tracking.sqlite import ensure_database
 from tracking.urls import StoreError, with_driver, without_passwords
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from studies.core.records import Manifest
 from studies.engine.sampling import DEFAULT_SAMPLER
 from studies.engine.space import Space
-from studies.records import Manifest
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from itertools import count
 from statistics import median
 
+from studies.core.leaders import leaders
+from studies.core.records import COMPLETE
+from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
-from studies.leaders import leaders
-from studies.records import COMPLETE
-from studies.report import write_report
-from studies.study import Study
-from tracking.store import Store
 
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3
@@ -35,8 +33,6 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
             coordinator.display.say("Every setting within the given ranges has been tried.")
         if jobs := confirmation_jobs(coordinator.study, options):
             coordinator.work_through("Confirmation", jobs, deadline)
-    if coordinator.study.searched:
-        write_report(coordinator.study, Store.at(options.out, options.tracking_uri), coordinator.display.say)
     return coordinator.study
 
 

@@ -18,10 +18,10 @@ import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from faircf.data.limits import machine_memory
+from studies.core.files import DRAFT
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share
-from studies.files import DRAFT
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 

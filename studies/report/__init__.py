@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from studies.choosing.choice import CHOICE
-from studies.files import write_file
-from studies.shipping.showing import REPORT, show
-from studies.study import Study
+from studies.core.files import write_file
+from studies.core.study import Study
+from studies.report.showing import REPORT, show
 from tracking.store import Store
 from tracking.urls import StoreError
 

@@ -16,9 +16,9 @@ from studies.choosing.request import (
     logged_metrics,
     standing_bounds,
 )
-from studies.figures import COLOURS
-from studies.records import COMPLETE, method_label
-from studies.study import Study
+from studies.core.figures import COLOURS
+from studies.core.records import COMPLETE, method_label
+from studies.core.study import Study
 
 _STEPS = 200
 

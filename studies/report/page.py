@@ -8,15 +8,15 @@ from jinja2 import Environment, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
-from studies import published
 from studies.choosing import account, words
 from studies.choosing.choice import Choice, NoChoiceError, chosen, is_recorded
+from studies.choosing.origin import Origin
 from studies.choosing.request import NDCG, Request, accuracy_and_leak, is_news, logged_metrics
-from studies.records import COMPLETE, method_label
+from studies.core.records import COMPLETE, method_label
+from studies.core.settings_file import SETTINGS
+from studies.core.study import Study
+from studies.domains.ratings import published
 from studies.report.explorer import explorer
-from studies.settings_file import SETTINGS
-from studies.shipping.origin import Origin
-from studies.study import Study
 
 _LEVELLED_OFF = 0.01
 _FEWEST_TO_JUDGE = 12

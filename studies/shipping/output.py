@@ -9,7 +9,7 @@ import pandas as pd
 from faircf.data import write_csv
 from faircf.errors import InputError
 from faircf.serving.model import Answer
-from studies.files import replacing
+from studies.core.files import replacing
 
 
 def check_output(path: Path, study_folder: Path) -> None:

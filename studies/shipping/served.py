@@ -11,8 +11,8 @@ from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn, ServedModel
 from studies.choosing.choice import Choice
 from studies.choosing.request import is_news
-from studies.files import read_json, to_json, write_file
-from studies.study import Study
+from studies.core.files import read_json, to_json, write_file
+from studies.core.study import Study
 
 
 def check_shippable(study: Study) -> None:

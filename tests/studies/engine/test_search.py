@@ -10,7 +10,7 @@ import pytest
 
 from faircf.errors import InputError
 from studies import load_study
-from studies.errors import StudyError
+from studies.core.errors import StudyError
 from tests import toy
 from tests.stores import assert_whole, results, with_stores
 from tracking.store import Store

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from studies.shipping.showing import front_view
+from studies.report.showing import front_view
 from tests import toy
 from tests.browser import browser_page
 from tests.processes import ROOT, free_port, python, session_of, until

@@ -1,0 +1,1 @@
+"""The public functions, one behind each command. `studies` exports them."""

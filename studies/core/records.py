@@ -1,0 +1,119 @@
+"""What a results folder holds. It is the record: Optuna, MLflow and trials.csv are copies of it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from faircf.errors import InputError
+from studies.core.files import read_json
+
+RESULTS = "results"
+MANIFEST = "study.json"
+RUNS = "runs.json"
+RECORD = "record.json"
+AUDIT = "audit.json"
+CURVES = "curves.json"
+EMBEDDINGS = "embeddings.npz"
+
+COMPLETE, FAIL = "COMPLETE", "FAIL"
+_SYMBOLS = {"beta": "β", "gamma": "γ", "d1_steps": "d1", "d2_steps": "d2"}
+_SYMBOLS |= {"lambda_a": "λa", "lambda_u": "λu", "lambda_n": "λn"}
+T = TypeVar("T", "Manifest", "Record", "Runs")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """study.json: what a study is, apart from its trials."""
+
+    name: str
+    kind: str  # the command that makes it: "pareto", "train", "news"
+    objectives: dict[str, str]  # metric -> "minimize" or "maximize"; the first is the accuracy
+    methods: list[str]
+    references: list[str]  # methods that are drawn beside the front and are never on it
+    settings: dict[str, Any]  # all that decides the results; a resume must bring the same
+    constraints: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)  # columns that are the same in every row
+    columns: list[str] = field(default_factory=list)  # those of trials.csv between `method` and `seconds`
+    knobs: list[str] = field(default_factory=list)  # those that tell trials apart, for names and tables
+    dataset: str = ""
+    caveat: str = ""  # "synthetic" or "sample": shown wherever the figures are
+    data: dict[str, Any] = field(default_factory=dict)  # what `faircf data` says
+    description: str = ""
+    id: str = ""  # tells this study from a namesake in a shared store
+    updated: float = 0.0
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.caveat} data)" if self.caveat else self.name
+
+    def run_name(self, record: "Record") -> str:
+        """As in "007 faircf β=0.1 γ=1.0 d1=10 d2=3"."""
+        knobs = (f"{_SYMBOLS.get(k, k)}={record.params[k]}" for k in self.knobs if k in record.params)
+        return " ".join([f"{record.trial:03d}", method_label(record.method), *knobs])[:200]
+
+
+@dataclass(frozen=True)
+class Record:
+    """record.json: one finished trial, or one seed of its confirmation."""
+
+    trial: int
+    method: str
+    params: dict[str, Any]
+    seed: int
+    state: str
+    metrics: dict[str, float] = field(default_factory=dict)
+    error: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)  # logged beside `params`, but not searched
+    started: float = 0.0
+    seconds: float = 0.0  # training and audit
+    code_version: str = ""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """runs.json: where the study is in MLflow."""
+
+    tracking_uri: str | None = None  # without its password; None for the folder's own mlflow.db
+    experiment_id: str | None = None
+    parent_run_id: str | None = None
+    trials: dict[str, dict[str, Any]] = field(default_factory=dict)  # number -> run_id, seconds
+
+
+def method_label(method: str) -> str:
+    return {"none": "unfair base", "biases": "biases only"}.get(method, method)
+
+
+def read(kind: type[T], path: Path) -> T:
+    stored: Mapping[str, Any] = read_json(path)
+    try:
+        return kind(**{f.name: stored[f.name] for f in fields(kind) if f.name in stored})
+    except TypeError as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+
+
+def study_folder(out: Path, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.+-]{0,119}", name):
+        raise InputError(
+            f"{name!r} cannot name a study. Use up to 120 letters, digits and . _ + -, "
+            "starting with a letter or digit."
+        )
+    return out / RESULTS / name
+
+
+def trial_folder(folder: Path, trial: int) -> Path:
+    return folder / "trials" / f"{trial:04d}"
+
+
+def confirmation_folder(folder: Path, trial: int, seed: int) -> Path:
+    return folder / "confirmations" / f"{trial:04d}-seed-{seed}"
+
+
+def read_records(parent: Path) -> tuple[Record, ...]:
+    """The finished records under trials/ or confirmations/. A draft's name starts with a dot."""
+    return in_order(read(Record, path) for path in parent.glob(f"[0-9]*/{RECORD}"))
+
+
+def in_order(records: Iterable[Record]) -> tuple[Record, ...]:
+    return tuple(sorted(records, key=lambda record: (record.trial, record.seed)))

@@ -1,0 +1,191 @@
+"""A study as it stands in its results folder. Reading one needs neither torch, Optuna nor MLflow."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from faircf.arrays import Floats
+from faircf.errors import InputError
+from studies.core import records as stored
+from studies.core.front import Constraint, Scale, costs_of, dominates, undominated
+from studies.core.records import COMPLETE, Manifest, Record, Runs
+
+if TYPE_CHECKING:
+    from studies.choosing.choice import Choice
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """`trials` and `front` are DataFrames with the columns of trials.csv."""
+
+    folder: Path
+    manifest: Manifest
+    records: tuple[Record, ...] = ()
+    confirmations: tuple[Record, ...] = ()
+    runs: Runs = field(default_factory=Runs)
+
+    def __repr__(self) -> str:
+        return f"Study({self.manifest.title}: {len(self.searched)} trials, {len(self.on_front)} on the front)"
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def out(self) -> Path:
+        return self.folder.parents[1]
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row a trial, references included."""
+        leading = ["trial", "state", "on_front", "method", *self.manifest.columns, "seconds", "run_id"]
+        rows = [self.row(record) for record in self.records]
+        columns = dict.fromkeys([*leading, *(name for row in rows for name in row)])
+        table = pd.DataFrame(rows, columns=sorted(columns, key=lambda name: name.startswith("confirmed_")))
+        # A column of counts would turn into floats, because the references leave it empty.
+        counts = {name for row in rows for name, value in row.items() if type(value) is int}
+        counts -= {name for row in rows for name, value in row.items() if type(value) is not int}
+        return table.astype({name: "Int64" for name in counts if table[name].hasnans} | {"on_front": bool})
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The trials on their method's front, most accurate first."""
+        first, way = next(iter(self.manifest.objectives.items()))
+        front = self.trials[self.trials["on_front"]]
+        return front.sort_values(first, ascending=way == "minimize", kind="stable").reset_index(drop=True)
+
+    def choose(self, **flags: Any) -> "Choice":
+        """Pick an operating point and record it, as `faircf choose` does. The arguments are its flags."""
+        from studies.choosing.choice import decide
+        from studies.choosing.request import Request
+
+        choice = decide(self, Request(**flags))
+        choice.save()
+        return choice
+
+    def row(self, record: Record) -> dict[str, Any]:
+        """The trial's row of trials.csv, without the cells that are empty."""
+        row: dict[str, Any] = {
+            "trial": record.trial,
+            "state": record.state,
+            "on_front": record.trial in self.on_front,
+            "method": record.method,
+            **self.manifest.labels,
+            **record.params,
+            "seed": record.seed,
+            "error": record.error,
+        }
+        if len(self.manifest.methods) > 1:
+            row["on_joint_front"] = record.trial in self.on_joint_front
+        if self.constraints:
+            row["feasible"] = self.is_feasible(record)
+        run = self.runs.trials.get(str(record.trial), {"seconds": record.seconds})
+        return row | record.metrics | run | self.confirmed.get(record.trial, {})
+
+    def record(self, trial: int) -> Record:
+        for record in self.records:
+            if record.trial == trial:
+                return record
+        raise InputError(f"The study {self.name} has no trial {trial}.")
+
+    def trial_folder(self, trial: int) -> Path:
+        """Where the trial's embeddings.npz, audit.json, curves.json and pictures are."""
+        return stored.trial_folder(self.folder, trial)
+
+    @cached_property
+    def references(self) -> list[Record]:
+        return [r for r in self.records if r.method in self.manifest.references and r.state == COMPLETE]
+
+    @cached_property
+    def searched(self) -> list[Record]:
+        """Every trial but the references, failed ones included."""
+        return [r for r in self.records if r.method not in self.manifest.references]
+
+    @cached_property
+    def constraints(self) -> list[Constraint]:
+        return [Constraint.parse(text) for text in self.manifest.constraints]
+
+    def is_feasible(self, record: Record) -> bool:
+        return record.state == COMPLETE and all(c.excess(record.metrics) <= 0 for c in self.constraints)
+
+    def costs(self, records: Sequence[Record]) -> Floats:
+        """(records, objectives), signed so that lower is better."""
+        return costs_of([record.metrics for record in records], self.manifest.objectives)
+
+    @cached_property
+    def fronts(self) -> dict[str, list[Record]]:
+        """For each method, its feasible trials that no other of its trials dominates."""
+        methods = dict.fromkeys([*self.manifest.methods, *(r.method for r in self.searched)])
+        return {m: self._best_of([r for r in self.searched if r.method == m]) for m in methods}
+
+    @cached_property
+    def on_front(self) -> frozenset[int]:
+        return frozenset(record.trial for front in self.fronts.values() for record in front)
+
+    @cached_property
+    def on_joint_front(self) -> frozenset[int]:
+        """The trials that no trial of any method dominates."""
+        return frozenset(record.trial for record in self._best_of(self.searched))
+
+    @cached_property
+    def scale(self) -> Scale:
+        complete = self.references or [r for r in self.records if r.state == COMPLETE]
+        return Scale.between(self.costs(complete))
+
+    @property
+    def reference_point(self) -> dict[str, float]:
+        """The corner that every hypervolume is measured from, in the objectives' own units."""
+        ways, corner = self.manifest.objectives.items(), self.scale.reference_point.tolist()
+        return {name: v if way == "minimize" else -v for (name, way), v in zip(ways, corner, strict=True)}
+
+    def hypervolumes(self) -> dict[str, float]:
+        """Each method's hypervolume, against the one point that the references set."""
+        return {m: self.scale.hypervolume(self.costs(f)) if f else 0.0 for m, f in self.fronts.items()}
+
+    def dominated_by_references(self) -> dict[str, list[int]]:
+        """For each reference that beats points of the front in every objective, those points."""
+        front = [r for r in self.searched if r.trial in self.on_front]
+        beaten = {}
+        for reference, cost in zip(self.references, self.costs(self.references), strict=True):
+            worse = dominates(cost, self.costs(front))
+            if worse.any():
+                beaten[reference.method] = [r.trial for r, lost in zip(front, worse, strict=True) if lost]
+        return beaten
+
+    @cached_property
+    def confirmed(self) -> dict[int, dict[str, float]]:
+        """For each confirmed trial, the `confirmed_*` columns: means over its new seeds."""
+        seeds = defaultdict(list)
+        for record in self.confirmations:
+            seeds[record.trial].append(record)
+        return {trial: self._summarise(found) for trial, found in seeds.items()}
+
+    def _summarise(self, seeds: Sequence[Record]) -> dict[str, float]:
+        whole = [record.metrics for record in seeds if record.state == COMPLETE]
+        summary: dict[str, float] = {"seeds": len(whole), "failures": len(seeds) - len(whole)}
+        for name in dict.fromkeys(name for metrics in whole for name in metrics):
+            values = [metrics[name] for metrics in whole if name in metrics]
+            summary[name] = fmean(values)
+            if name in self.manifest.objectives and len(values) > 1:
+                summary[f"{name}_seed_sd"] = stdev(values)
+        return {f"confirmed_{name}": value for name, value in summary.items()}
+
+    def _best_of(self, records: Sequence[Record]) -> list[Record]:
+        feasible = [record for record in records if self.is_feasible(record)]
+        return [r for r, best in zip(feasible, undominated(self.costs(feasible)), strict=True) if best]
+
+
+def read_study(folder: Path) -> Study:
+    return Study(
+        folder,
+        stored.read(Manifest, folder / stored.MANIFEST),
+        stored.read_records(folder / "trials"),
+        stored.read_records(folder / "confirmations"),
+        stored.read(Runs, folder / stored.RUNS) if (folder / stored.RUNS).is_file() else Runs(),
+    )

@@ -1,0 +1,97 @@
+"""What a news study trains and what it searches for. The fields are the flags, and the TOML keys."""
+
+from dataclasses import dataclass, replace
+
+from faircf.errors import InputError
+from faircf.news.audit.protocol import Protocol
+from faircf.news.sizes import SIZES, Sizes
+from studies.domains.ratings.options import SearchOptions
+
+WEIGHTS = ("lambda_a", "lambda_u", "lambda_n")
+OBJECTIVES = ("click_auc", "rnd_at_10")
+PATHS = ("data_dir", "items", "clicks", "providers")  # among NewsDataOptions
+_SIZE_FLAGS = ("dim", "word_dim", "history", "epochs", "batch_size", "learning_rate")
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(name.strip().lower() for name in text.split(",") if name.strip()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions:
+    backbone: str = "nrms"
+    """nrms, naml, lstur, npa or kred; for the re-rankers also gru, dkn, hifiark or gnewsrec."""
+    method: str = "profairrec"
+    """profairrec, mmr, xquad, ofair, fairrec or tfrom; or a,b,c; or all."""
+    lambda_a: str | None = None
+    """The weight of the provider adversary: a value, or LOW:HIGH. 0 switches it off."""
+    lambda_u: str | None = None
+    """The weight of the orthogonality of users' fair and biased vectors."""
+    lambda_n: str | None = None
+    """The same for news."""
+    set: tuple[str, ...] = ()
+    """Any knob, as NAME=VALUE or NAME=LOW:HIGH: biased, serve_fair, adversary_steps, strength, alpha."""
+
+    @property
+    def ranges(self) -> dict[str, str]:
+        given = {name: text for name in WEIGHTS if (text := getattr(self, name)) is not None}
+        for setting in self.set:
+            name, equals, text = setting.partition("=")
+            if not equals:
+                raise InputError(f"--set takes NAME=VALUE or NAME=LOW:HIGH, not {setting!r}.")
+            if (name := name.strip().replace("-", "_")) in WEIGHTS and name in given:
+                raise InputError(f"{name} is given twice.")
+            given[name] = text
+        return given
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    size: str = "small"
+    """small trains on two cores in seconds. paper is ProFairRec's own, with 400 dimensions."""
+    dim: int | None = None
+    """The width of news and user vectors, instead of the size's own."""
+    word_dim: int | None = None
+    """The width of word vectors. Wider pretrained ones keep their principal axes."""
+    history: int | None = None
+    """The latest clicks that a user's vector is made of, up to 50."""
+    epochs: int | None = None
+    """Passes over the training impressions. For the small size, 1 to 4 by the amount of data."""
+    batch_size: int | None = None
+    """Impressions in a step."""
+    learning_rate: float | None = None
+    """Adam's. It falls to 0 over the second half of training."""
+    protected_share: float = Protocol.protected_share
+    """r: the share of the providers, least popular first, that are protected."""
+    exposure_users: int = Protocol.exposure_users
+    """The most users for whom the whole catalogue is ranked, to measure exposure."""
+    eval_impressions: int = Protocol.impressions
+    """The most impressions of validation, and of test, that clicks are measured on."""
+    seed: int = 0
+    """The seed of training, the audit and the search."""
+    device: str = "cpu"
+    """cpu or cuda."""
+
+    def __post_init__(self) -> None:
+        if self.size not in SIZES:
+            raise InputError(f"Unknown size {self.size!r}. Use {' or '.join(SIZES)}.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {self.seed}.")
+        _ = self.sizes, self.protocol  # each checks its own values
+
+    @property
+    def sizes(self) -> Sizes:
+        given = {name: value for name in _SIZE_FLAGS if (value := getattr(self, name)) is not None}
+        return replace(SIZES[self.size], **given)
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(self.protected_share, self.exposure_users, self.eval_impressions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewsSearchOptions(SearchOptions):
+    objectives: str | None = None
+    """The front's metrics, the accuracy first. Default: click_auc,rnd_at_10."""
+    constraint: tuple[str, ...] = ()
+    """A bound that the front's points must meet, as in 'er_at_10>=0.8'. Repeat the flag for more."""

@@ -1,0 +1,49 @@
+"""What someone who browses a study in MLflow is shown: the front's view, the choice, and the report."""
+
+from studies.choosing.account import FURTHER_ATTACKS
+from studies.choosing.choice import recorded
+from studies.choosing.request import NDCG, accuracy_and_leak, is_minimised, logged_metrics
+from studies.core.study import Study
+from tracking.experiment import DESCRIPTION_TAG
+from tracking.store import Store
+from tracking.view import VIEW_TAG, View, with_link_to_runs
+
+REPORT = "report.html"
+
+
+def front_view(study: Study) -> View:
+    manifest, logged = study.manifest, logged_metrics(study)
+    accuracy, leak = accuracy_and_leak(study)
+    searched = [name for name in dict.fromkeys([*manifest.objectives, NDCG]) if name in logged]
+    confirmed = [
+        f"confirmed_{name}" for name in (leak, *FURTHER_ATTACKS) if name in logged and study.confirmed
+    ]
+    return View(accuracy, is_minimised(accuracy, study), [*searched, *confirmed], tags=["chosen"])
+
+
+def show(study: Study, store: Store) -> None:
+    """Bring the saved view, the `chosen` tags and the parent run's report up to date."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    runs = study.runs
+    if not (runs.experiment_id and runs.parent_run_id):
+        return
+    client = store.client()
+    with store.errors():
+        # Ids mean nothing in another store, so it is asked for the run before anything is written.
+        parent = client.get_run(runs.parent_run_id)
+        experiment = parent.info.experiment_id
+        client.set_experiment_tag(experiment, VIEW_TAG, front_view(study).as_tag(runs.parent_run_id))
+        described = client.get_experiment(experiment).tags.get(DESCRIPTION_TAG, "")
+        linked = with_link_to_runs(described, experiment, front=study.manifest.kind != "train")
+        client.set_experiment_tag(experiment, DESCRIPTION_TAG, linked)
+        if (study.folder / REPORT).is_file():
+            get_artifact_repository(parent.info.artifact_uri, store.uri).log_artifact(
+                str(study.folder / REPORT)
+            )
+        if (choice := recorded(study)) and (run_id := choice.row.get("run_id")):
+            for earlier in client.search_runs([experiment], "tags.chosen = 'true'"):
+                for tag in {"chosen", "chosen_because"} & set(earlier.data.tags):
+                    client.delete_tag(earlier.info.run_id, tag)
+            client.set_tag(run_id, "chosen_because", choice.reason)
+            client.set_tag(run_id, "chosen", "true")
