@@ -9,11 +9,15 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tracking.store import Store
+from tracking.artifacts import log_files
+from tracking.store import Store, mend_after_move
+from tracking.tags import PARENT_TAG, STUDY_TAG, TRIAL_TAG
 
-STUDY_TAG = "faircf.study"
-TRIAL_TAG = "trial"
+if TYPE_CHECKING:
+    from mlflow.entities import Run, RunInfo
+
 DESCRIPTION_TAG = "mlflow.note.content"
 _CURVE_POINTS = 50
 _LONGEST_VALUE = 5000
@@ -46,11 +50,12 @@ class Experiment:
     """The runs of the study with this id. Opening it creates the experiment and parent if need be."""
 
     def __init__(self, store: Store, study_id: str, parent: Entry) -> None:
+        mend_after_move(store.out, study_id)
         self.store = store
         self.client = store.client()
         self.trials: dict[int, LoggedRun] = {}
         self._unfinished: dict[int, str] = {}
-        self._artifact_uris: dict[str, str] = {}
+        self._runs: dict[str, RunInfo] = {}
         self.parent_run_id = ""
         with store.errors():
             self.experiment_id = self._open(study_id, parent)
@@ -67,7 +72,7 @@ class Experiment:
         began = time.perf_counter()
         with self.store.errors():
             if number not in self._unfinished:
-                tags = {TRIAL_TAG: str(number), "mlflow.parentRunId": self.parent_run_id}
+                tags = {TRIAL_TAG: str(number), PARENT_TAG: self.parent_run_id}
                 self._unfinished[number] = self._create_run(entry, tags)
             run_id = self._unfinished[number]
             self._write(run_id, entry)
@@ -91,60 +96,66 @@ class Experiment:
             self.client.set_terminated(self.parent_run_id, status)
 
     def _open(self, study_id: str, parent: Entry) -> str:
-        # The plain name may belong to a study from another folder, or to one that was deleted.
-        for name in (parent.name, f"{parent.name}-{study_id[:8]}"):
-            found = self.client.get_experiment_by_name(name)
-            if found is None:
-                tags = {
-                    STUDY_TAG: study_id,
-                    DESCRIPTION_TAG: parent.tags.get(DESCRIPTION_TAG, ""),
-                    "mlflow.experimentKind": "custom_model_development",
-                }
-                return self.client.create_experiment(name, self.store.artifact_location(study_id), tags)
-            if found.tags.get(STUDY_TAG) == study_id:
-                if found.lifecycle_stage == "deleted":
-                    self.client.restore_experiment(found.experiment_id)
-                return found.experiment_id
-        raise LookupError(f"the experiment {name} belongs to another study")
-
-    def _read_runs(self) -> None:
         from mlflow.entities import ViewType
 
-        token = None
+        # It is found by its tag, since the user may have renamed it.
+        tagged = f"tags.`{STUDY_TAG}` = '{study_id}'"
+        for found in self.client.search_experiments(ViewType.ALL, 1, tagged, ["creation_time DESC"]):
+            if found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            return found.experiment_id
+        # The plain name may be the user's own, or belong to another folder's study or to a deleted one.
+        is_taken = self.client.get_experiment_by_name(parent.name) is not None
+        name = f"{parent.name}-{study_id[:8]}" if is_taken else parent.name
+        tags = {
+            STUDY_TAG: study_id,
+            DESCRIPTION_TAG: parent.tags.get(DESCRIPTION_TAG, ""),
+            "mlflow.experimentKind": "custom_model_development",
+        }
+        return self.client.create_experiment(name, self.store.artifact_location(study_id), tags)
+
+    def _read_runs(self) -> None:
+        """Take up the parent run and its trials. Any other run in the experiment is the user's."""
+        runs = self._all_runs()
+        parent = next((run for run in runs if STUDY_TAG in run.data.tags), None)
+        if parent is None:
+            return
+        self.parent_run_id = parent.info.run_id
+        children = [run for run in runs if run.data.tags.get(PARENT_TAG) == self.parent_run_id]
+        trials = [run for run in children if TRIAL_TAG in run.data.tags]
+        for run in [parent, *trials]:
+            self._runs[run.info.run_id] = run.info
+            if run.info.lifecycle_stage == "deleted":
+                self.client.restore_run(run.info.run_id)
+        for run in trials:
+            number, run_id = int(run.data.tags[TRIAL_TAG]), run.info.run_id
+            if run.info.status == "RUNNING":
+                self._unfinished[number] = run_id
+            else:
+                seconds = run.data.metrics.get("seconds", math.nan)
+                self.trials[number] = LoggedRun(
+                    run_id, dict(run.data.tags), run.info.start_time / 1000, seconds
+                )
+
+    def _all_runs(self) -> list["Run"]:
+        from mlflow.entities import ViewType
+
+        runs, token = [], None
         while True:
             page = self.client.search_runs([self.experiment_id], "", ViewType.ALL, page_token=token)
-            for run in page:
-                run_id, tags = run.info.run_id, run.data.tags
-                if STUDY_TAG not in tags and TRIAL_TAG not in tags:
-                    continue
-                self._artifact_uris[run_id] = run.info.artifact_uri
-                if run.info.lifecycle_stage == "deleted":
-                    self.client.restore_run(run_id)
-                if STUDY_TAG in tags:
-                    self.parent_run_id = run_id
-                elif run.info.status == "RUNNING":
-                    self._unfinished[int(tags[TRIAL_TAG])] = run_id
-                else:
-                    seconds = run.data.metrics.get("seconds", math.nan)
-                    self.trials[int(tags[TRIAL_TAG])] = LoggedRun(
-                        run_id, dict(tags), run.info.start_time / 1000, seconds
-                    )
+            runs += page
             if not (token := page.token):
-                return
+                return runs
 
     def _create_run(self, entry: Entry, tags: dict[str, str]) -> str:
         run = self.client.create_run(self.experiment_id, int(entry.started * 1000), tags, entry.name)
-        self._artifact_uris[run.info.run_id] = run.info.artifact_uri
+        self._runs[run.info.run_id] = run.info
         return run.info.run_id
 
     def _write(self, run_id: str, entry: Entry) -> None:
         from mlflow.entities import Metric, Param, RunTag
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        # The client remembers each run's place for as long as the process lives, even after a move.
-        artifacts = get_artifact_repository(self._artifact_uris[run_id], self.store.uri)
-        for name, file in entry.files.items():
-            artifacts.log_artifact(str(file), name.rpartition("/")[0] or None)
+        log_files(self.client, self._runs[run_id], entry.files)
         # MLflow drops a value that it has with the same time and step, so a second try adds nothing.
         stamp = int(entry.started * 1000)
         values = [(name, value, 0) for name, value in entry.metrics.items()]

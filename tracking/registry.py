@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any
 from faircf.errors import InputError
 from faircf.serving import model as served_code
 from faircf.serving.model import ServedModel
+from tracking.artifacts import log_files
 from tracking.store import Store
+from tracking.tags import STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 CARD = "model_card.md"
 _ARTIFACT = "model"
+_DESCRIPTION = "A fair recommender. Each version has its model card."
 _LONGEST_DESCRIPTION = 5000
 
 
@@ -50,6 +53,22 @@ def check_names(name: str, alias: str) -> None:
         )
 
 
+def check_ours(store: Store, name: str) -> None:
+    """Refuse a name that the user did not ask for, if it is that of a model of their own."""
+    client = store.client()
+    with store.errors():
+        namesakes = client.search_registered_models(f"name = '{name}'")
+        if not namesakes or namesakes[0].description == _DESCRIPTION:
+            return
+        versions = client.search_model_versions(f"name = '{name}'")
+        if versions and all(_is_ours(client, each) for each in versions):
+            return  # only the description was edited
+    raise InputError(
+        f"MLflow at {store} has a registered model {name} that faircf did not make. Give another name as "
+        f"--model-name, or pass --model-name {name} to add a version to that model and move its alias."
+    )
+
+
 def register(
     store: Store,
     run_id: str,
@@ -60,19 +79,23 @@ def register(
     card: str,
     tags: Mapping[str, str],
 ) -> Registered:
-    """Add the model to its run, and point the alias at it. Registering a run again adds no version."""
+    """Add the model to its run, and point the alias at it. Registering a run again adds no version.
+
+    `tags` must hold the trial's number, which marks the version as ours.
+    """
     check_names(name, alias)
     client = store.client()
     with store.errors(), tempfile.TemporaryDirectory() as scratch:
-        artifacts = client.get_run(run_id).info.artifact_uri
+        run = client.get_run(run_id).info
         _ensure_registered_model(client, name)
         # Only the run's id goes into the filter, so no name is ever read as part of a query.
-        found: list[ModelVersion] = [
-            each for each in client.search_model_versions(f"run_id = '{run_id}'") if each.name == name
-        ]
+        of_the_run = client.search_model_versions(f"run_id = '{run_id}'")
+        found = [each for each in of_the_run if each.name == name and _is_ours(client, each)]
         folder = _save(model, card, Path(scratch))
-        client.log_artifacts(run_id, str(folder), _ARTIFACT)
-        entry = found[0] if found else client.create_model_version(name, f"{artifacts}/{_ARTIFACT}", run_id)
+        files = [file for file in folder.rglob("*") if file.is_file()]
+        log_files(client, run, {file.relative_to(scratch).as_posix(): file for file in files})
+        source = f"{run.artifact_uri}/{_ARTIFACT}"
+        entry = found[0] if found else client.create_model_version(name, source, run_id, dict(tags))
         client.update_model_version(name, entry.version, card[:_LONGEST_DESCRIPTION])
         for key, value in tags.items():
             client.set_model_version_tag(name, entry.version, key, value)
@@ -80,13 +103,17 @@ def register(
     return Registered(name, int(entry.version), alias, not found)
 
 
+def _is_ours(client: "MlflowClient", entry: "ModelVersion") -> bool:
+    if not (entry.run_id and TRIAL_TAG in entry.tags):
+        return False
+    return STUDY_TAG in client.get_experiment(client.get_run(entry.run_id).info.experiment_id).tags
+
+
 def _ensure_registered_model(client: "MlflowClient", name: str) -> None:
     from mlflow.exceptions import MlflowException
 
     try:
-        client.create_registered_model(
-            name, description="A fair recommender. Each version has its model card."
-        )
+        client.create_registered_model(name, description=_DESCRIPTION)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise

@@ -3,15 +3,15 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
-from tracking.sqlite import artifact_location, ensure_database, relocate_artifacts
-from tracking.urls import StoreError, sqlite_url, with_driver, without_passwords
+from tracking.artifacts import artifact_folder, relocate
+from tracking.sqlite import ensure_database
+from tracking.urls import sqlite_url, store_errors, with_driver, without_passwords
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -57,13 +57,13 @@ class Store:
 
     def artifact_location(self, study_id: str) -> str | None:
         """Where a new experiment keeps its files. A server decides that for itself."""
-        return None if self.is_server else artifact_location(self.out, study_id)
+        return None if self.is_server else artifact_folder(self.out, study_id).as_uri()
 
     def prepare(self) -> None:
         """Create a SQLite store if it is missing, and mend its paths if the folder has moved."""
         if not self.shared_uri:
             ensure_database(self.out / DATABASE, _create)
-            relocate_artifacts(self.out / DATABASE)
+            relocate(self.out / DATABASE)
         elif self.uri.startswith("sqlite:///"):
             ensure_database(Path(self.uri.removeprefix("sqlite:///")), _create)
 
@@ -80,22 +80,15 @@ class Store:
                 sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool).connect().close()
             return MlflowClient(self.uri, self.uri)
 
-    @contextmanager
-    def errors(self) -> Iterator[None]:
-        """Turn whatever the store raises into a StoreError, whose text and traceback hold no password."""
-        try:
-            yield
-        except (StoreError, InputError):
-            raise
-        except Exception as error:
-            raise StoreError(f"MLflow at {self} failed: {error}") from None
+    def errors(self) -> AbstractContextManager[None]:
+        return store_errors(f"MLflow at {self}")
 
 
-def mend_after_move(out: Path) -> None:
+def mend_after_move(out: Path, study_id: str | None = None) -> None:
     """Any command that opens a moved folder mends it, so that a bare `mlflow ui` works from then on."""
     if (out / DATABASE).is_file():
         with suppress(sqlite3.Error):  # a folder that is only for reading can still be read
-            relocate_artifacts(out / DATABASE)
+            relocate(out / DATABASE, study_id)
 
 
 def _scheme(uri: str) -> str:
@@ -119,6 +112,6 @@ def _import_mlflow() -> None:
 
 def _create(url: str) -> None:
     _import_mlflow()
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    from mlflow import MlflowClient
 
-    SqlAlchemyStore(url, "./mlruns").engine.dispose()
+    MlflowClient(url, url).search_experiments(max_results=1)  # the first query sets up the tables

@@ -1,7 +1,11 @@
 """Addresses of stores, and keeping their passwords out of messages and files."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from faircf.errors import InputError
 
 _IN_USERINFO = re.compile(r"(://[^:/\s]*):\S*@")
 _IN_QUERY = re.compile(r"\b(\w*(?:password|pwd|token|secret))=[^&;\s]*", re.IGNORECASE)
@@ -12,6 +16,19 @@ class StoreError(RuntimeError):
 
     def __init__(self, message: str) -> None:
         super().__init__(without_passwords(message))
+
+
+@contextmanager
+def store_errors(store: str) -> Iterator[None]:
+    """Turn whatever a store raises into a StoreError, whose text and traceback hold no password."""
+    try:
+        yield
+    except (StoreError, InputError):
+        raise
+    except Exception as error:
+        # Optuna wraps a database's error in one that gives no reason.
+        cause = f" ({error.__cause__})" if error.__cause__ and str(error.__cause__) not in str(error) else ""
+        raise StoreError(f"{store} failed: {error}{cause}") from None
 
 
 def without_passwords(text: str) -> str:

@@ -32,7 +32,7 @@ def test_a_database_is_created_whole_and_once(tmp_path):
             )
         )
     assert len(made) == 1
-    assert [path.name for path in tmp_path.glob("*a.db*")] == ["a.db"]
+    assert [path.name for path in tmp_path.glob("*a.db*") if path.suffix != ".lock"] == ["a.db"]
 
 
 def test_the_flag_wins_over_the_environment(tmp_path, monkeypatch):
@@ -75,3 +75,21 @@ def test_an_experiment_deleted_in_the_ui_comes_back_on_resume(tmp_path):
     again = Experiment(store, "id", Entry("study"))
     again.amend_trial(0, Entry(tags={"on_front": "true"}))
     assert (again.parent_run_id, again.trials[0].run_id) == (first.parent_run_id, first.trials[0].run_id)
+
+
+def test_an_experiment_renamed_in_the_ui_is_still_the_studys(tmp_path):
+    store = Store(with_stores(tmp_path))
+    first = Experiment(store, "id", Entry("study"))
+    first.client.rename_experiment(first.experiment_id, "a better name")
+    assert Experiment(store, "id", Entry("study")).parent_run_id == first.parent_run_id
+    assert first.client.get_experiment_by_name("study") is None
+
+
+def test_a_study_moved_without_its_artifacts_writes_nothing_to_its_old_place(tmp_path):
+    old, note = with_stores(tmp_path / "old"), tmp_path / "note.txt"
+    note.write_text("kept")
+    Experiment(Store(old), "id", Entry("study"))
+    new = old.rename(tmp_path / "new")
+    Experiment(Store(new), "id", Entry("study")).log_trial(0, Entry("t", files={"deep/note.txt": note}))
+    assert not old.exists()
+    assert [file.read_text() for file in new.glob("artifacts/id/*/artifacts/deep/note.txt")] == ["kept"]
