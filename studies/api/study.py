@@ -25,8 +25,9 @@ def load_study(name: str | None = None, *, out: str | os.PathLike[str] = ".") ->
                 f"{root} has no study {name}. It has: {', '.join(sorted(p.name for p in found))}."
             )
         folder = max(found, key=lambda path: (found[path].kind != "train", found[path].updated))
-    mend_after_move(root)
-    return read_study(folder)
+    study = read_study(folder)
+    mend_after_move(root, study.manifest.id)
+    return study
 
 
 def find_run(run_id: str, *, out: str | os.PathLike[str] = ".") -> tuple[Study, Record]:

@@ -58,8 +58,11 @@ def register(
             raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
         trial = record.trial
     check_shippable(study)
+    store, is_named = Store.at(out, tracking_uri or study.runs.tracking_uri), bool(model_name)
     model_name = model_name or study.manifest.settings.get("from") or study.name
     registry.check_names(model_name, alias)
+    if not is_named:
+        registry.check_ours(store, model_name)
     choice = chosen(study, trial)
     if not (run_id := choice.row.get("run_id")):
         raise InputError(
@@ -79,7 +82,6 @@ def register(
     card = model_card(choice, fold_in, told)
     tags = {"study": study.name, "trial": str(choice.trial), "method": choice.point.record.method}
     tags |= {"data_caveat": study.manifest.caveat} if study.manifest.caveat else {}
-    store = Store.at(out, tracking_uri or study.runs.tracking_uri)
     entry = registry.register(store, run_id, model, name=model_name, alias=alias, card=card, tags=tags)
     write_file(study.folder / registry.CARD, card.encode())
     refresh(study, store)

@@ -12,6 +12,7 @@ from studies.core.files import read_json
 RESULTS = "results"
 MANIFEST = "study.json"
 RUNS = "runs.json"
+CACHE = "cache"
 RECORD = "record.json"
 AUDIT = "audit.json"
 CURVES = "curves.json"

@@ -15,13 +15,13 @@ from studies.core.files import to_json, write_file, write_folder
 from studies.core.records import COMPLETE, FAIL, Record
 from studies.core.study import Study, read_study
 from studies.core.version import code_version
-from studies.engine.claim import claim
-from studies.engine.copies import Copies
 from studies.engine.execution import Pool, Result
+from studies.engine.folder import open_study
 from studies.engine.front_plot import front_png
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Outcome, Problem
 from studies.engine.progress import Display
+from studies.engine.stores import Stores
 from studies.engine.workers import InProcess, Processes, default_jobs, threads_each
 
 _ATTEMPTS = 3  # for a job whose worker dies
@@ -33,10 +33,10 @@ JobSource = Callable[[Sequence[Job]], Job | None]
 
 class Coordinator:
     def __init__(
-        self, study: Study, problem: Problem, options: RunOptions, copies: Copies, display: Display
+        self, study: Study, problem: Problem, options: RunOptions, stores: Stores, display: Display
     ) -> None:
         self.study, self.problem, self.options, self.display = study, problem, options, display
-        self._copies = copies
+        self._stores = stores
         self._pool: Pool | None = None
         self._errors = 0
 
@@ -57,8 +57,8 @@ class Coordinator:
                     running.append(job)
                 if not running:
                     return
-                self.study = self._copies.step(self.study)
-                for result in pool.collect(0 if self._copies.behind else 1):
+                self.study = self._stores.step(self.study)
+                for result in pool.collect(0 if self._stores.behind else 1):
                     job = result.job
                     deaths[job.trial, job.seed] += result.lost
                     if result.lost and deaths[job.trial, job.seed] < _ATTEMPTS:
@@ -160,13 +160,13 @@ class Coordinator:
 def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Iterator[Coordinator]:
     """Open or resume the study. However the block ends, workers stop and the stores catch up."""
     display = Display(quiet)
-    copies = Copies(problem, options, display.say)
-    with claim(Path(options.out).resolve(), problem) as study, ExitStack() as cleanup:
-        cleanup.callback(copies.close)
-        if options.storage or copies.store.shared_uri:
+    stores = Stores(problem, options, display.say)
+    with open_study(Path(options.out).resolve(), problem) as study, ExitStack() as cleanup:
+        cleanup.callback(stores.close)
+        if options.storage or stores.store.shared_uri:
             # A mistyped address should fail before any training. Local stores open while the workers run.
-            copies.connect(study)
-        coordinator = Coordinator(study, problem, options, copies, display)
+            stores.connect(study)
+        coordinator = Coordinator(study, problem, options, stores, display)
         try:
             try:
                 yield coordinator
@@ -175,10 +175,10 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
             if coordinator.study.references and coordinator.study.searched:
                 write_file(study.folder / "front.png", front_png(coordinator.study))
         except BaseException as error:
-            if copies.opened or coordinator.study.records:
+            if stores.opened or coordinator.study.records:
                 # The first error is the one to report, and the next run mends whatever this cannot.
                 with suppress(Exception):
                     status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-                    copies.end(read_study(study.folder), status)
+                    stores.end(read_study(study.folder), status)
             raise
-        coordinator.study = copies.end(coordinator.study, "FINISHED")
+        coordinator.study = stores.end(coordinator.study, "FINISHED")

@@ -4,8 +4,10 @@ from studies.choosing.account import FURTHER_ATTACKS
 from studies.choosing.choice import recorded
 from studies.choosing.request import NDCG, accuracy_and_leak, is_minimised, logged_metrics
 from studies.core.study import Study
+from tracking.artifacts import log_files
 from tracking.experiment import DESCRIPTION_TAG
 from tracking.store import Store
+from tracking.tags import PARENT_TAG
 from tracking.view import VIEW_TAG, View, with_link_to_runs
 
 REPORT = "report.html"
@@ -23,8 +25,6 @@ def front_view(study: Study) -> View:
 
 def show(study: Study, store: Store) -> None:
     """Bring the saved view, the `chosen` tags and the parent run's report up to date."""
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
     runs = study.runs
     if not (runs.experiment_id and runs.parent_run_id):
         return
@@ -38,11 +38,10 @@ def show(study: Study, store: Store) -> None:
         linked = with_link_to_runs(described, experiment, front=study.manifest.kind != "train")
         client.set_experiment_tag(experiment, DESCRIPTION_TAG, linked)
         if (study.folder / REPORT).is_file():
-            get_artifact_repository(parent.info.artifact_uri, store.uri).log_artifact(
-                str(study.folder / REPORT)
-            )
+            log_files(client, parent.info, {REPORT: study.folder / REPORT})
         if (choice := recorded(study)) and (run_id := choice.row.get("run_id")):
-            for earlier in client.search_runs([experiment], "tags.chosen = 'true'"):
+            chosen_trials = f"tags.chosen = 'true' and tags.`{PARENT_TAG}` = '{parent.info.run_id}'"
+            for earlier in client.search_runs([experiment], chosen_trials):
                 for tag in {"chosen", "chosen_because"} & set(earlier.data.tags):
                     client.delete_tag(earlier.info.run_id, tag)
             client.set_tag(run_id, "chosen_because", choice.reason)

@@ -13,10 +13,9 @@ from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS
 from faircf.news.training import fit
 from studies.core.files import replacing, to_json
-from studies.core.records import AUDIT, EMBEDDINGS
+from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.options import TrainingOptions
 from studies.domains.ratings import pictures
-from studies.engine.claim import CACHE
 from studies.engine.problem import Job, Outcome
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"

@@ -10,10 +10,9 @@ from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
 from studies.core.files import replacing, to_json
-from studies.core.records import AUDIT, EMBEDDINGS
+from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.ratings import pictures
 from studies.domains.ratings.options import ModelOptions
-from studies.engine.claim import CACHE
 from studies.engine.problem import Job, Outcome
 
 # These take most of the full audit's time, and no choice rests on them, so one new seed is enough.

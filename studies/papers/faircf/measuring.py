@@ -10,11 +10,10 @@ from faircf.data import Split, fingerprint
 from faircf.methods import REFERENCES
 from studies.core import records as stored
 from studies.core.files import read_json
-from studies.core.records import COMPLETE, Record
+from studies.core.records import CACHE, COMPLETE, Record
 from studies.core.study import Study
 from studies.domains.ratings.options import ModelOptions, SearchOptions
 from studies.domains.ratings.problem import study_problem
-from studies.engine.claim import CACHE
 from studies.engine.coordinator import coordinate
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem

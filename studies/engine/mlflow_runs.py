@@ -14,7 +14,7 @@ from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
 
 
-class MlflowCopy:
+class MlflowRuns:
     def __init__(self, store: Store, study: Study, problem: Problem, options: RunOptions) -> None:
         self._left_out = {stored.RECORD, stored.CURVES} | (
             set() if options.log_embeddings else {stored.EMBEDDINGS}

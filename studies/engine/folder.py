@@ -1,4 +1,4 @@
-"""Taking a study's folder: one coordinator at a time, and only with the settings that it began with."""
+"""Opening a study's folder: one coordinator at a time, and only with the settings that it began with."""
 
 import json
 import shutil
@@ -14,15 +14,13 @@ from filelock import FileLock, Timeout
 
 from faircf.errors import InputError
 from studies.core.files import remove_drafts, to_json, write_file
-from studies.core.records import MANIFEST, Manifest, study_folder
+from studies.core.records import CACHE, MANIFEST, Manifest, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
 
-CACHE = "cache"
-
 
 @contextmanager
-def claim(out: Path, problem: Problem) -> Iterator[Study]:
+def open_study(out: Path, problem: Problem) -> Iterator[Study]:
     """Hold the study's lock, which the system releases however the process ends."""
     folder = study_folder(out, problem.manifest.name)
     try:

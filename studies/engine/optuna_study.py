@@ -31,7 +31,7 @@ class BusyError(InputError, StoreError):
     """Refuses a start. Mid-study the holder may be our own lost session, so there it is tried again."""
 
 
-class OptunaCopy:
+class OptunaStudy:
     def __init__(self, out: Path, url: str | None, manifest: Manifest, spaces: Mapping[str, Space]) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._where, self._spaces = url or str(out / DATABASE), spaces

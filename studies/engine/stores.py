@@ -9,9 +9,9 @@ from dataclasses import asdict, replace
 from studies.core.files import to_json, write_file
 from studies.core.records import RUNS
 from studies.core.study import Study
-from studies.engine.mlflow_copy import MlflowCopy
+from studies.engine.mlflow_runs import MlflowRuns
 from studies.engine.options import RunOptions
-from studies.engine.optuna_copy import OptunaCopy
+from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Problem
 from tracking.store import Store
 from tracking.urls import StoreError
@@ -19,12 +19,12 @@ from tracking.urls import StoreError
 _RETRY_SECONDS = 30
 
 
-class Copies:
+class Stores:
     def __init__(self, problem: Problem, options: RunOptions, warn: Callable[[str], None]) -> None:
         self._problem, self._options, self._warn = problem, options, warn
         self.store = Store.at(options.out, options.tracking_uri)
-        self._optuna: OptunaCopy | None = None
-        self._mlflow: MlflowCopy | None = None
+        self._optuna: OptunaStudy | None = None
+        self._mlflow: MlflowRuns | None = None
         self._retry_at = 0.0
         self._written: Study | None = None
         self.behind = True
@@ -32,10 +32,10 @@ class Copies:
 
     def connect(self, study: Study) -> None:
         if self._optuna is None and self._problem.spaces:
-            self._optuna = OptunaCopy(study.out, self._options.storage, study.manifest, self._problem.spaces)
+            self._optuna = OptunaStudy(study.out, self._options.storage, study.manifest, self._problem.spaces)
         if self._mlflow is None:
             self.opened = True
-            self._mlflow = MlflowCopy(self.store, study, self._problem, self._options)
+            self._mlflow = MlflowRuns(self.store, study, self._problem, self._options)
 
     def step(self, study: Study) -> Study:
         """Copy one trial, so that no worker waits for long. A store that fails is tried again later."""
