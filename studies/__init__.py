@@ -7,21 +7,33 @@ from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:
     from studies.api.auditing import audit_run
+    from studies.api.browsing import open_ui, write_report
+    from studies.api.running import run_news_study, run_study
+    from studies.api.shipping import recommend, register
     from studies.api.study import Study, load_study
+    from studies.api.training import train
     from studies.choosing.choice import NoChoiceError
-    from studies.domains.news.run import run_news_study
-    from studies.domains.ratings.run import run_study
+    from studies.core.errors import StudyError
 
 # Imported on first use, so that `faircf --help` and the workers load only what they need.
 _HOMES = {
     "NoChoiceError": "choosing.choice",
     "Study": "api.study",
+    "StudyError": "core.errors",
     "audit_run": "api.auditing",
     "load_study": "api.study",
-    "run_news_study": "domains.news.run",
-    "run_study": "domains.ratings.run",
+    "open_ui": "api.browsing",
+    "recommend": "api.shipping",
+    "register": "api.shipping",
+    "run_news_study": "api.running",
+    "run_study": "api.running",
+    "train": "api.training",
+    "write_report": "api.browsing",
 }
-__all__ = ["NoChoiceError", "Study", "audit_run", "load_study", "run_news_study", "run_study"]
+__all__ = [
+    "NoChoiceError", "Study", "StudyError", "audit_run", "load_study", "open_ui", "recommend", "register",
+    "run_news_study", "run_study", "train", "write_report",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from faircf.errors import DivergedError
 from faircf.knobs import Knob
 from studies.core.records import Manifest
+from studies.domains.ratings.domain import RATINGS
 from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem
 from studies.engine.search import search
@@ -74,7 +75,7 @@ def problem(name="toy", *, acts=None, methods=("a",), constraints=(), ranges=Non
     )
     shared = {"acts": acts or {}, "array": np.arange(1000.0)}
     spaces = {method: Space.within(KNOBS, ranges or {}, [{"x": 1.0, "steps": 1}]) for method in methods}
-    return Problem(manifest, lambda folder: shared, trial, spaces, seed, sampler)
+    return Problem(manifest, lambda folder: shared, trial, spaces, seed, sampler, domain=RATINGS)
 
 
 def run(out, trials=4, *, toy=None, **options):

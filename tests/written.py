@@ -10,6 +10,14 @@ from studies.core.files import to_json, write_file
 from studies.core.records import Manifest, Record
 
 RATINGS = {"rmse": "minimize", "auc": "minimize", "fairness_at_50": "minimize"}
+DATA = {
+    "users": 9,
+    "items": 9,
+    "ratings": 50,
+    "parts": {"train": 35},
+    "feedback": "explicit",
+    "protected": ["gender"],
+}
 
 
 def figures(rmse, auc, fairness=0.05, ndcg=0.1, **more):
@@ -30,6 +38,8 @@ def write_study(out, trials, confirmed=None, *, references=REFERENCES, resamples
         "objectives": RATINGS,
         "methods": ["faircf"],
         "settings": {},
+        "labels": {"base": "lrgccf"},
+        "data": DATA,
     }
     manifest = Manifest(**usual | {"references": list(references), "knobs": ["beta"]} | manifest)
     folder = stored.study_folder(out, manifest.name)
@@ -93,4 +103,6 @@ def write_news_study(out):
         objectives={"click_auc": "maximize", "rnd_at_10": "minimize"},
         methods=["profairrec"],
         labels={"backbone": "nrms"},
+        settings={"protected_share": 0.5},
+        data={"users": 9, "items": 9, "providers": 4, "notes": []},
     )

@@ -1,29 +1,40 @@
 """The audit of a run that a study logged."""
 
-import os
 from collections.abc import Iterable
 
 from faircf import audit
 from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-from studies.api.study import find_run
+from studies.api.study import StrPath, find_run
 from studies.core.records import EMBEDDINGS
 
 
 def audit_run(
     run: str,
     *,
-    out: str | os.PathLike[str] = ".",
+    out: StrPath = ".",
     seed: int | None = None,
     quick: bool = False,
     extra: Iterable[str] = (),
     skip: Iterable[str] = (),
     device: str = "cpu",
 ) -> audit.Audit:
-    """What `faircf audit --run` does: audit a run's embeddings on its study's split.
+    """Audit a run's embeddings on its study's split, as `faircf audit --run` does. It writes nothing.
 
-    `seed` defaults to the run's own, so `quick=True` gives the figures that it logged.
+    Parameters
+    ----------
+    run
+        A trial's `run_id`, as trials.csv and MLflow show it.
+    seed
+        By default the run's own, so that `quick=True` gives the figures that it logged.
+    quick, extra, skip, device
+        As for `faircf.evaluate`, where `quick` is the opposite of `full`.
+
+    Raises
+    ------
+    InputError
+        If no trial in `out` has this id, or it has no embeddings.
     """
     study, record = find_run(run, out=out)
     embeddings = study.trial_folder(record.trial) / EMBEDDINGS

@@ -1,17 +1,77 @@
-"""Reading a study back."""
+"""Reading a study back, and choosing from it."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from faircf.errors import InputError
+from studies.choosing.choice import Choice, decide
+from studies.choosing.request import Request
 from studies.core import records as stored
+from studies.core import study as core
+from studies.core.domain import Domain
 from studies.core.records import Manifest, Record, Runs
-from studies.core.study import Study, read_study
+from studies.domains.news.domain import NEWS
+from studies.domains.ratings.domain import RATINGS
 from tracking.store import mend_after_move
 
+StrPath = str | os.PathLike[str]
+_DOMAINS = {domain.name: domain for domain in (RATINGS, NEWS)}
 
-def load_study(name: str | None = None, *, out: str | os.PathLike[str] = ".") -> Study:
-    """Read the study `name` from the folder `out`; by default, the study that ran there last."""
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(core.Study):
+    """A study as it stands in its folder. `trials` and `front` are DataFrames with trials.csv's columns."""
+
+    domain: Domain = field(init=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["domain"] = _domain_of(self.manifest)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, domain=_domain_of(state["manifest"]))  # release 0.1.0 pickled none
+
+    def choose(self, **flags: Any) -> Choice:
+        """Pick an operating point and record it, as `faircf choose` does.
+
+        Parameters
+        ----------
+        **flags
+            The command's flags, such as `max_auc=0.55`, `max_rmse_loss="1%"`, `best="auc"` or `trial=7`.
+
+        Returns
+        -------
+        Choice
+            It has `trial`, `reason`, `row` and `recommender`, and prints as the command does.
+
+        Raises
+        ------
+        NoChoiceError
+            If no trial meets the bounds. The last choice then stands.
+        InputError
+            If a bound cannot be read, or is on a metric that the study did not log.
+        """
+        choice = decide(self, Request(**flags))
+        choice.save()
+        return choice
+
+
+def load_study(name: str | None = None, *, out: StrPath = ".") -> Study:
+    """Read a study from its folder. This loads neither torch, Optuna nor MLflow.
+
+    Parameters
+    ----------
+    name
+        The study. By default, the one that ran there last.
+    out
+        The folder that holds results/.
+
+    Raises
+    ------
+    InputError
+        If there is no such study, or a later faircf wrote it.
+    """
     root = Path(out).resolve()
     folder = None if name is None else stored.study_folder(root, name)
     if folder is None or not (folder / stored.MANIFEST).is_file():
@@ -25,17 +85,32 @@ def load_study(name: str | None = None, *, out: str | os.PathLike[str] = ".") ->
                 f"{root} has no study {name}. It has: {', '.join(sorted(p.name for p in found))}."
             )
         folder = max(found, key=lambda path: (found[path].kind != "train", found[path].updated))
-    study = read_study(folder)
+    study = _read(folder)
     mend_after_move(root, study.manifest.id)
     return study
 
 
-def find_run(run_id: str, *, out: str | os.PathLike[str] = ".") -> tuple[Study, Record]:
+def find_run(run_id: str, *, out: StrPath = ".") -> tuple[Study, Record]:
     """The study and trial in `out` that were logged as this MLflow run."""
     root = Path(out).resolve()
     for path in root.glob(f"{stored.RESULTS}/*/{stored.RUNS}"):
         for trial, run in stored.read(Runs, path).trials.items():
             if run["run_id"] == run_id:
-                study = read_study(path.parent)
+                study = _read(path.parent)
                 return study, study.record(int(trial))
     raise InputError(f"No trial in {root} has the run id {run_id}. The ids are in each study's trials.csv.")
+
+
+def public(study: core.Study) -> Study:
+    return Study(study.folder, study.manifest, study.records, study.confirmations, study.runs)
+
+
+def _read(folder: Path) -> Study:
+    return public(core.read_study(folder, _domain_of(stored.read(Manifest, folder / stored.MANIFEST))))
+
+
+def _domain_of(manifest: Manifest) -> Domain:
+    name = manifest.domain or (NEWS.name if "backbone" in manifest.labels else RATINGS.name)
+    if name not in _DOMAINS:
+        raise InputError(f"{manifest.name} is a study of {name}, which this faircf does not know.")
+    return _DOMAINS[name]

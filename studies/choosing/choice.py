@@ -1,19 +1,21 @@
 """Choosing an operating point, and keeping the choice in the study's folder."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from faircf.errors import InputError
 from studies.choosing import words
-from studies.choosing.noise import Noise
+from studies.choosing.decision import Decision
+from studies.choosing.explanation import as_text
 from studies.choosing.points import Point, best_of, candidates, nearest, qualifying
-from studies.choosing.request import KNEE, Bound, Request, Rule
+from studies.choosing.request import Bound, Request, Rule
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json, write_file
-from studies.core.records import COMPLETE, EMBEDDINGS, method_label
+from studies.core.records import COMPLETE, EMBEDDINGS
 from studies.core.study import Study
+from studies.core.text import listed
 
 if TYPE_CHECKING:
     from faircf.recommender import Recommender
@@ -31,7 +33,7 @@ class NoChoiceError(StudyError):
             study.row(point.record) | {"misses": list(map(str, point.misses(rule.bounds)))}
             for point in nearest(study, rule, _NEAREST)
         ]
-        wanted = words.listed([*map(words.bound_in_words, rule.bounds)] or [rule.goal])
+        wanted = listed([words.bound_in_words(bound, study) for bound in rule.bounds] or [rule.goal])
         lines = [f"  trial {row['trial']}: {'; '.join(row['misses'])}" for row in self.nearest]
         super().__init__(
             f"No trial of {study.manifest.title} has {wanted}. The nearest:\n" + "\n".join(lines) + "\n"
@@ -41,31 +43,14 @@ class NoChoiceError(StudyError):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Choice:
-    """One trial and the reason for it. `choice["rmse"]` reads its row of trials.csv."""
-
-    study: Study
-    point: Point
-    rule: Rule
-    reason: str
-    request: Request = field(default_factory=Request)
+class Choice(Decision):
+    """An operating point. `trial` is its number, `reason` says why, and `choice["rmse"]` reads its `row`."""
 
     def __repr__(self) -> str:
-        from studies.choosing.account import as_text
-
         return as_text(self)
 
     def __getitem__(self, column: str) -> Any:
         return self.row[column]
-
-    @property
-    def trial(self) -> int:
-        return self.point.trial
-
-    @property
-    def row(self) -> dict[str, Any]:
-        return self.study.row(self.point.record)
 
     @property
     def recommender(self) -> "Recommender":
@@ -77,21 +62,6 @@ class Choice:
                 f"Trial {self.trial} of {self.study.name} has no {EMBEDDINGS} to recommend from."
             )
         return Recommender.load(path)
-
-    @property
-    def deciding(self) -> list[str]:
-        """The metrics that ranked the points."""
-        return list(self.study.manifest.objectives) if self.rule.goal == KNEE else [self.rule.goal]
-
-    @cached_property
-    def noise(self) -> Noise:
-        return Noise(self.study)
-
-    @cached_property
-    def tied(self) -> list[int]:
-        """The other trials within the bounds that differ from this one by no more than noise."""
-        others = [point for point in qualifying(self.study, self.rule) if point.trial != self.trial]
-        return [point.trial for point in others if self.noise.tied(self.point, point, self.deciding)]
 
     def save(self) -> None:
         stored = {
@@ -110,20 +80,23 @@ def decide(study: Study, request: Request) -> Choice:
     rule = Rule.of(request, study)
     if request.trial is not None:
         point = _by_number(study, request.trial)
-        if request.bounds() and (missed := point.misses(request.bounds())):
-            raise StudyError(f"Trial {point.trial} does not meet the bounds: {words.listed(missed)}.")
-        kept = replace(rule, bounds=tuple(request.bounds()))
-        return Choice(study, point, kept, "It was picked by its number.", request)
+        asked = request.bounds(study)
+        if missed := point.misses(asked):
+            raise StudyError(f"Trial {point.trial} does not meet the bounds: {listed(missed)}.")
+        return Choice(
+            study, point, replace(rule, bounds=tuple(asked)), "It was picked by its number.", request
+        )
     if not (points := qualifying(study, rule)):
         raise NoChoiceError(study, rule)
-    point = best_of(points, study, rule)
-    confirmed = (
-        sum(bool(each.confirmed) for each in points) if point.confirmed and not rule.unconfirmed else 0
-    )
-    count, kind = confirmed or len(points), "confirmed trial" if confirmed else "trial"
-    among = f"the only {kind}" if count == 1 else f"{words.goal_in_words(rule, study)} of the {count} {kind}s"
-    within = f" with {words.listed([*map(words.bound_in_words, rule.bounds)])}" if rule.bounds else ""
-    return Choice(study, point, rule, f"It is {among}{within}.", request)
+    return Choice(study, best_of(points, study, rule), rule, _reason(points, study, rule), request)
+
+
+def _reason(points: Sequence[Point], study: Study, rule: Rule) -> str:
+    confirmed = [point for point in points if point.confirmed and not rule.unconfirmed]
+    count, kind = len(confirmed or points), "confirmed trial" if confirmed else "trial"
+    best = f"{words.goal_in_words(rule.goal, study)} of the {count} {kind}s"
+    bounds = [words.bound_in_words(bound, study) for bound in rule.bounds]
+    return f"It is {best if count > 1 else f'the only {kind}'}{f' with {listed(bounds)}' if bounds else ''}."
 
 
 def is_recorded(study: Study) -> bool:
@@ -152,11 +125,21 @@ def chosen(study: Study, trial: int | None = None) -> Choice:
     return decide(study, Request(trial=trial))
 
 
+def unchosen(choice: Choice) -> list[str]:
+    """For the commands that go ahead with the knee when `choose` has not been run."""
+    study = choice.study
+    if choice.request.trial is not None or is_recorded(study):
+        return []
+    return [
+        f"Nothing has been chosen, so this is what `faircf choose {study.name}` suggests. {choice.reason}"
+    ]
+
+
 def _by_number(study: Study, trial: int) -> Point:
     record = study.record(trial)
     if record.method in study.manifest.references:
         raise InputError(
-            f"Trial {trial} is a reference ({method_label(record.method)}), not a fair model. "
+            f"Trial {trial} is a reference ({study.domain.term(record.method).label}), not a fair model. "
             f"Its files are in {study.trial_folder(trial)}."
         )
     if record.state != COMPLETE:

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 
 from faircf.errors import InputError
 from studies.choosing.points import Miss
-from studies.choosing.words import listed
 from studies.core.files import read_json, to_json
 from studies.core.front import Constraint
 from studies.core.study import Study
+from studies.core.text import listed
 
 ORIGIN = "origin.json"
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from studies.choosing.request import KNEE, Bound, Rule, base_figures, confirmed_figures, is_minimised
+from studies.choosing.request import KNEE, Bound, Rule
 from studies.core.front import Constraint
 from studies.core.leaders import by_distance_to_ideal
 from studies.core.records import COMPLETE, Record
@@ -42,8 +42,8 @@ class Point:
 
     @classmethod
     def of(cls, study: Study, record: Record) -> "Point":
-        confirmed = confirmed_figures(study, record.trial)
-        return cls(record, confirmed, base_figures(study), base_figures(study, confirmed=True))
+        confirmed = study.confirmed_figures(record.trial)
+        return cls(record, confirmed, study.base_figures(), study.base_figures(confirmed=True))
 
     @property
     def trial(self) -> int:
@@ -61,20 +61,16 @@ class Point:
 
     def misses(self, bounds: Sequence[Bound]) -> list[Miss]:
         """A bound must hold for the new seeds and for the searched model, which is the one that ships."""
-        missed = []
-        sources = ((self.confirmed, self.confirmed_base), (self.record.metrics, self.base))
-        for bound in bounds:
-            checks = [
-                Miss(bound.against(base), figures[bound.metric], figures is self.confirmed)
-                for figures, base in sources
-                if bound.metric in figures and (bound.metric in base or not bound.relative)
-            ]
-            if not checks:
-                missed.append(Miss(Constraint(bound.metric, bound.at_most, bound.value), None))
-            missed += [
-                c for c in checks if c.value is not None and c.limit.excess({bound.metric: c.value}) > 0
-            ][:1]
-        return missed
+        return [miss for bound in bounds if (miss := self._miss(bound))]
+
+    def _miss(self, bound: Bound) -> Miss | None:
+        measured = False
+        for figures, base in ((self.confirmed, self.confirmed_base), (self.record.metrics, self.base)):
+            if bound.metric in figures and (bound.metric in base or not bound.relative):
+                measured, limit = True, bound.against(base)
+                if limit.excess(figures) > 0:
+                    return Miss(limit, figures[bound.metric], figures is self.confirmed)
+        return None if measured else Miss(Constraint(bound.metric, bound.at_most, bound.value), None)
 
 
 def candidates(study: Study) -> list[Point]:
@@ -96,7 +92,7 @@ def best_of(points: Sequence[Point], study: Study, rule: Rule) -> Point:
     if rule.goal == KNEE:
         knee = by_distance_to_ideal(study, [replace(p.record, metrics=p.figures) for p in pool])[0]
         return next(point for point in pool if point.trial == knee.trial)
-    signs = {name: 1 if is_minimised(name, study) else -1 for name in (rule.goal, *study.manifest.objectives)}
+    signs = {name: study.domain.metric(name).sign for name in (rule.goal, *study.manifest.objectives)}
     return min(pool, key=lambda point: [sign * point.figures[name] for name, sign in signs.items()])
 
 

@@ -2,17 +2,16 @@
 
 import difflib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
-from faircf.audit.names import direction
 from faircf.errors import InputError
+from studies.core.domain import TEST, MetricSpec
 from studies.core.front import Constraint
-from studies.core.leaders import NDCG_KEPT
 from studies.core.study import Study
 
 KNEE = "knee"
-NDCG = "ndcg_at_10"
+_SHORTHANDS = ("max_rmse_loss", "max_auc", "max_fairness", "min_ndcg")
 _LARGEST_BARE_LOSS = 0.2  # whoever types 0.5 is likelier to mean 0.5 % than 50 %
 
 
@@ -60,28 +59,12 @@ class Request:
     trial: int | None = None
     """Take this trial."""
 
-    def bounds(self) -> list[Bound]:
+    def bounds(self, study: Study) -> list[Bound]:
         """Those that were asked for."""
-        bounds = []
-        if self.max_rmse_loss is not None:
-            loss, percent = _number(self.max_rmse_loss, "--max-rmse-loss")
-            if not percent and loss > _LARGEST_BARE_LOSS:
-                raise InputError(f"--max-rmse-loss {loss:g} is ambiguous. For a percentage write {loss:g}%.")
-            bounds.append(Bound("rmse", True, 100 + (loss if percent else 100 * loss), True))
-        if self.max_auc is not None:
-            auc, percent = _number(self.max_auc, "--max-auc")
-            if percent or not 0 <= auc <= 1:
-                raise InputError(f"--max-auc is from 0.5 (chance) to 1, such as 0.55, not {self.max_auc}.")
-            bounds.append(Bound("auc", True, auc))
-        if self.max_fairness is not None:
-            bounds.append(Bound("fairness_at_50", True, *_number(self.max_fairness, "--max-fairness")))
-        if self.min_ndcg is not None:
-            ndcg, percent = _number(self.min_ndcg, "--min-ndcg")
-            if not percent and ndcg > 1:
-                raise InputError(f"nDCG is at most 1. For a share of the base's, write --min-ndcg {ndcg:g}%.")
-            bounds.append(Bound(NDCG, False, ndcg, percent))
+        given = {name: value for name in _SHORTHANDS if (value := getattr(self, name)) is not None}
         texts = [self.constraint] if isinstance(self.constraint, str) else self.constraint
-        return bounds + [Bound.parse(text) for given in texts for text in given.split(",")]
+        written = [Bound.parse(text) for each in texts for text in each.split(",")]
+        return [_shorthand(name, value, study) for name, value in given.items()] + written
 
 
 @dataclass(frozen=True)
@@ -94,92 +77,64 @@ class Rule:
 
     @classmethod
     def of(cls, request: Request, study: Study) -> "Rule":
-        asked, logged = request.bounds(), logged_metrics(study)
-        for metric in [bound.metric for bound in asked] + [request.best or KNEE]:
+        asked, base = request.bounds(study), study.base_figures(confirmed=True)
+        bounded = [bound.metric for bound in asked]
+        for metric in [*bounded, request.best or KNEE]:
             if metric != KNEE:
-                _check(metric, logged, study)
-        base = base_figures(study, confirmed=True)
+                _check(study.domain.metric(metric), study)
         if absent := [bound.metric for bound in asked if bound.relative and bound.metric not in base]:
             raise InputError(f"The unfair base has no {absent[0]} to take a share of. Give a figure instead.")
-        bounded = {bound.metric for bound in asked}
-        bounds = [*asked, *standing_bounds(study, ndcg=NDCG not in bounded)]
-        rule = cls(KNEE, tuple(dict.fromkeys(bounds)), request.unconfirmed)
-        accuracy, leak = accuracy_and_leak(study)
-        if request.best:
-            return replace(rule, goal=request.best)
-        if not asked:
-            return rule
         # A budget on accuracy is there to be spent on fairness, unless fairness is bounded too.
-        return replace(rule, goal=leak if accuracy in bounded and leak not in bounded else accuracy)
+        is_budget = study.accuracy in bounded and study.unfairness not in bounded
+        implied = KNEE if not asked else study.unfairness if is_budget else study.accuracy
+        bounds = dict.fromkeys([*asked, *standing_bounds(study, bounded)])
+        return cls(request.best or implied, tuple(bounds), request.unconfirmed)
 
 
-def standing_bounds(study: Study, *, ndcg: bool) -> list[Bound]:
-    """Those that hold without being asked for: the search's own, and perhaps the floor on the lists."""
-    floor = [Bound(NDCG, False, 100 * NDCG_KEPT, True)] if ndcg and NDCG in base_figures(study) else []
-    return [*map(Bound.parse, study.manifest.constraints), *floor]
+def floors(study: Study) -> list[Bound]:
+    """What the domain says that a choice must keep of the unfair base's quality."""
+    shares, base = study.domain.must_keep, study.base_figures()
+    return [Bound(metric, False, 100 * share, True) for metric, share in shares.items() if metric in base]
 
 
-def accuracy_and_leak(study: Study) -> tuple[str, str]:
-    """The two metrics that a choice trades. A study with no `auc` trades its first two objectives."""
-    accuracy, *others = study.manifest.objectives
-    leaks = [name for name in others if name == "auc"] or others or [accuracy]
-    return accuracy, leaks[0]
+def standing_bounds(study: Study, bounded: Collection[str]) -> list[Bound]:
+    """Those that hold unasked: the search's own, and the floors of the metrics that are not `bounded`."""
+    unbounded = [floor for floor in floors(study) if floor.metric not in bounded]
+    return [*map(Bound.parse, study.manifest.constraints), *unbounded]
 
 
-def is_news(study: Study) -> bool:
-    """A news study trades clicks against providers' exposure, and has metrics of its own."""
-    return study.manifest.kind == "news" or "backbone" in study.manifest.labels
+def _shorthand(name: str, given: object, study: Study) -> Bound:
+    """The bound that a flag such as --max-auc stands for."""
+    flag, at_most = f"--{name.replace('_', '-')}", name.startswith("max_")
+    spec = next((spec for spec in study.domain.metrics if spec.flag == name), None)
+    if spec is None or spec.name not in study.logged:
+        budget = f"{study.accuracy}{'<=101%' if study.domain.metric(study.accuracy).sign > 0 else '>=99%'}"
+        raise InputError(
+            f"The study {study.name} did not log what {flag} bounds. Give a bound on its own objectives, "
+            f"as in --constraint '{budget}' or --constraint '{study.unfairness}<=50%'."
+        )
+    value, is_share = _number(given, flag)
+    if spec.flag_takes == "loss":
+        if not is_share and value > _LARGEST_BARE_LOSS:
+            raise InputError(f"{flag} {value:g} is ambiguous. For a percentage write {value:g}%.")
+        return Bound(spec.name, at_most, 100 + (value if is_share else 100 * value), True)
+    if spec.flag_takes == "figure" and (is_share or not 0 <= value <= 1):
+        raise InputError(
+            f"{flag} is from {spec.chance} (chance) to 1, such as {spec.usual_bound}, not {given}."
+        )
+    if not (at_most or is_share) and value > 1:
+        raise InputError(f"{spec.label} is at most 1. For a share of the base's, write {flag} {value:g}%.")
+    return Bound(spec.name, at_most, value, is_share)
 
 
-def is_minimised(metric: str, study: Study) -> bool:
-    if way := study.manifest.objectives.get(metric):
-        return way == "minimize"
-    try:
-        if is_news(study):
-            from faircf.news.audit import names
-
-            return names.direction(metric) == "minimize"
-        return direction(metric) == "minimize"
-    except InputError:
-        raise InputError(f"There is no best {metric} in this study. Bound it with --constraint.") from None
-
-
-def confirmed_figures(study: Study, trial: int) -> dict[str, float]:
-    """The means over the trial's new seeds, under the metrics' own names. Empty if it has none."""
-    found = {name.removeprefix("confirmed_"): value for name, value in study.confirmed.get(trial, {}).items()}
-    return found if found.get("seeds") else {}
-
-
-def base_figures(study: Study, *, confirmed: bool = False) -> dict[str, float]:
-    """The unfair base's metrics, with the confirmed ones in their place if wanted."""
-    for record in study.references:
-        if record.method == study.manifest.references[0]:
-            return record.metrics | (confirmed_figures(study, record.trial) if confirmed else {})
-    return {}
-
-
-def logged_metrics(study: Study) -> list[str]:
-    return list(dict.fromkeys(name for r in (*study.records, *study.confirmations) for name in r.metrics))
-
-
-def _check(metric: str, logged: list[str], study: Study) -> None:
-    if metric.startswith("test_"):
-        raise InputError(f"A choice may not rest on test ratings. Use {metric.removeprefix('test_')}.")
-    if metric in logged:
-        return
-    accuracy, leak = accuracy_and_leak(study)
-    close = difflib.get_close_matches(metric.lower().replace("@", "_at_"), logged, 1)
-    if metric == "rmse":
-        hint = f"Its accuracy is {accuracy}, so give a budget as --constraint '{accuracy}>=99%'."
-    elif is_news(study) and metric in ("auc", "fairness_at_50"):
-        hint = f"Bound its exposure instead, as in --constraint '{leak}<=50%'."
-    elif metric == "auc_hidden":
-        hint = "It is measured in a study with --hide-labels."
-    elif metric == "auc_lists":
-        hint = "It is measured when a study confirms its leading points."
-    else:
-        hint = f"Did you mean {close[0]}?" if close else "The metrics are the columns of trials.csv."
-    raise InputError(f"The study {study.name} did not log {metric}. {hint}")
+def _check(spec: MetricSpec, study: Study) -> None:
+    if spec.on_test:
+        raise InputError(f"A choice may not rest on test ratings. Use {spec.name.removeprefix(TEST)}.")
+    if spec.name not in study.logged:
+        close = difflib.get_close_matches(spec.name.lower().replace("@", "_at_"), study.logged, 1)
+        guess = f"Did you mean {close[0]}?" if close else "The metrics are the columns of trials.csv."
+        hint = f"It needs {spec.needs}." if spec.needs else guess
+        raise InputError(f"The study {study.name} did not log {spec.name}. {hint}")
 
 
 def _number(given: object, flag: str) -> tuple[float, bool]:

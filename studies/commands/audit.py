@@ -1,6 +1,5 @@
 """`faircf audit`."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,9 @@ from faircf.audit import METRICS, Audit
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run
-from studies.commands.common import Json, Out, command_app, flags, print_json, print_table, printable
+from studies.commands.common import Json, Out, command_app, flags, print_json, print_lines, print_table
+from studies.core.text import with_caveat
+from studies.domains.flags import flat
 
 app = command_app()
 
@@ -72,8 +73,7 @@ def audit(
         result = audit_run(run, out=out, seed=seed, **common)
     else:
         assert embeddings is not None
-        foreign |= {field.name: getattr(data, field.name) for field in fields(data)}
-        result = audits.audit_embeddings(embeddings, seed=seed or 0, **common, **foreign)
+        result = audits.audit_embeddings(embeddings, seed=seed or 0, **common, **foreign, **flat(data))
 
     if json:
         details = {name: value for name, value in result.details.items() if name != "resamples"}
@@ -84,8 +84,8 @@ def audit(
 def print_audit(subject: str, result: Audit) -> None:
     metrics, details = result.metrics, result.details
     where = f" on {details['dataset']}" if details["dataset"] else ""
-    caveat = f" ({details['caveat']} data)" if details["caveat"] else ""
-    print(printable(f"{'Full' if details['full'] else 'Quick'} audit of {subject}{where}{caveat}"))
+    title = f"{'Full' if details['full'] else 'Quick'} audit of {subject}{where}"
+    print_lines(with_caveat(title, details["caveat"]))
 
     if verdicts := details["verdicts"]:
         print("\nWhat an attacker learns (AUC: 0.5 is chance, 1 is certainty)\n")
@@ -107,7 +107,7 @@ def print_audit(subject: str, result: Audit) -> None:
         print()
         for one in verdicts:
             if one["way"] == "auc" and one["protected"]:
-                print(printable(one["text"]))
+                print_lines(one["text"])
 
     judged = {one["way"] for one in verdicts}
     rows = []
@@ -118,10 +118,8 @@ def print_audit(subject: str, result: Audit) -> None:
                 [name, metrics[name], interval, details["floors"].get(name), metrics.get(f"test_{name}")]
             )
     if rows:
-        header = ["metric", "value", "95 % interval", "shuffled", "on test"]
-        used = [column for column in range(len(header)) if any(row[column] is not None for row in rows)]
         print("\nFigures (those on held-out ratings are on validation)\n")
-        print_table([header[column] for column in used], [[row[column] for column in used] for row in rows])
+        print_table(["metric", "value", "95 % interval", "shuffled", "on test"], rows)
 
     if groups := [(name, *group) for name, table in details["groups"].items() for group in table.items()]:
         names = list(dict.fromkeys(name for _, _, figures in groups for name in figures))
@@ -132,4 +130,4 @@ def print_audit(subject: str, result: Audit) -> None:
         )
     notes = details["notes"] + ([] if details["full"] else ["Leave out --quick for verdicts and intervals."])
     if notes:
-        print("\n" + "\n".join(map(printable, notes)))
+        print_lines("", *notes)

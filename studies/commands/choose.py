@@ -6,10 +6,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from studies.api.study import load_study
-from studies.choosing.account import as_json, as_text
-from studies.choosing.choice import CHOICE, NoChoiceError, decide
+from studies.choosing.choice import CHOICE, NoChoiceError
+from studies.choosing.explanation import as_json, as_text
 from studies.choosing.request import Request
-from studies.commands.common import Json, Out, command_app, command_line, flags, print_json, printable
+from studies.commands.common import Json, Out, command_app, command_line, flags, print_json, print_lines
+from studies.domains.flags import flat
 
 app = command_app()
 
@@ -34,13 +35,12 @@ def choose(
     """
     study = load_study(name, out=out)
     try:
-        choice = decide(study, request)
+        choice = study.choose(**flat(request))
     except NoChoiceError as none:
         if json:
             print_json({"name": study.name, "trial": None, "bounds": none.bounds, "nearest": none.nearest})
         raise
-    choice.save()
     if json:
         return print_json(as_json(choice))
-    print("\n".join(map(printable, as_text(choice).splitlines())))
+    print_lines(*as_text(choice).splitlines())
     print(f"\nRecorded in {study.folder / CHOICE}\nNext: {command_line(out, 'report', study.name)}")

@@ -1,17 +1,23 @@
 """What the commands share: their usual flags, and how they print."""
 
+import inspect
 import json
 import math
 import shlex
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import App, ArgumentCollection, Parameter, config
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
+from studies.core.text import printable, table
+
+if TYPE_CHECKING:
+    from studies.choosing.decision import Decision
+
+T = TypeVar("T")
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print one JSON object on stdout.")]
 Out = Annotated[Path, Parameter(help="The folder that holds mlflow.db and results/.")]
 
@@ -19,6 +25,32 @@ Out = Annotated[Path, Parameter(help="The folder that holds mlflow.db and result
 def command_app(**options: Any) -> App:
     """The `app` of a command's module. Ctrl-C is left to `studies.cli`, which gives it an exit status."""
     return App(suppress_keyboard_interrupt=False, **options)
+
+
+def command_for(name: str, function: Callable[..., T], show: Callable[[T, bool], None], **types: Any) -> App:
+    """The command whose flags and help are the function's arguments and docstring.
+
+    `show` gets the result, and whether to print JSON. `types` replace annotations that suit only Python.
+    """
+
+    def command(*args: Any, json: bool = False, **kwargs: Any) -> None:
+        show(on_stderr(function, *args, **kwargs), json)
+
+    types["out"] = Out
+    own = [
+        p.replace(annotation=types.get(p.name, p.annotation))
+        for p in inspect.signature(function).parameters.values()
+    ]
+    own.append(inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json))
+    vars(command)["__signature__"] = inspect.Signature(own)
+    command.__doc__, command.__annotations__ = function.__doc__, {p.name: p.annotation for p in own}
+    return command_app(name=name, default_command=command)
+
+
+def on_stderr(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    """Call it so that whatever a user's own method prints stays out of the result."""
+    with redirect_stdout(sys.stderr):
+        return function(*args, **kwargs)
 
 
 def from_settings(read: Callable[[Path], Mapping[str, Any]]) -> Callable[..., None]:
@@ -44,27 +76,16 @@ def print_json(values: Mapping[str, Any]) -> None:
     print(json.dumps(_finite(values), indent=2, allow_nan=False, default=str))
 
 
+def print_with_choice(choice: "Decision", **values: Any) -> None:
+    print_json({**choice.study.about, "trial": choice.trial, "run_id": choice.row.get("run_id"), **values})
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Cells are never cut short, and never read as markup."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    cells = [list(row) for row in rows]
-    for index, name in enumerate(header):
-        text = any(isinstance(row[index], str) and row[index][:1].isalpha() for row in cells)
-        table.add_column(name, justify="left" if text else "right")
-    for row in cells:
-        table.add_row(*map(cell, row))
-    Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
+    print(table(header, rows))
 
 
-def cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}"
-    return "" if value is None else printable(str(value))
-
-
-def printable(text: str) -> str:
-    """Text from a user's file, without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def print_lines(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n")
 
 
 def command_line(out: Path, *words: str) -> str:

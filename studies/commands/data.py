@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from faircf.data import DataOptions, describe
-from studies.commands.common import Json, Out, command_app, flags, print_json, printable
+from studies.commands.common import Json, Out, command_app, flags, print_json, print_lines
+from studies.core.text import with_caveat
 
 app = command_app()
 
@@ -23,7 +24,7 @@ def data(
     low, high = about["rating_range"]
     kind = "clicks" if about["feedback"] == "implicit" else "ratings"
     lines = [
-        about["dataset"] + (f" ({about['caveat']} data)" if about["caveat"] else ""),
+        with_caveat(about["dataset"], about["caveat"]),
         f"{about['users']:,} users, {about['items']:,} items, {about['ratings']:,} {kind}"
         + (f" from {low:g} to {high:g}, mean {about['mean_rating']:.3f}" if kind == "ratings" else ""),
         "Split: " + ", ".join(f"{count:,} {part}" for part, count in about["parts"].items()),
@@ -33,5 +34,4 @@ def data(
         lines.append(f"{attribute} ({role}): " + ", ".join(f"{g}: {count:,}" for g, count in groups.items()))
     if about["hidden_users"]:
         lines.append(f"{about['hidden_users']:,} users' labels are hidden from training.")
-    lines += [*about.get("notes", []), f"A trial needs about {about['memory_gib']} GiB."]
-    print("\n".join(map(printable, lines)))
+    print_lines(*lines, *about.get("notes", []), f"A trial needs about {about['memory_gib']} GiB.")

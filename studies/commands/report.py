@@ -1,33 +1,17 @@
 """`faircf report`."""
 
-import sys
 from pathlib import Path
 
+from studies.api.browsing import write_report
 from studies.api.study import load_study
-from studies.commands.common import Json, Out, command_app, print_json
-from studies.report import write_report
-from tracking.store import Store
-
-app = command_app()
+from studies.commands.common import command_for, print_json
 
 
-@app.default
-def report(
-    name: str | None = None, *, out: Out = Path(), tracking_uri: str | None = None, json: Json = False
-) -> None:
-    """Write results/NAME/report.html, and preview it in the study's MLflow run.
-
-    Parameters
-    ----------
-    name
-        The study. By default, the folder's latest.
-    tracking_uri
-        The study's store, where its address has changed or needs a password.
-    """
-    study = load_study(name, out=out)
-    store = Store.at(out, tracking_uri or study.runs.tracking_uri)
-    path = write_report(study, store, lambda warning: print(warning, file=sys.stderr))
+def show(report: Path, json: bool) -> None:
+    study = load_study(report.parent.name, out=report.parents[2])
     if json:
-        print_json({"name": study.name, "caveat": study.manifest.caveat, "report": path})
-    else:
-        print(f"{study.manifest.title}: {path}")
+        return print_json({**study.about, "report": report})
+    print(f"{study.manifest.title}: {report}")
+
+
+app = command_for("report", write_report, show)

@@ -1,14 +1,10 @@
 """The few points of a front that someone is likely to ship, and so are worth confirming."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 
 from studies.core.records import Record
 from studies.core.study import Study
-
-# Near the front RMSE differs by noise while lists get worse, so a point must keep this much of nDCG@10.
-NDCG_KEPT = 0.9
-_USUAL_AUC_BOUND = 0.55
 
 
 def by_distance_to_ideal(study: Study, points: Sequence[Record]) -> list[Record]:
@@ -23,22 +19,25 @@ def leaders(study: Study, count: int) -> list[Record]:
     """Up to `count` front points, and more only where that is needed for every method to have one."""
     if not count:
         return []
-    ranked = [_ranked(study, front) for front in study.fronts.values() if front]
+    by_method = [_ranked(study, front) for front in study.fronts.values() if front]
     joint = _ranked(study, [r for r in study.searched if r.trial in study.on_joint_front])
-    first = {r.trial: r for r in [*joint[:1], *(front[0] for front in ranked)]}
-    rest = {r.trial: r for rank in zip_longest(joint, *ranked) for r in rank if r}
-    return list((first | rest).values())[: max(count, len(first))]
+    essential = _distinct([*joint[:1], *(ranking[0] for ranking in by_method)])
+    in_turns = filter(None, chain.from_iterable(zip_longest(joint, *by_method)))
+    return _distinct([*essential, *in_turns])[: max(count, len(essential))]
 
 
 def _ranked(study: Study, front: Sequence[Record]) -> list[Record]:
-    """The knee, the least leaky point, the most accurate one that is fair enough, then the rest."""
-    # The first reference is the unfair model, whose lists are the ones to keep.
-    base = next((r for r in study.references if r.method == study.manifest.references[0]), None)
-    floor = NDCG_KEPT * base.metrics.get("ndcg_at_10", 0.0) if base else 0.0
-    useful = by_distance_to_ideal(study, [r for r in front if r.metrics.get("ndcg_at_10", 0.0) >= floor])
-    ranked = useful[:1]
-    if audited := [r for r in useful if "auc" in r.metrics]:
-        ranked.append(min(audited, key=lambda r: r.metrics["auc"]))
-    if fair := [r for r in audited if r.metrics["auc"] <= _USUAL_AUC_BOUND]:
-        ranked.append(fair[int(study.costs(fair)[:, 0].argmin())])
-    return list({r.trial: r for r in [*ranked, *useful, *by_distance_to_ideal(study, front)]}.values())
+    """The knee, the fairest point, the most accurate one that is fair enough, then the rest."""
+    base, unfairness = study.base_figures(), study.domain.metric(study.domain.unfairness)
+    floors = {name: share * base.get(name, 0.0) for name, share in study.domain.must_keep.items()}
+    knee_first = by_distance_to_ideal(study, front)
+    useful = [r for r in knee_first if all(r.metrics.get(name, 0.0) >= low for name, low in floors.items())]
+    measured = [r for r in useful if unfairness.name in r.metrics]
+    fairest = sorted(measured, key=lambda r: unfairness.sign * r.metrics[unfairness.name])[:1]
+    bound = unfairness.usual_bound
+    fair_enough = [r for r in measured if bound is not None and r.metrics[unfairness.name] <= bound]
+    return _distinct([*useful[:1], *fairest, *study.by_accuracy(fair_enough)[:1], *useful, *knee_first])
+
+
+def _distinct(records: Iterable[Record]) -> list[Record]:
+    return list({record.trial: record for record in records}.values())

@@ -1,6 +1,10 @@
 """The text that a study is known by."""
 
+import hashlib
+import json
 import re
+from collections.abc import Mapping
+from typing import Any
 
 
 def slug(text: str) -> str:
@@ -10,3 +14,13 @@ def slug(text: str) -> str:
 def canonical(text: str) -> str:
     """`.10` and `0.1` are the same setting."""
     return ":".join(dict.fromkeys(repr(float(part)) for part in text.split(":")))
+
+
+def changed(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value != usual.get(name)}
+
+
+def with_hash(stem: str, unusual: Mapping[str, Any]) -> str:
+    """A study's default name: the stem, and a hash of the settings that are not the defaults."""
+    digest = hashlib.sha256(json.dumps(unusual, sort_keys=True).encode()).hexdigest()[:6]
+    return f"{stem}-{digest}" if unusual else stem

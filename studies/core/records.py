@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from faircf.errors import InputError
 from studies.core.files import read_json
+from studies.core.text import with_caveat
 
 RESULTS = "results"
 MANIFEST = "study.json"
+SETTINGS = "settings.toml"
 RUNS = "runs.json"
 CACHE = "cache"
 RECORD = "record.json"
@@ -19,8 +21,6 @@ CURVES = "curves.json"
 EMBEDDINGS = "embeddings.npz"
 
 COMPLETE, FAIL = "COMPLETE", "FAIL"
-_SYMBOLS = {"beta": "β", "gamma": "γ", "d1_steps": "d1", "d2_steps": "d2"}
-_SYMBOLS |= {"lambda_a": "λa", "lambda_u": "λu", "lambda_n": "λn"}
 T = TypeVar("T", "Manifest", "Record", "Runs")
 
 
@@ -44,15 +44,11 @@ class Manifest:
     description: str = ""
     id: str = ""  # tells this study from a namesake in a shared store
     updated: float = 0.0
+    domain: str = ""  # empty in a study of release 0.1.0
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.caveat} data)" if self.caveat else self.name
-
-    def run_name(self, record: "Record") -> str:
-        """As in "007 faircf β=0.1 γ=1.0 d1=10 d2=3"."""
-        knobs = (f"{_SYMBOLS.get(k, k)}={record.params[k]}" for k in self.knobs if k in record.params)
-        return " ".join([f"{record.trial:03d}", method_label(record.method), *knobs])[:200]
+        return with_caveat(self.name, self.caveat)
 
 
 @dataclass(frozen=True)
@@ -80,10 +76,6 @@ class Runs:
     experiment_id: str | None = None
     parent_run_id: str | None = None
     trials: dict[str, dict[str, Any]] = field(default_factory=dict)  # number -> run_id, seconds
-
-
-def method_label(method: str) -> str:
-    return {"none": "unfair base", "biases": "biases only"}.get(method, method)
 
 
 def read(kind: type[T], path: Path) -> T:

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
 from studies.core import records as stored
+from studies.core.domain import Domain
 from studies.core.front import Constraint, Scale, costs_of, dominates, undominated
 from studies.core.records import COMPLETE, Manifest, Record, Runs
-
-if TYPE_CHECKING:
-    from studies.choosing.choice import Choice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +27,7 @@ class Study:
     records: tuple[Record, ...] = ()
     confirmations: tuple[Record, ...] = ()
     runs: Runs = field(default_factory=Runs)
+    domain: Domain = field(kw_only=True)
 
     def __repr__(self) -> str:
         return f"Study({self.manifest.title}: {len(self.searched)} trials, {len(self.on_front)} on the front)"
@@ -56,18 +55,9 @@ class Study:
     @property
     def front(self) -> pd.DataFrame:
         """The trials on their method's front, most accurate first."""
-        first, way = next(iter(self.manifest.objectives.items()))
         front = self.trials[self.trials["on_front"]]
-        return front.sort_values(first, ascending=way == "minimize", kind="stable").reset_index(drop=True)
-
-    def choose(self, **flags: Any) -> "Choice":
-        """Pick an operating point and record it, as `faircf choose` does. The arguments are its flags."""
-        from studies.choosing.choice import decide
-        from studies.choosing.request import Request
-
-        choice = decide(self, Request(**flags))
-        choice.save()
-        return choice
+        ascending = self.manifest.objectives[self.accuracy] == "minimize"
+        return front.sort_values(self.accuracy, ascending=ascending, kind="stable").reset_index(drop=True)
 
     def row(self, record: Record) -> dict[str, Any]:
         """The trial's row of trials.csv, without the cells that are empty."""
@@ -98,6 +88,60 @@ class Study:
         """Where the trial's embeddings.npz, audit.json, curves.json and pictures are."""
         return stored.trial_folder(self.folder, trial)
 
+    def run_name(self, record: Record) -> str:
+        """As in "007 faircf β=0.1 γ=1.0 d1=10 d2=3"."""
+        term, params = self.domain.term, record.params
+        knobs = (f"{term(knob).label}={params[knob]}" for knob in self.manifest.knobs if knob in params)
+        return " ".join([f"{record.trial:03d}", term(record.method).label, *knobs])[:200]
+
+    @property
+    def about(self) -> dict[str, str]:
+        """What every JSON answer says of its study."""
+        return {"name": self.name, "dataset": self.manifest.dataset, "caveat": self.manifest.caveat}
+
+    @property
+    def accuracy(self) -> str:
+        return next(iter(self.manifest.objectives))
+
+    @property
+    def unfairness(self) -> str:
+        """The objective that a choice trades accuracy against: the domain's usual one, or the second."""
+        others = list(self.manifest.objectives)[1:] or [self.accuracy]
+        return self.domain.unfairness if self.domain.unfairness in others else others[0]
+
+    @cached_property
+    def logged(self) -> list[str]:
+        """Every metric that a trial or a confirmation has."""
+        return list(dict.fromkeys(name for r in (*self.records, *self.confirmations) for name in r.metrics))
+
+    @cached_property
+    def notable(self) -> list[str]:
+        """The logged metrics that are worth showing: the search's own, and then the domain's."""
+        names = [*self.manifest.objectives, *(bound.metric for bound in self.constraints)]
+        names += [spec.name for spec in self.domain.metrics]
+        return [name for name in dict.fromkeys(names) if name in self.logged]
+
+    @property
+    def qualities(self) -> list[str]:
+        """What fairness is paid for in: the accuracy, and the logged metrics that a choice must keep."""
+        return [name for name in self.notable if name == self.accuracy or name in self.domain.must_keep]
+
+    @cached_property
+    def base(self) -> Record | None:
+        """The unfair base, which is the first reference."""
+        return next((r for r in self.references if r.method == self.manifest.references[0]), None)
+
+    def base_figures(self, *, confirmed: bool = False) -> dict[str, float]:
+        """The unfair base's metrics, with the confirmed ones in their place if wanted."""
+        if self.base is None:
+            return {}
+        return self.base.metrics | (self.confirmed_figures(self.base.trial) if confirmed else {})
+
+    def confirmed_figures(self, trial: int) -> dict[str, float]:
+        """The means over the trial's new seeds, under the metrics' own names. Empty if it has none."""
+        found = {name.removeprefix("confirmed_"): v for name, v in self.confirmed.get(trial, {}).items()}
+        return found if found.get("seeds") else {}
+
     @cached_property
     def references(self) -> list[Record]:
         return [r for r in self.records if r.method in self.manifest.references and r.state == COMPLETE]
@@ -106,6 +150,10 @@ class Study:
     def searched(self) -> list[Record]:
         """Every trial but the references, failed ones included."""
         return [r for r in self.records if r.method not in self.manifest.references]
+
+    @property
+    def failed(self) -> int:
+        return sum(record.state != COMPLETE for record in self.searched)
 
     @cached_property
     def constraints(self) -> list[Constraint]:
@@ -118,15 +166,24 @@ class Study:
         """(records, objectives), signed so that lower is better."""
         return costs_of([record.metrics for record in records], self.manifest.objectives)
 
+    def by_accuracy(self, records: Sequence[Record]) -> list[Record]:
+        """The most accurate first."""
+        return sorted(records, key=lambda record: self.costs([record])[0, 0])
+
     @cached_property
     def fronts(self) -> dict[str, list[Record]]:
         """For each method, its feasible trials that no other of its trials dominates."""
         methods = dict.fromkeys([*self.manifest.methods, *(r.method for r in self.searched)])
         return {m: self._best_of([r for r in self.searched if r.method == m]) for m in methods}
 
+    @property
+    def front_records(self) -> list[Record]:
+        """Each method's front in turn, most accurate first."""
+        return [record for front in self.fronts.values() for record in self.by_accuracy(front)]
+
     @cached_property
     def on_front(self) -> frozenset[int]:
-        return frozenset(record.trial for front in self.fronts.values() for record in front)
+        return frozenset(record.trial for record in self.front_records)
 
     @cached_property
     def on_joint_front(self) -> frozenset[int]:
@@ -181,11 +238,12 @@ class Study:
         return [r for r, best in zip(feasible, undominated(self.costs(feasible)), strict=True) if best]
 
 
-def read_study(folder: Path) -> Study:
+def read_study(folder: Path, domain: Domain) -> Study:
     return Study(
         folder,
         stored.read(Manifest, folder / stored.MANIFEST),
         stored.read_records(folder / "trials"),
         stored.read_records(folder / "confirmations"),
         stored.read(Runs, folder / stored.RUNS) if (folder / stored.RUNS).is_file() else Runs(),
+        domain=domain,
     )

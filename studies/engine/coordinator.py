@@ -134,7 +134,7 @@ class Coordinator:
             self.study = replace(study, confirmations=stored.in_order([*study.confirmations, record]))
         else:
             self.study = replace(study, records=stored.in_order([*study.records, record]))
-        self.display.finished(record, study.manifest)
+        self.display.finished(record, study)
 
     def _check(self, result: Result) -> None:
         """Stop where going on would only use up the study's trials."""
@@ -179,6 +179,6 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
                 # The first error is the one to report, and the next run mends whatever this cannot.
                 with suppress(Exception):
                     status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-                    stores.end(read_study(study.folder), status)
+                    stores.end(read_study(study.folder, problem.domain), status)
             raise
         coordinator.study = stores.end(coordinator.study, "FINISHED")

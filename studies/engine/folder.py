@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from faircf.errors import InputError
 from studies.core.files import remove_drafts, to_json, write_file
-from studies.core.records import CACHE, MANIFEST, Manifest, study_folder
+from studies.core.records import CACHE, MANIFEST, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
 
@@ -37,20 +37,20 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
             "Wait for it, or start another with --name."
         ) from None
     try:
-        manifest = replace(problem.manifest, id=_study_id(folder, problem.manifest), updated=time.time())
+        manifest = replace(problem.manifest, id=_study_id(folder, problem), updated=time.time())
         remove_drafts(folder)
         write_file(folder / MANIFEST, to_json(asdict(manifest)))
         for name, content in problem.files.items():
             write_file(folder / name, content)
-        yield read_study(folder)
+        yield read_study(folder, problem.domain)
     finally:
         lock.release()
 
 
-def _study_id(folder: Path, wanted: Manifest) -> str:
+def _study_id(folder: Path, problem: Problem) -> str:
     if (folder / MANIFEST).exists():
-        study = read_study(folder)
-        began = study.manifest
+        study = read_study(folder, problem.domain)
+        began, wanted = study.manifest, problem.manifest
         changes = _changes(
             {"command": began.kind, **began.settings}, {"command": wanted.kind, **wanted.settings}
         )

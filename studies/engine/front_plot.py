@@ -7,18 +7,10 @@ from matplotlib.figure import Figure
 
 from studies.core.figures import COLOURS, plain, png
 from studies.core.front import undominated
-from studies.core.records import COMPLETE, Record, method_label
+from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
 _MARKERS = "os^Dv<>p"
-_NAMES = {
-    "rmse": "RMSE on validation",
-    "auc": "Worst attacker's AUC; 0.5 is chance",
-    "fairness_at_50": "Fairness@50",
-    "ndcg_at_10": "nDCG@10 on validation",
-    "click_auc": "Click AUC on validation",
-    "rnd_at_10": "rND@10",
-}
 
 
 def front_png(study: Study) -> bytes:
@@ -53,7 +45,7 @@ def _panel(axes: Axes, study: Study, across: str, up: str, close_up: bool) -> No
         edge = sorted(compress(front, unbeaten), key=lambda record: record.metrics[across])
         axes.plot(*places(edge), color=colour, linewidth=1, alpha=0.6)
     for record, marker in zip(() if close_up else study.references, "X*P", strict=False):
-        label = method_label(record.method)
+        label = study.domain.term(record.method).label
         axes.scatter(*places([record]), s=130, c="black", marker=marker, zorder=4, label=label)
     # The front and the references set the limits, so that one wild trial cannot flatten them.
     axes.margins(0.1)
@@ -63,7 +55,7 @@ def _panel(axes: Axes, study: Study, across: str, up: str, close_up: bool) -> No
     axes.grid(alpha=0.2)
     if close_up:
         axes.set_title("Close-up, with the trials' numbers", fontsize=9)
-        _number(axes, {r.trial: (r.metrics[across], r.metrics[up]) for f in study.fronts.values() for r in f})
+        _number(axes, {r.trial: (r.metrics[across], r.metrics[up]) for r in study.front_records})
 
 
 def _number(axes: Axes, places: dict[int, tuple[float, float]]) -> None:
@@ -77,5 +69,6 @@ def _number(axes: Axes, places: dict[int, tuple[float, float]]) -> None:
 
 
 def _label(study: Study, name: str) -> str:
-    better = "lower" if study.manifest.objectives[name] == "minimize" else "higher"
-    return f"{_NAMES.get(name, name)} ({better} is better)"
+    spec = study.domain.metric(name)
+    better = f"{'lower' if spec.sign > 0 else 'higher'} is better"
+    return plain(f"{spec.label} ({'; '.join(filter(None, [better, spec.reading]))})")

@@ -77,7 +77,7 @@ class MlflowRuns:
         # Parameters are text in MLflow, so the knobs are metrics too, where they can be filtered.
         knobs = {name: value for name, value in record.params.items() if isinstance(value, int | float)}
         return Entry(
-            manifest.run_name(record),
+            study.run_name(record),
             params=_settings(manifest) | record.facts | params | {"code_version": record.code_version},
             tags=tags | _data_tags(manifest) | _front_tags(study, record),
             metrics=knobs | record.metrics,

@@ -1,10 +1,11 @@
-"""What a kind of study gives the engine, and what passes between coordinator and worker."""
+"""What a domain gives the engine, and what passes between coordinator and worker."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from studies.core.domain import Domain
 from studies.core.records import Manifest
 from studies.engine.sampling import DEFAULT_SAMPLER
 from studies.engine.space import Space
@@ -51,3 +52,4 @@ class Problem:
     most_jobs: int | None = None  # a further limit on that default
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
+    domain: Domain = field(kw_only=True)

@@ -8,7 +8,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from studies.core.records import Manifest, Record
+from studies.core.records import Record
+from studies.core.study import Study
 
 
 class Display:
@@ -39,7 +40,7 @@ class Display:
             yield
         self._bar.remove_task(self._task)
 
-    def finished(self, record: Record, manifest: Manifest) -> None:
+    def finished(self, record: Record, study: Study) -> None:
         self._done += 1
         now = time.monotonic()
         estimates = [self._deadline - now] if self._deadline else []
@@ -47,6 +48,7 @@ class Display:
             estimates.append((now - self._began) / self._done * (self._total - self._done))
         left = f"{timedelta(seconds=max(0, round(min(estimates, default=0))))} left"
         self._bar.update(self._task, advance=1, left=left)
-        figures = (f"{name} {record.metrics[name]:.4f}" for name in manifest.objectives if not record.error)
-        line = f"{manifest.run_name(record)}: {'  '.join(figures) or 'FAILED, ' + record.error}"
+        objectives = {} if record.error else study.manifest.objectives
+        figures = (f"{name} {record.metrics[name]:.4f}" for name in objectives)
+        line = f"{study.run_name(record)}: {'  '.join(figures) or 'FAILED, ' + record.error}"
         self.say(line if self._console.is_terminal else f"[{self._done}/{self._total or '?'}, {left}] {line}")

@@ -1,6 +1,6 @@
 """report.html: a study for someone who has to decide, in one file that works offline."""
 
-from collections.abc import Callable
+import sys
 from pathlib import Path
 
 from studies.choosing.choice import CHOICE
@@ -11,13 +11,14 @@ from tracking.store import Store
 from tracking.urls import StoreError
 
 
-def write_report(study: Study, store: Store, warn: Callable[[str], None]) -> Path:
+def publish(study: Study, store: Store, *, quiet: bool = False) -> Path:
     """Write the study's report.html, and preview it in the parent run if the store can be reached."""
     _write(study)
     try:
         show(study, store)
     except StoreError as error:
-        warn(f"The report is written, but its preview in MLflow is not. {error}")
+        if not quiet:
+            print(f"The report is written, but its preview in MLflow is not. {error}", file=sys.stderr)
     return study.folder / REPORT
 
 

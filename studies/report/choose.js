@@ -8,7 +8,7 @@ function meets(point, bound, data) {
     .filter(([figures, base]) => bound.metric in figures && (bound.metric in base || !bound.relative));
   return checks.length > 0 && checks.every(([figures, base]) => {
     const limit = bound.relative ? base[bound.metric] * bound.value / 100 : bound.value;
-    return bound.atMost ? figures[bound.metric] <= limit : figures[bound.metric] >= limit;
+    return bound.at_most ? figures[bound.metric] <= limit : figures[bound.metric] >= limit;
   });
 }
 
@@ -16,13 +16,13 @@ function goalOf(request, data) {
   const bounded = (metric) => request.bounds.some((bound) => bound.metric === metric);
   if (request.best) return request.best;
   if (!request.bounds.length) return "knee";
-  return bounded(data.accuracy) && !bounded(data.leak) ? data.leak : data.accuracy;
+  return bounded(data.accuracy) && !bounded(data.unfairness) ? data.unfairness : data.accuracy;
 }
 
 // The point that is chosen, or null, and all that are within the bounds.
 function choose(request, data) {
-  const floor = data.ndcgFloor && !request.bounds.some((bound) => bound.metric === data.ndcgFloor.metric);
-  const bounds = [...request.bounds, ...data.standing, ...(floor ? [data.ndcgFloor] : [])];
+  const floors = data.floors.filter((floor) => !request.bounds.some((bound) => bound.metric === floor.metric));
+  const bounds = [...request.bounds, ...data.standing, ...floors];
   const goal = goalOf(request, data);
   const within = data.points.filter((point) =>
     bounds.every((bound) => meets(point, bound, data)) && (goal === "knee" || goal in figuresOf(point)));
@@ -38,19 +38,20 @@ function choose(request, data) {
   return { chosen: [...pool].sort(order)[0] ?? null, within, goal };
 }
 
-function flagOf(bound) {
+function flagOf(bound, data) {
   const value = `${bound.value}${bound.relative ? "%" : ""}`;
-  const side = `${bound.metric}${bound.atMost ? "<=" : ">="}`;
-  if (side === "rmse<=" && bound.relative) return `--max-rmse-loss=${+(bound.value - 100).toPrecision(10)}%`;
-  if (side === "auc<=" && !bound.relative) return `--max-auc=${value}`;
-  if (side === "fairness_at_50<=") return `--max-fairness=${value}`;
-  if (side === "ndcg_at_10>=") return `--min-ndcg=${value}`;
-  return `--constraint '${side}${value}'`;
+  const [name, takes] = data.flags[bound.metric] ?? [];
+  if (name && name.startsWith("max_") === bound.at_most) {
+    const flag = `--${name.replaceAll("_", "-")}`;
+    if (takes === "loss" && bound.relative) return `${flag}=${+(bound.value - 100).toPrecision(10)}%`;
+    if (takes === "figure or share" || (takes === "figure" && !bound.relative)) return `${flag}=${value}`;
+  }
+  return `--constraint '${bound.metric}${bound.at_most ? "<=" : ">="}${value}'`;
 }
 
 function commandOf(request, data) {
   // Only a negative value needs the equals sign.
-  const flags = request.bounds.map((bound) => flagOf(bound).replace(/^(--[a-z-]+)=(?!-)/, "$1 "));
+  const flags = request.bounds.map((bound) => flagOf(bound, data).replace(/^(--[a-z-]+)=(?!-)/, "$1 "));
   if (request.best) flags.push(`--best ${request.best}`);
   if (request.unconfirmed) flags.push("--unconfirmed");
   return ["faircf choose", data.name, ...flags].join(" ");

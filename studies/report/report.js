@@ -91,10 +91,10 @@ function drawFront(plot, metric, { chosen, within }, close) {
 }
 
 function inWords(slider) {
-  const name = `${data.labels[slider.metric]} ${slider.atMost ? "at most" : "at least"}`;
+  const name = `${data.labels[slider.metric]} ${slider.at_most ? "at most" : "at least"}`;
   if (slider.on) return [name, `${slider.value}${slider.relative ? " % of the base's" : ""}`];
-  const floor = data.ndcgFloor;
-  return [name, slider.metric === floor?.metric ? `${floor.value} % of the base's (default)` : "any"];
+  const floor = data.floors.find((each) => each.metric === slider.metric);
+  return [name, floor ? `${floor.value} % of the base's (default)` : "any"];
 }
 
 function setUpSliders() {
@@ -155,7 +155,7 @@ function setUpSliders() {
 
 function drawKnobs() {
   const metrics = Object.keys(data.goals), traces = [], layout = {};
-  data.knobs.forEach((knob, column) => {
+  Object.entries(data.knobs).forEach(([knob, label], column) => {
     const points = data.points.filter((point) => knob in point.params);
     const positive = points.map((point) => point.params[knob]).filter((value) => value > 0);
     const [low, high] = [Math.min(...positive), Math.max(...positive)];
@@ -164,8 +164,7 @@ function drawKnobs() {
     const first = Math.ceil(Math.log10(low)), off = 10 ** (Math.min(first, Math.log10(low)) - 0.7);
     const powers = log ? Array.from({ length: Math.floor(Math.log10(high)) - first + 1 }, (_, i) => +`1e${first + i}`) : [];
     const ticks = { type: "log", tickvals: [off, ...powers], ticktext: ["0", ...powers.map(String)] };
-    const title = { beta: "β", gamma: "γ" }[knob] ?? text(knob);
-    layout[`xaxis${column ? column + 1 : ""}`] = axis(title, log ? ticks : {});
+    layout[`xaxis${column ? column + 1 : ""}`] = axis(text(label), log ? ticks : {});
     metrics.forEach((metric, row) => {
       layout[`yaxis${row ? row + 1 : ""}`] = axis(text(data.labels[metric]));
       for (const method of methods) {
@@ -175,7 +174,7 @@ function drawKnobs() {
       }
     });
   });
-  const grid = { rows: metrics.length, columns: data.knobs.length, xgap: 0.08, ygap: 0.1 };
+  const grid = { rows: metrics.length, columns: Object.keys(data.knobs).length, xgap: 0.08, ygap: 0.1 };
   draw(byId("knobs"), withLegend(traces),
     { ...layout, ...LEGEND, grid, plot_bgcolor: "#f6f6f6", height: 170 * metrics.length + 70 });
 }

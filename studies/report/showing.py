@@ -1,8 +1,6 @@
 """What someone who browses a study in MLflow is shown: the front's view, the choice, and the report."""
 
-from studies.choosing.account import FURTHER_ATTACKS
 from studies.choosing.choice import recorded
-from studies.choosing.request import NDCG, accuracy_and_leak, is_minimised, logged_metrics
 from studies.core.study import Study
 from tracking.artifacts import log_files
 from tracking.experiment import DESCRIPTION_TAG
@@ -14,13 +12,11 @@ REPORT = "report.html"
 
 
 def front_view(study: Study) -> View:
-    manifest, logged = study.manifest, logged_metrics(study)
-    accuracy, leak = accuracy_and_leak(study)
-    searched = [name for name in dict.fromkeys([*manifest.objectives, NDCG]) if name in logged]
-    confirmed = [
-        f"confirmed_{name}" for name in (leak, *FURTHER_ATTACKS) if name in logged and study.confirmed
-    ]
-    return View(accuracy, is_minimised(accuracy, study), [*searched, *confirmed], tags=["chosen"])
+    objectives = study.manifest.objectives
+    attacks = [name for name in study.notable if study.domain.metric(name).clear_leak]
+    confirmed = [f"confirmed_{name}" for name in (study.unfairness, *attacks) if study.confirmed]
+    columns = list(dict.fromkeys([*objectives, *study.qualities, *confirmed]))
+    return View(study.accuracy, objectives[study.accuracy] == "minimize", columns, tags=["chosen"])
 
 
 def show(study: Study, store: Store) -> None:

@@ -1,61 +1,46 @@
 """The model card, in Markdown."""
 
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from studies.choosing import account
-from studies.choosing.choice import Choice
-from studies.choosing.words import listed
-from studies.shipping.served import fold_in_leak
-
-_LIMITS = (
-    "A low AUC means that these attackers could not read the attribute from these vectors. It is no proof "
-    "that none can, and it says nothing of attributes that were not protected.",
-    "The model holds no user's label. It does hold which items each user has rated, and the directions "
-    "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
-)
+from studies.choosing import explanation
+from studies.choosing.decision import Decision
+from studies.core.domain import Served
+from studies.core.text import table, with_caveat
+from studies.shipping import shipping_of
 
 
-def model_card(choice: Choice, fold_in: Mapping[str, float], origin: Sequence[str] = ()) -> str:
-    """`origin` tells how a refit came from a study's choice. What matters most comes first."""
-    study, record = choice.study, choice.point.record
-    manifest, data = study.manifest, study.manifest.data
-    caveat = f" ({manifest.caveat} data)" if manifest.caveat else ""
-    settings = ", ".join(f"{name} = {value:g}" for name, value in record.params.items())
-    what = (
-        f"The method {record.method} on the base {manifest.labels['base']}, protecting "
-        f"{listed(data['protected'])}. It was trained on the data set '{manifest.dataset}'{caveat}: "
-        f"{data['parts']['train']:,} of {data['ratings']:,} ratings by {data['users']:,} users of "
-        f"{data['items']:,} items."
-    )
-    header, rows = account.table(choice)
-    verdicts = account.full_audit(study, choice.trial).get("verdicts", [])
+def model_card(choice: Decision, served: Served) -> str:
+    """What matters most comes first."""
+    study, manifest, record = choice.study, choice.study.manifest, choice.point.record
+    settings = [f"{name} = {value:g}" for name, value in record.params.items()]
+    made_with = [*settings, f"seed {record.seed}", f"faircf {record.code_version}"]
+    dataset = with_caveat(f"'{manifest.dataset}'", manifest.caveat)
+    verdicts = [v for v in explanation.full_audit(study, choice.trial).get("verdicts", []) if v["protected"]]
+    header = ["attribute", "from", "AUC", "95 % interval", "shuffled", "verdict"]
     parts = [
         f"# {_text(manifest.title)}, trial {choice.trial}",
-        _text(what),
+        _text(f"The method {record.method}, trained on {dataset} {study.domain.setting(manifest)}."),
         "## Why this one",
-        *map(_text, origin or [choice.reason, account.ties(choice)]),
-        _bullets(account.cautions(choice)),
+        *map(_text, explanation.origin(choice) or [choice.reason, explanation.ties(choice)]),
+        _bullets(explanation.cautions(choice)),
         "## Figures",
-        _table(header, rows),
-        _text(" ".join([account.basis(choice), *account.not_measured(choice)])),
+        _block(explanation.table(choice)),
+        _text(" ".join([explanation.basis(choice), *explanation.not_measured(choice)])),
         "## New users",
-        _text(f"An unknown user gets the average user's list. {fold_in_leak(fold_in, choice.point.figures)}"),
+        _text(f"An unknown user gets the average user's list. {served.new_users}"),
         "## Limits",
-        _bullets(_LIMITS),
-        "## Ways in" if verdicts else "",
-        _table(
-            ["attribute", "from", "AUC", "95 % interval", "shuffled", "verdict"],
-            [_way_in(verdict) for verdict in verdicts if verdict["protected"]],
-        ),
+        _bullets(shipping_of(study).limits),
+        *(["## Attacks", _block(table(header, map(_attack, verdicts)))] if verdicts else []),
         "## Made with",
-        _text(f"{settings}; seed {record.seed}; faircf {record.code_version}; data {data['fingerprint']}."),
+        _text(f"{'; '.join(made_with)}; data {manifest.data['fingerprint']}."),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _way_in(verdict: Mapping[str, Any]) -> list[str]:
+def _attack(verdict: Mapping[str, Any]) -> list[str]:
     low, high = verdict["interval"]
     figures = [f"{verdict['auc']:.3f}", f"{low:.3f} to {high:.3f}", f"{verdict['floor']:.3f}"]
     return [verdict["attribute"], verdict["from"], *figures, verdict["verdict"]]
@@ -70,6 +55,6 @@ def _bullets(sentences: Sequence[str]) -> str:
     return "\n".join(f"- {_text(sentence)}" for sentence in sentences)
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """As a block of code, since MLflow draws a Markdown table with no room between its columns."""
-    return "\n".join(f"    {line}" for line in account.aligned([header, *rows])) if rows else ""
+def _block(text: str) -> str:
+    """As code, since MLflow draws a Markdown table with no room between its columns."""
+    return textwrap.indent(text, "    ")

@@ -4,17 +4,14 @@ from dataclasses import dataclass, replace
 
 from faircf.errors import InputError
 from faircf.news.audit.protocol import Protocol
+from faircf.news.data.options import NewsDataOptions
 from faircf.news.sizes import SIZES, Sizes
-from studies.domains.ratings.options import SearchOptions
+from studies.domains.flags import Flags
+from studies.domains.options import SearchOptions, check_seed, with_set
+from studies.engine.options import RunOptions
 
 WEIGHTS = ("lambda_a", "lambda_u", "lambda_n")
-OBJECTIVES = ("click_auc", "rnd_at_10")
-PATHS = ("data_dir", "items", "clicks", "providers")  # among NewsDataOptions
 _SIZE_FLAGS = ("dim", "word_dim", "history", "epochs", "batch_size", "learning_rate")
-
-
-def names_in(text: str) -> list[str]:
-    return list(dict.fromkeys(name.strip().lower() for name in text.split(",") if name.strip()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +31,8 @@ class MethodOptions:
 
     @property
     def ranges(self) -> dict[str, str]:
-        given = {name: text for name in WEIGHTS if (text := getattr(self, name)) is not None}
-        for setting in self.set:
-            name, equals, text = setting.partition("=")
-            if not equals:
-                raise InputError(f"--set takes NAME=VALUE or NAME=LOW:HIGH, not {setting!r}.")
-            if (name := name.strip().replace("-", "_")) in WEIGHTS and name in given:
-                raise InputError(f"{name} is given twice.")
-            given[name] = text
-        return given
+        flagged = {name: text for name in WEIGHTS if (text := getattr(self, name)) is not None}
+        return with_set(flagged, self.set, WEIGHTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +65,7 @@ class TrainingOptions:
     def __post_init__(self) -> None:
         if self.size not in SIZES:
             raise InputError(f"Unknown size {self.size!r}. Use {' or '.join(SIZES)}.")
-        if not 0 <= self.seed < 2**31:
-            raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {self.seed}.")
+        check_seed(self.seed)
         _ = self.sizes, self.protocol  # each checks its own values
 
     @property
@@ -89,9 +78,10 @@ class TrainingOptions:
         return Protocol(self.protected_share, self.exposure_users, self.eval_impressions)
 
 
-@dataclass(frozen=True, kw_only=True)
-class NewsSearchOptions(SearchOptions):
-    objectives: str | None = None
-    """The front's metrics, the accuracy first. Default: click_auc,rnd_at_10."""
-    constraint: tuple[str, ...] = ()
-    """A bound that the front's points must meet, as in 'er_at_10>=0.8'. Repeat the flag for more."""
+FLAGS = Flags(
+    "news",
+    (NewsDataOptions, MethodOptions, TrainingOptions, SearchOptions, RunOptions),
+    WEIGHTS,
+    ("data_dir", "items", "clicks", "providers"),
+    paths_or_names=("word_vectors",),
+)

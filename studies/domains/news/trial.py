@@ -15,7 +15,7 @@ from faircf.news.training import fit
 from studies.core.files import replacing, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.options import TrainingOptions
-from studies.domains.ratings import pictures
+from studies.domains.pictures import curves_png
 from studies.engine.problem import Job, Outcome
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
@@ -78,5 +78,5 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
         served.save(embeddings := io.BytesIO())
         files[EMBEDDINGS] = embeddings.getvalue()
     if curves:
-        files["curves.png"] = pictures.curves(curves, split.caveat)
+        files["curves.png"] = curves_png(curves, split.caveat)
     return Outcome(metrics, curves, files)

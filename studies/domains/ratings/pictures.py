@@ -1,17 +1,17 @@
-"""A trial's previews. Workers draw them, so the layouts are fixed: solving one costs more than drawing."""
+"""A trial's previews."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
 from faircf.arrays import Floats, Ints
 from faircf.data import Attribute, Split
 from faircf.recommender import Recommender
-from studies.core.figures import COLOURS, DASHES, plain, png
+from studies.core.figures import COLOURS, plain, png
+from studies.domains.pictures import line_style, panels_of
 
 _MOST_USERS = 20_000
 _FEWEST_DRAWN = 15  # the outline of a smaller group would all but place its members
@@ -22,12 +22,12 @@ _MASSES = (0.85, 0.5)
 def attackers(details: Mapping[str, Any], caveat: str) -> bytes:
     """Each attacker's ROC curve, a panel an attribute."""
     attacks = details["attacks"]["auc"]
-    figure, panels = _figure(1, len(attacks), (4.8, 4.4), caveat)
+    figure, panels = panels_of(1, len(attacks), (4.8, 4.4), caveat)
     for axes, (attribute, attack) in zip(panels, attacks.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="#999999", linewidth=0.8)
         for index, (name, found) in enumerate(attack["attackers"].items()):
             label = f"{name}: AUC {found['auc']:.3f}"
-            axes.plot(details["roc_false_positive_rates"], found["roc"], label=label, **_line(index))
+            axes.plot(details["roc_false_positive_rates"], found["roc"], label=label, **line_style(index))
         axes.set(
             xlabel="False positive rate", ylabel="True positive rate", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1]
         )
@@ -36,28 +36,12 @@ def attackers(details: Mapping[str, Any], caveat: str) -> bytes:
     return png(figure)
 
 
-def curves(by_name: Mapping[str, Sequence[tuple[int, float]]], caveat: str) -> bytes:
-    """Accuracy in one panel and the losses in another."""
-    accuracy = [name for name in by_name if "rmse" in name or "ndcg" in name]
-    groups = {"Accuracy": accuracy, "Losses": [name for name in by_name if name not in accuracy]}
-    groups = {title: names for title, names in groups.items() if names}
-    figure, panels = _figure(1, len(groups), (4.8, 3.8), caveat)
-    for axes, (title, names) in zip(panels, groups.items(), strict=True):
-        for index, name in enumerate(names):
-            axes.plot(*np.array(by_name[name]).reshape(-1, 2).T, label=plain(name), **_line(index))
-        axes.set_title(title, y=1, fontsize=10)
-        axes.set_xlabel("Round")
-        axes.locator_params(nbins=4)
-        axes.legend(loc="best", fontsize=9, frameon=False)
-    return png(figure)
-
-
 def users(before: Recommender, after: Recommender, split: Split) -> bytes:
     """Where each group's users lie, in the unfair base and in the served model.
 
     Groups are drawn as smoothed outlines, since a dot a user would publish each user's label.
     """
-    figure, panels = _figure(len(split.protected), 2, (4.4, 4.2), split.caveat)
+    figure, panels = panels_of(len(split.protected), 2, (4.4, 4.2), split.caveat)
     for row, attribute in enumerate(split.protected):
         known = attribute.without(split.hidden)
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(known.labelled))[:_MOST_USERS]
@@ -106,7 +90,7 @@ def _outlines(axes: Axes, places: Floats, codes: Ints, attribute: Attribute) -> 
         density = gaussian_filter(counts, sizes[code] ** (-1 / 6) * _GRID / (2 * _REACH))
         ordered = np.sort(density, axis=None)[::-1]
         levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), _MASSES)])
-        style = _line(index)
+        style = line_style(index)
         axes.contourf(centres, centres, density, [levels[-1], np.inf], colors=style["color"], alpha=0.2)
         axes.contour(centres, centres, density, levels, colors=style["color"], linestyles=style["linestyle"])
         lines += axes.plot([], [], **style)
@@ -115,22 +99,3 @@ def _outlines(axes: Axes, places: Floats, codes: Ints, attribute: Attribute) -> 
         axes.legend(lines, names, loc="upper right", fontsize=9, frameon=False)
     else:
         axes.text(0.5, 0.5, "The groups are too small to draw", ha="center", transform=axes.transAxes)
-
-
-def _figure(rows: int, columns: int, panel: tuple[float, float], caveat: str) -> tuple[Figure, list[Axes]]:
-    width, height = panel[0] * columns, panel[1] * rows
-    figure = Figure(figsize=(width, height))
-    margins = {
-        "left": 0.75 / width,
-        "right": 1 - 0.2 / width,
-        "bottom": 0.6 / height,
-        "top": 1 - 0.4 / height,
-    }
-    panels = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | {"hspace": 0.25})
-    if caveat:
-        figure.text(0.005, 0.01, f"{caveat} data", fontsize=8, color="#666666")
-    return figure, list(panels.flat)
-
-
-def _line(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}

@@ -1,6 +1,7 @@
 """One trial: make the base fair, audit what it serves, and draw it."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from faircf.audit import evaluate
 from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
+from faircf.data.types import TrainingData
 from studies.core.files import replacing, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
+from studies.domains.pictures import curves_png
 from studies.domains.ratings import pictures
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome
@@ -49,24 +52,23 @@ def base_file(folder: Path) -> Path:
     return folder / CACHE / "base.npz"
 
 
-def prepare(folder: Path, split: Split, model: ModelOptions, metrics: tuple[str, ...], device: str) -> Shared:
-    """Save the split and train the base on `device`, unless an earlier run of the study has."""
+def prepare(
+    folder: Path,
+    split: Split,
+    model: ModelOptions,
+    metrics: tuple[str, ...],
+    train_base: Callable[[TrainingData, str], TrainedBase],
+) -> Shared:
+    """Save the split and train the base, unless an earlier run of the study has."""
     if not base_file(folder).exists():
         save_split(split, folder)
-        base = fit_base(
-            split.for_training(),
-            model.base,
-            seed=model.seed,
-            device=device,
-            recipe=model.recipe,
-            layer_attention=model.layer_attention,
-        )
+        base = train_base(split.for_training(), model.base)
         with replacing(base_file(folder)) as draft:
             base.save(draft)
     return Shared(split, TrainedBase.load(base_file(folder)), model, metrics)
 
 
-def run_trial(shared: Shared, job: Job) -> Outcome:
+def run_trial(shared: Shared, job: Job, full: bool = False) -> Outcome:
     split, model, base = shared.split, shared.model, shared.base_for(job.seed)
     fit = methods.fit(
         split.for_training(),
@@ -83,7 +85,7 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
         fit.recommender,
         split,
         seed=job.seed,
-        full=job.confirming,
+        full=full or job.confirming,
         extra=shared.metrics,
         skip=[way for way in _FIRST_SEED_ONLY if later_seed and way not in map(family, shared.metrics)],
         device=model.device,
@@ -97,5 +99,5 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
     files["attackers.png"] = pictures.attackers(audit.details, split.caveat)
     files["users.png"] = pictures.users(base.recommender, fit.recommender, split)
     if fit.curves:
-        files["curves.png"] = pictures.curves(fit.curves, split.caveat)
+        files["curves.png"] = curves_png(fit.curves, split.caveat)
     return Outcome(audit.metrics, fit.curves, files, base.params)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from faircf.data import Split, describe
-from studies.core.records import method_label
 from studies.domains.ratings import published
+from studies.domains.ratings.domain import RATINGS
 from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES
 from studies.papers.faircf.measured import Measured
 from studies.papers.faircf.plan import GENDER, Row
@@ -66,7 +66,7 @@ def dataset_title(dataset: str, caveat: str) -> str:
 
 def model_title(row: Row) -> str:
     return (
-        method_label(row.method)
+        RATINGS.term(row.method).label
         if row.method == "biases"
         else published.model_name(row.method, row.group.base)
     )

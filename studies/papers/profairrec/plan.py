@@ -9,7 +9,7 @@ import numpy as np
 from faircf.errors import InputError
 from faircf.knobs import Knob
 from studies.core.records import COMPLETE, Record
-from studies.domains.news.options import names_in
+from studies.domains.options import names_in
 
 PARTS = ("data", "models", "backbones", "ablation", "tradeoff")
 MAIN = "nrms"  # the backbone that is re-ranked and ablated
@@ -48,7 +48,7 @@ class Wanted:
 
     @property
     def parts(self) -> list[str]:
-        return list(PARTS) if names_in(self.part) == ["all"] else names_in(self.part)
+        return list(PARTS) if names_in(self.part.lower()) == ["all"] else names_in(self.part.lower())
 
 
 def rows_of(part: str) -> list[Row]:

@@ -11,6 +11,7 @@ from studies.core.front import Constraint, Scale, undominated
 from studies.core.leaders import leaders
 from studies.core.records import Manifest, Record
 from studies.core.study import Study
+from studies.domains.ratings.domain import RATINGS
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 # Few distinct values, so that ties and duplicates are common.
@@ -26,7 +27,7 @@ def study_of(points, methods=("a",), constraints=(), references=((0, 4, 4), (4, 
         Record(n, next(names), {}, 0, "COMPLETE", dict(zip(NAMES, map(float, point), strict=True)))
         for n, point in enumerate([*references, *points])
     ]
-    return Study(Path("results/s"), manifest, tuple(records))
+    return Study(Path("results/s"), manifest, tuple(records), domain=RATINGS)
 
 
 def beats(one, other):

@@ -6,7 +6,7 @@ import pytest
 from studies import cli
 from studies.report.page import more_trials
 from tests.browser import browser_page
-from tests.written import figures, write_news_study, write_noisy_study, write_study
+from tests.written import DATA, figures, write_news_study, write_noisy_study, write_study
 
 HOSTILE = "</script><img src=x onerror=alert(1)>o'neil"
 
@@ -93,7 +93,7 @@ def test_it_opens_on_the_recorded_choice_with_details_on_hover(tmp_path, report)
 
 
 def test_names_stay_text(tmp_path, report):
-    about = {"protected": [HOSTILE], "notes": [HOSTILE]}
+    about = DATA | {"protected": [HOSTILE], "notes": [HOSTILE]}
     trials = [figures(0.81, 0.6), figures(0.82, 0.55), None]
     page = report(write_study(tmp_path, trials, methods=[HOSTILE, "b"], dataset=HOSTILE, data=about))
     assert page.inner_text("#summary").count(HOSTILE) >= 4

@@ -30,7 +30,7 @@ def run_names(page, count):
 @pytest.mark.slow
 def test_the_printed_link_opens_on_the_front_and_its_artifacts(study, tmp_path):
     other, log, port = toy.run(study.out, 2), tmp_path / "log", free_port()
-    front = [study.manifest.run_name(study.record(trial)) for trial in study.front.trial]
+    front = [study.run_name(study.record(trial)) for trial in study.front.trial]
     command = ["-m", "studies", "ui", "films", "--out", study.out, "--port", port, "--json"]
     with browser_page(1900, 1000) as page, python(*command, log=log) as ui:
         until(lambda: "Ctrl-C" in log.read_text() or ui.poll() is not None)
@@ -63,7 +63,7 @@ def test_the_printed_link_opens_on_the_front_and_its_artifacts(study, tmp_path):
         follow(
             page, comparison_link(f"http://127.0.0.1:{port}", ids, replace(front_view(study), tags=["study"]))
         )
-        both = [*front, *(other.manifest.run_name(other.record(trial)) for trial in other.front.trial)]
+        both = [*front, *(other.run_name(other.record(trial)) for trial in other.front.trial)]
         assert sorted(run_names(page, len(both))) == sorted(both)
 
         ui.send_signal(signal.SIGTERM)

@@ -1,0 +1,150 @@
+"""Using the chosen model."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from faircf.data import DataOptions
+from faircf.errors import InputError
+from studies.api.study import StrPath, find_run, load_study
+from studies.choosing.choice import chosen
+from studies.core.errors import StudyError
+from studies.domains.ratings.histories import read_histories
+from studies.report import refresh
+from studies.shipping import shipping_of
+from studies.shipping.recommendations import Recommendations, check_output, recommend_from
+from studies.shipping.registration import Registration, register_choice
+from tracking import registry
+from tracking.store import Store
+
+
+def register(
+    name: str | None = None,
+    *,
+    alias: str = "champion",
+    model_name: str | None = None,
+    trial: int | None = None,
+    run: str | None = None,
+    tracking_uri: str | None = None,
+    out: StrPath = ".",
+) -> Registration:
+    """Put the chosen model in the MLflow registry, with a signature, a model card and an alias.
+
+    Parameters
+    ----------
+    name
+        The study, or a refit. By default, the folder's latest study.
+    alias
+        The name by which a server asks for this version.
+    model_name
+        The registered model. By default the study's name, which its refits share.
+    trial
+        Register this trial instead of the chosen one.
+    run
+        Register this run instead. Only --run or --trial takes a refit that broke its bounds.
+    tracking_uri
+        The study's store, where its address has changed or needs a password.
+
+    Returns
+    -------
+    Registration
+        It has `version`, `model_uri`, `card`, `serve_command`, `notes` and the `choice`.
+
+    Raises
+    ------
+    InputError
+        For a name that cannot be used, or a study or trial that has no model to serve.
+    StudyError
+        If a refit broke the bounds that it was chosen under. The alias stays where it is.
+    """
+    if run is None:
+        study = load_study(name, out=out)
+    else:
+        study, record = find_run(run, out=out)
+        if trial is not None or name not in (None, study.name, study.manifest.settings.get("from")):
+            raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
+        trial = record.trial
+    shipping_of(study)
+    store = Store.at(out, tracking_uri or study.runs.tracking_uri)
+    model = model_name or study.manifest.settings.get("from") or study.name
+    registry.check_names(model, alias)
+    if not model_name:
+        registry.check_ours(store, model)
+    choice = chosen(study, trial)
+    if choice.origin and trial is None and (broken := choice.origin.broken(choice.point.record.metrics)):
+        raise StudyError(
+            f"{study.name} breaks the bounds that it was chosen under: {'; '.join(broken)}. The alias "
+            f"stays where it is. To register it all the same, pass --trial {choice.trial}."
+        )
+    print(f"Setting up and auditing the fold-in of new users for trial {choice.trial}", file=sys.stderr)
+    registration = register_choice(choice, store, model, alias)
+    refresh(study, store)
+    return registration
+
+
+def recommend(
+    name: str | None = None,
+    *,
+    user: str | Sequence[str] = (),
+    all_users: bool = False,
+    k: int = 10,
+    output: StrPath | None = None,
+    rated: str | Sequence[str] = (),
+    ratings: StrPath | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    trial: int | None = None,
+    out: StrPath = ".",
+) -> Recommendations:
+    """Give the top K from the chosen model, leaving out what each user has rated.
+
+    Parameters
+    ----------
+    name
+        The study, or a refit. By default, the folder's latest study.
+    user
+        A user's own id, or several. An unknown one gets the average user's list.
+    all_users
+        Every user that the model knows.
+    k
+        The length of each list.
+    output
+        A .csv or .parquet file to write the lists to instead.
+    rated
+        ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
+    ratings
+        A table of user, item and rating, by which new users are folded in.
+    encoding
+        The encoding of --ratings.
+    decimal
+        The decimal mark of --ratings, where it could be read in two ways.
+    trial
+        Use this trial instead of the chosen one.
+
+    Returns
+    -------
+    Recommendations
+        Its `recommendations` each have `user`, `rank`, `item`, `score`, `title` and `source`.
+
+    Raises
+    ------
+    InputError
+        If no user is named, a rating cannot be read, or the study has no model to serve.
+    """
+    study, path = load_study(name, out=out), Path(output) if output else None
+    shipping_of(study)
+    if path:
+        check_output(path, study.folder)
+    users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
+    feedback = study.manifest.settings["feedback"]
+    reading = DataOptions(feedback=feedback, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
+    histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
+    if not (users or histories or all_users):
+        raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
+    found = recommend_from(chosen(study, trial), users or list(histories), all_users, k, histories, path)
+    return replace(found, notes=[*notes, *found.notes])
+
+
+def _several(given: str | int | Sequence[str]) -> Sequence[str]:
+    return [str(given)] if isinstance(given, str | int) else given

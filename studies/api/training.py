@@ -1,0 +1,119 @@
+"""Training one setting."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from faircf.data import DataOptions
+from faircf.errors import InputError
+from studies.api.study import Study, load_study, public
+from studies.choosing.choice import chosen
+from studies.choosing.origin import Origin
+from studies.core.records import EMBEDDINGS, Record
+from studies.domains.flags import Flags, flat
+from studies.domains.ratings.options import NAMED_KNOBS, ModelOptions
+from studies.engine.options import RunOptions, StoreOptions
+from studies.shipping import shipping_of
+
+_FLAGS = Flags("train", (DataOptions, ModelOptions, StoreOptions), NAMED_KNOBS, ())
+_FOR_NEW_DATA = (
+    "ratings", "user_column", "item_column", "rating_column", "time_column", "time_format", "decimal",
+    "encoding", "sheet", "users", "users_header", "missing_labels",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `train` added to a study's folder. `record.error` says why, if it failed."""
+
+    study: Study
+    record: Record
+    origin: Origin | None  # the choice that it was trained from
+    notes: list[str]
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """Its row of trials.csv."""
+        return self.study.row(self.record)
+
+    @property
+    def embeddings(self) -> Path | None:
+        return None if self.record.error else self.study.trial_folder(self.record.trial) / EMBEDDINGS
+
+    @property
+    def broken(self) -> list[str]:
+        """The bounds of that choice which it breaks."""
+        return self.origin.broken(self.record.metrics) if self.origin else []
+
+
+def train(*, source: str | None = None, refit: bool = False, quiet: bool = False, **flags: Any) -> Training:
+    """Train, audit and log one setting, as `faircf train` does.
+
+    Parameters
+    ----------
+    source
+        `--from`: take this study's data and chosen setting.
+    refit
+        With `source`: train on all ratings and audit in full. `ratings` and `users` add next week's data.
+    quiet
+        Show no progress.
+    **flags
+        The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
+
+    Returns
+    -------
+    Training
+        It has `row`, `embeddings`, `notes`, and `broken` for the bounds of the choice that no longer hold.
+
+    Raises
+    ------
+    InputError
+        For bad data or flags.
+    """
+    data, model, stores = _FLAGS.parse(flags)
+    if source is None:
+        if refit:
+            raise InputError(
+                "--refit goes with --from NAME: it trains that study's chosen setting on all ratings."
+            )
+        split = data.load()
+
+        from studies.domains.ratings.problem import training_problem
+
+        problem, job = training_problem(split, data, model, stores.name)
+    else:
+        earlier = load_study(source, out=stores.out)
+        _check_flags_with_source(flat(model, data), refit)
+        shipping_of(earlier)
+        choice, seed = chosen(earlier), flags.get("seed")
+
+        from studies.domains.ratings.refit import retraining_problem
+
+        stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
+        problem, job = retraining_problem(
+            choice, stores.name, refit=refit, new=data, seed=seed, device=model.device
+        )
+
+    from studies.domains.ratings.refit import about_new_data
+    from studies.engine.coordinator import coordinate
+
+    with coordinate(problem, RunOptions(**flat(stores), jobs=1), quiet=quiet) as coordinator:
+        job = replace(job, trial=len(coordinator.study.records))
+        coordinator.work_through("Training", [job])
+    study = public(coordinator.study)
+    record, origin = study.record(job.trial), Origin.read(study, job.trial)
+    notes = [*origin.sentences(record.metrics), *about_new_data(study.manifest.data)] if origin else []
+    return Training(study, record, origin, notes)
+
+
+def _check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
+    usual, allowed = (
+        flat(ModelOptions(), DataOptions()),
+        ("seed", "device", *(_FOR_NEW_DATA if refit else ())),
+    )
+    for name, value in given.items():
+        # A DataFrame cannot be compared, and stands only where the default is None.
+        is_given = value is not None if usual[name] is None else value != usual[name]
+        if is_given and name not in allowed:
+            why = "it needs --refit" if name in _FOR_NEW_DATA else "the study gives the data and the setting"
+            raise InputError(f"--{name.replace('_', '-')} does not go with --from: {why}.")

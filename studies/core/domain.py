@@ -1,0 +1,99 @@
+"""All that differs between kinds of study. The layers above read it, and know no metric by name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from faircf.errors import InputError
+from studies.core.records import Manifest, Record
+
+if TYPE_CHECKING:
+    from faircf.serving.model import ServedModel
+
+TEST = "test_"  # starts the name of a figure on test data, on which nothing may be decided
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """A metric, as tables, axes, sliders, the card and the rules of a choice need it."""
+
+    name: str
+    label: str
+    direction: str | None  # "minimize" or "maximize"; None where neither end is better
+    meaning: str = ""
+    _: KW_ONLY
+    reading: str = ""  # how to read a figure, as in "0.5 is chance"
+    chance: float | None = None  # an attacker's zero, which makes a change a difference and not a share
+    usual_bound: float | None = None  # what most people would accept
+    clear_leak: float | None = None  # from here on, a choice comes with a warning
+    needs: str = ""  # what it takes to be measured, if a study may lack it
+    flag: str = ""  # the argument of `choose` that bounds it
+    flag_takes: Literal["figure or share", "figure", "loss"] = "figure or share"
+    on_test: bool = False
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns a figure into a cost, of which less is better."""
+        if self.direction is None:
+            raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
+        return 1 if self.direction == "minimize" else -1
+
+
+class Term(NamedTuple):
+    """How a knob or a reference is shown and explained."""
+
+    label: str
+    meaning: str = ""
+
+
+class PublishedTable(NamedTuple):
+    caption: str
+    header: Sequence[str]
+    rows: Mapping[str, Sequence[float]]  # by model
+    remarks: str
+    citation: str
+
+
+class Served(NamedTuple):
+    model: "ServedModel"
+    fold_in: Mapping[str, float]  # the audit of new users; empty where they were not asked for
+    new_users: str  # what that audit means
+
+
+@dataclass(frozen=True)
+class Shipping:
+    # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
+    serve: Callable[[Path, Record, Mapping[str, float], bool], Served]
+    limits: Sequence[str]  # for the model card
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain:
+    name: str
+    metrics: Sequence[MetricSpec]  # shown wherever they were measured, in this order
+    unfairness: str  # the metric that a choice trades accuracy against
+    setting: Callable[[Manifest], str]  # goes on from "on DATASET": what was trained on what, and why
+    other_metric: Callable[[str], MetricSpec] | None = None  # may raise InputError
+    must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
+    terms: Mapping[str, Term] = field(default_factory=dict)  # by the name of a knob or reference
+    has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
+    remarks: Callable[[Manifest, Sequence[Record]], list[str]] | None = None  # gets the references
+    published: Callable[[Manifest], PublishedTable] | None = None
+    shipping: Shipping | None = None
+
+    def metric(self, name: str) -> MetricSpec:
+        if name.startswith(TEST):
+            twin = self.metric(name.removeprefix(TEST))
+            return replace(twin, name=name, label=f"{twin.label} on test", meaning="", on_test=True)
+        for spec in self.metrics:
+            if spec.name == name:
+                return spec
+        if self.other_metric:
+            with suppress(InputError):
+                return self.other_metric(name)
+        return MetricSpec(name, name, None)
+
+    def term(self, name: str) -> Term:
+        return self.terms.get(name, Term(name))

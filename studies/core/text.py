@@ -1,0 +1,51 @@
+"""Lists, titles and tables as text, for the terminal and the model card."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def listed(words: Sequence[object], most: int | None = None) -> str:
+    """As in "a, b and c", or past `most` words "a, b and 7 more"."""
+    if most and len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    *first, last = map(str, words)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def with_caveat(name: str, caveat: str) -> str:
+    return f"{name} ({caveat} data)" if caveat else name
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return "" if value is None else printable(str(value))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A column that holds only None is left out. Cells are never cut short, and never read as markup."""
+    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    columns = []
+    for name, *values in zip(header, *rows, strict=True):
+        if any(value is not None for value in values) or not values:
+            is_text = any(isinstance(value, str) and value[:1].isalpha() for value in values)
+            drawn.add_column(name, justify="left" if is_text else "right")
+            columns.append(map(cell, values))
+    for row in zip(*columns, strict=True):
+        drawn.add_row(*row)
+    text = io.StringIO()
+    plain = Console(
+        file=text, markup=False, emoji=False, color_system=None, force_jupyter=False, width=10_000
+    )
+    plain.print(drawn)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -1,0 +1,104 @@
+"""A study's flags as they come from Python or a TOML file, whose paths are relative to that file."""
+
+import difflib
+import os
+import sys
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from faircf.errors import InputError
+from studies.core.files import FORMAT_VERSION
+from studies.core.records import SETTINGS
+
+# Where a study ran is no part of it, and these addresses may hold passwords.
+_NOT_WRITTEN = ("out", "tracking_uri", "storage", "scheduler")
+_LISTS = ("method", "objectives", "attribute", "timeout")
+
+
+def flat(*groups: Any) -> dict[str, Any]:
+    """The fields of these dataclasses. Unlike `asdict` it copies nothing, and a field may be a DataFrame."""
+    return {f.name: getattr(group, f.name) for group in groups for f in fields(group)}
+
+
+def grouped(flags: Mapping[str, Any], *kinds: type) -> list[Any]:
+    """One of each dataclass, from the flags that are its fields."""
+    known = {f.name for kind in kinds for f in fields(kind)}
+    if unknown := [name for name in flags if name not in known]:
+        raise InputError(f"There is no argument {unknown[0]}.{_guess(unknown[0], known)}")
+    return [kind(**{f.name: flags[f.name] for f in fields(kind) if f.name in flags}) for kind in kinds]
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Those of one command."""
+
+    command: str
+    groups: Sequence[type]
+    ranges: Collection[str]  # those that take LOW:HIGH
+    paths: Collection[str]
+    paths_or_names: Collection[str] = ()  # a path only where there is such a file
+
+    def parse(self, flags: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> list[Any]:
+        """One of each group. The flags override the file."""
+        return grouped((self.read(Path(file)) if file else {}) | self._as_typed(flags), *self.groups)
+
+    def read(self, file: Path) -> dict[str, Any]:
+        try:
+            stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the settings in {file}: {error}.") from None
+        if (version := stored.pop("format_version", FORMAT_VERSION)) not in range(FORMAT_VERSION + 1):
+            raise InputError(f"{file} has format version {version}. Upgrade faircf to read it.")
+        values = {name.replace("-", "_"): value for name, value in stored.items()}
+        known, folder = [f.name for group in self.groups for f in fields(group)], file.resolve().parent
+        for name, value in values.items():
+            if name not in known:
+                raise InputError(f"{file} has an unknown setting {name!r}.{_guess(name, known)}")
+            if name in (*self.paths, "out") or (
+                name in self.paths_or_names and (folder / str(value)).exists()
+            ):
+                values[name] = os.path.normpath(folder / Path(str(value)).expanduser())
+        sys.path.append(str(folder))  # a method or base of the user's own may stand beside the file
+        return self._as_typed(values)
+
+    def toml(self, values: Mapping[str, Any], folder: Path, out: Path) -> bytes:
+        """The file for a study's `folder`. Paths within `out` are relative, so that they survive a move."""
+        written: dict[str, Any] = {"format_version": FORMAT_VERSION}
+        for name, value in values.items():
+            # A DataFrame is in no file, so whoever repeats the study gives it again.
+            in_memory = name in self.paths and not isinstance(value, str | os.PathLike)
+            if in_memory or name in _NOT_WRITTEN or value in (None, ()):
+                continue
+            if name in self.paths or (name in self.paths_or_names and Path(str(value)).expanduser().exists()):
+                path = Path(str(value)).expanduser().resolve()
+                value = Path(os.path.relpath(path, folder) if path.is_relative_to(out) else path).as_posix()
+            written[name] = value
+        head = f"# Repeat or resume this study: faircf {self.command} --settings {SETTINGS} --out FOLDER\n"
+        return (head + tomli_w.dumps(written)).encode()
+
+    def _as_typed(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Python and TOML may give a range as a pair, names as a list, and `set` as a table."""
+        flags = dict(values)
+        for name, value in values.items():
+            if name in (*self.ranges, *_LISTS):
+                flags[name] = _joined(value, ":" if name in self.ranges else ",")
+            elif name == "set" and isinstance(value, Mapping):
+                flags[name] = tuple(f"{knob}={_joined(given, ':')}" for knob, given in value.items())
+            elif name in ("set", "constraint"):
+                flags[name] = tuple(value) if isinstance(value, list | tuple) else (str(value),)
+        return flags
+
+
+def _joined(value: Any, separator: str) -> str | None:
+    if isinstance(value, list | tuple):
+        return separator.join(map(str, value))
+    return None if value is None else str(value)
+
+
+def _guess(name: str, known: Collection[str]) -> str:
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))

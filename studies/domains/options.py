@@ -1,0 +1,50 @@
+"""The options that every domain's study has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from faircf.errors import InputError
+from studies.core.front import Constraint
+from studies.engine.sampling import DEFAULT_SAMPLER, SAMPLERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    objectives: str | None = None
+    """The front's metrics, the accuracy first. Default: rmse,auc,fairness_at_50, with ndcg_at_10 for rmse on
+    clicks; for news, click_auc,rnd_at_10."""
+    constraint: tuple[str, ...] = ()
+    """A bound that the front's points must meet, as in 'auc<=0.55' or 'er_at_10>=0.8'. Repeat it for more."""
+    sampler: str = DEFAULT_SAMPLER
+    """gp, tpe, nsga2 or random."""
+
+    def __post_init__(self) -> None:
+        if self.sampler not in SAMPLERS:
+            raise InputError(f"Unknown sampler {self.sampler!r}. Use one of {', '.join(SAMPLERS)}.")
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [Constraint.parse(text) for given in self.constraint for text in given.split(",")]
+
+
+def names_in(text: str | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {seed}.")
+
+
+def with_set(flagged: Mapping[str, str], settings: Sequence[str], own_flags: Sequence[str]) -> dict[str, str]:
+    """The ranges from the knobs' own flags, and those from --set."""
+    given = dict(flagged)
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE or NAME=LOW:HIGH, not {setting!r}.")
+        if name in own_flags and name in given:
+            raise InputError(f"{name} is given twice.")
+        given[name] = text
+    return given

@@ -1,0 +1,102 @@
+"""What the domains share in setting a problem for the engine."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from faircf.errors import InputError
+from faircf.training.graph import check_device
+from studies.core.files import to_json
+from studies.core.naming import canonical, changed, slug
+from studies.core.text import listed, with_caveat
+from studies.domains.options import SearchOptions
+from studies.engine.problem import Problem
+from studies.engine.space import Space
+
+_JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
+
+
+def base_device(device: str, cluster: bool) -> str:
+    """The coordinator trains the base. On a cluster, only the workers need to have a GPU."""
+    try:
+        check_device(device)
+    except InputError:
+        if cluster and re.fullmatch(r"cuda(:\d+)?", device):
+            return "cpu"
+        raise
+    return device
+
+
+def check_knobs(spaces: Mapping[str, Space], given: Collection[str]) -> None:
+    known = dict.fromkeys(knob for space in spaces.values() for knob in space.knobs)
+    if unknown := [knob for knob in given if knob not in known]:
+        raise InputError(
+            f"{','.join(spaces)} has no knob {unknown[0]}. There are: {', '.join(known) or 'none'}."
+        )
+
+
+def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:
+    """The problem with all that follows from the summary of its data, and from where it trains."""
+    manifest = replace(
+        problem.manifest,
+        domain=problem.domain.name,
+        settings=problem.manifest.settings | {"data_fingerprint": data["fingerprint"]},
+        dataset=data["dataset"],
+        caveat=data["caveat"],
+        data=data,
+    )
+    where = with_caveat(slug(manifest.dataset), manifest.caveat)
+    return replace(
+        problem,
+        manifest=replace(manifest, description=f"It runs on {where} {problem.domain.setting(manifest)}."),
+        files={"data.json": to_json(data)},
+        most_jobs=None if device == "cpu" else _JOBS_ON_A_GPU,
+        imports=[problem.trial.__module__],
+    )
+
+
+def as_search(
+    problem: Problem,
+    search: SearchOptions,
+    objectives: dict[str, str],
+    ranges: Mapping[str, str],
+    usual_methods: Sequence[str],
+    name: Callable[[Mapping[str, Any]], str],
+) -> Problem:
+    """The problem comes with the domain's usual objectives. `name` gets the settings that are not usual."""
+    manifest = problem.manifest
+    constraints = sorted(map(str, search.constraints))
+    settings = {
+        "methods": manifest.methods,
+        **{f"range_{knob}": canonical(text) for knob, text in ranges.items()},
+        "objectives": list(objectives),
+        "constraints": constraints,
+        "sampler": search.sampler,
+    }
+    usual = {
+        "methods": list(usual_methods),
+        "objectives": list(manifest.objectives),
+        "constraints": [],
+        "sampler": SearchOptions.sampler,
+    }
+    free = [knob for space in problem.spaces.values() for knob in space.free]
+    knobs = [knob for space in problem.spaces.values() for knob in space.knobs if knob in (*free, *ranges)]
+    references = listed([problem.domain.term(method).label for method in manifest.references])
+    manifest = replace(
+        manifest,
+        name=name(changed(settings, usual)),
+        objectives=objectives,
+        settings=manifest.settings | settings,
+        constraints=constraints,
+        knobs=in_column_order(knobs, manifest.columns),
+        description=f"The Pareto front of {', '.join(objectives)} for {', '.join(manifest.methods)}. "
+        f"{manifest.description} Runs on the front are tagged `on_front = true`. The first trials are "
+        f"references: {references}. Metrics are on validation data unless their names start with `test_`; "
+        "`confirmed_` ones come from new seeds.",
+    )
+    return replace(problem, manifest=manifest, sampler=search.sampler)
+
+
+def in_column_order(knobs: Sequence[str], columns: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*(name for name in columns if name in knobs), *knobs]))

@@ -1,0 +1,58 @@
+"""The served model of a trial. Its fold-in takes seconds to audit, so the study's cache keeps it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from faircf.data import Split, load_split
+from faircf.recommender import Recommender
+from faircf.serving.bundle import bundle
+from faircf.serving.model import FoldIn
+from studies.core.domain import Served
+from studies.core.files import read_json, to_json, write_file
+from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
+
+LIMITS = (
+    "A low AUC means that these attackers could not read the attribute from these vectors. It is no proof "
+    "that none can, and it says nothing of attributes that were not protected.",
+    "The model holds no user's label. It does hold which items each user has rated, and the directions "
+    "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
+)
+
+
+def serve(folder: Path, record: Record, trained: Mapping[str, float], for_new_users: bool) -> Served:
+    model, split = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS), load_split(folder)
+    if not for_new_users:
+        return Served(bundle(model, split), {}, "")
+    path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
+    fold_in, figures = _fold_in(path, model, split, record.seed)
+    return Served(replace(bundle(model, split), fold_in=fold_in), figures, _fold_in_leak(figures, trained))
+
+
+def _fold_in(path: Path, model: Recommender, split: Split, seed: int) -> tuple[FoldIn, dict[str, float]]:
+    if not path.is_file():
+        from faircf.serving.fold_in import prepare_fold_in
+
+        fold_in, figures = prepare_fold_in(model, split, seed=seed)
+        parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
+        write_file(path, to_json({"figures": figures, "fold_in": parts}, indent=None))
+    stored = read_json(path)
+    parts = {
+        name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()
+    }
+    return FoldIn(**parts), stored["figures"]
+
+
+def _fold_in_leak(figures: Mapping[str, float], trained: Mapping[str, float]) -> str:
+    """What a new user is to be told. `trained` holds the figures of the trained vectors."""
+    if "auc" not in figures or "plain_auc" not in figures:
+        return "A folded-in user is not protected by training. This data has too few labels to audit that."
+    lists = f", and {figures['auc_lists']:.3f} on their top-50 lists" if "auc_lists" in figures else ""
+    return (
+        "A folded-in user is not protected by training, only by a linear erasure afterwards. With this "
+        f"study's own users folded in, an attacker's AUC is {figures['auc']:.3f} on their vectors{lists} "
+        f"(0.5 is chance). Without the erasure it would be {figures['plain_auc']:.3f}, and on trained "
+        f"vectors it is {trained['auc']:.3f}."
+    )

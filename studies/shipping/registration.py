@@ -1,0 +1,62 @@
+"""A choice in MLflow's registry."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from faircf.errors import InputError
+from studies.choosing import explanation
+from studies.choosing.choice import Choice, unchosen
+from studies.core.files import write_file
+from studies.shipping import shipping_of
+from studies.shipping.card import model_card
+from tracking import registry
+from tracking.store import Store
+
+
+@dataclass(frozen=True)
+class Registration:
+    choice: Choice
+    model: str
+    version: int
+    is_new: bool  # False if this trial was that version already
+    alias: str
+    model_uri: str
+    tracking_uri: str
+    card: Path
+    serve_command: str
+    fold_in: Mapping[str, float]  # the audit of new users
+    notes: list[str]
+
+
+def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Registration:
+    study, record, figures = choice.study, choice.point.record, choice.point.figures
+    if not (run_id := choice.row.get("run_id")):
+        raise InputError(
+            f"Trial {choice.trial} is not in MLflow yet. Run the study's command again to log it."
+        )
+    served = shipping_of(study).serve(study.folder, record, figures, True)
+    card, path = model_card(choice, served), study.folder / registry.CARD
+    tags = {"study": study.name, "trial": str(choice.trial), "method": record.method}
+    tags |= {"data_caveat": study.manifest.caveat} if study.manifest.caveat else {}
+    entry = registry.register(store, run_id, served.model, name=name, alias=alias, card=card, tags=tags)
+    write_file(path, card.encode())
+
+    serve = f"MLFLOW_TRACKING_URI={shlex.quote(str(store))} mlflow models serve "
+    serve += shlex.join(["-m", entry.uri, "--env-manager", "local", "--port", "5001"])
+    notes = [*unchosen(choice), *explanation.origin(choice), *explanation.cautions(choice)]
+    notes += [*explanation.not_measured(choice), served.new_users]
+    return Registration(
+        choice,
+        name,
+        entry.version,
+        entry.is_new,
+        alias,
+        entry.uri,
+        str(store),
+        path,
+        serve,
+        served.fold_in,
+        notes,
+    )
