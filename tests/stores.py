@@ -41,18 +41,44 @@ def results(study):
     return pd.read_csv(study.folder / "trials.csv", dtype=str).drop(columns=["seconds", "run_id"]).to_csv()
 
 
-def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED"):
-    """Every trial is there once, whole, and the same in the folder, trials.csv, Optuna and MLflow."""
+def in_optuna(out, name="toy", storage=None):
     import optuna
 
+    url = with_driver(storage) if storage else sqlite_url(Path(out) / "optuna.db")
+    return optuna.load_study(study_name=name, storage=url)
+
+
+def assert_told(trial, record, study):
+    """Optuna's trial says what the record does."""
+    is_reference = record.method in study.manifest.references
+    assert trial.state.name == ("PRUNED" if is_reference else record.state)
+    assert trial.user_attrs["method"] == record.method
+    knobs = {name: value for name, value in trial.params.items() if not name.endswith(">0")}
+    off = {name[:-2]: 0 for name, is_on in trial.params.items() if name.endswith(">0") and not is_on}
+    assert knobs | off == ({} if is_reference else {"method": record.method, **record.params})
+    values = [record.metrics[name] for name in study.manifest.objectives] if record.metrics else None
+    assert trial.values == values
+    assert trial.datetime_start.timestamp() == pytest.approx(record.started, abs=1e-3)
+    assert trial.duration.total_seconds() == pytest.approx(record.seconds, abs=1e-3)
+
+
+def assert_told_in_format_1(trial, record, study):
+    """As it stands until the study next runs."""
+    assert (trial.state.name, trial.params) == (record.state, {"method": record.method, **record.params})
+    assert trial.values == [record.metrics[name] for name in study.manifest.objectives]
+
+
+def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED", told=assert_told):
+    """Every trial is there once, whole, and the same in the folder, trials.csv, Optuna and MLflow."""
     study = load_study(name, out=out)
     objectives, rows = list(study.manifest.objectives), trials_csv(study).to_dict("records")
     assert [row["trial"] for row in rows] == [r.trial for r in study.records] == list(range(len(rows)))
     points = [(r.method, *r.params.items()) for r in study.records]
     assert len(set(points)) == len(points)
 
-    url = with_driver(storage) if storage else sqlite_url(Path(out) / "optuna.db")
-    kept = optuna.load_study(study_name=name, storage=url).trials
+    kept = in_optuna(out, name, storage).trials
+    if status != "FINISHED" and kept[-1].state.name == "WAITING":
+        kept.pop()  # the trial that was interrupted
     client = Store.at(out, tracking_uri).client()
     runs = {run.info.run_id: run for run in client.search_runs([study.runs.experiment_id])}
     assert runs.pop(study.runs.parent_run_id).info.status == status
@@ -60,13 +86,13 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
 
     for record, row, trial in zip(study.records, rows, kept, strict=True):
         run, complete = runs[row["run_id"]], record.state == "COMPLETE"
-        assert trial.state.name == row["state"] == run.data.tags["state"] == record.state
+        told(trial, record, study)
+        assert row["state"] == run.data.tags["state"] == record.state
         assert run.info.status == ("FINISHED" if complete else "FAILED")
         assert run.data.tags["mlflow.parentRunId"] == study.runs.parent_run_id
         assert run.data.tags["on_front"] == str(row["on_front"]).lower()
         assert row["on_front"] == (record.trial in study.on_front)
-        assert trial.params == {"method": row["method"], **{name: row[name] for name in record.params}}
-        assert trial.values == ([row[name] for name in objectives] if complete else None)
+        assert row["method"] == record.method
         figures = record.params | record.metrics | study.confirmed.get(record.trial, {})
         assert {name: row[name] for name in figures} == figures
         logged = {name: value for name, value in run.data.metrics.items() if not name.startswith("curve/")}

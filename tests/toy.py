@@ -19,6 +19,7 @@ from studies.engine.space import Space
 
 KNOBS = {"x": Knob(0.1, 0.01, 10.0, switchable=True), "steps": Knob(2, 1, 20, integer=True)}
 _REFERENCES = {"none": (0.8, 0.9), "biases": (1.0, 0.5)}
+_KEPT = []
 
 
 def figures(method, params):
@@ -52,6 +53,12 @@ def die_once(marker, job):
     if not Path(marker).exists():
         Path(marker).touch()
         kill(os.getpid(), job)
+
+
+def grow(job):
+    """Keep more memory than loky takes for a leak, for longer than it leaves between its checks."""
+    _KEPT.append(np.ones(45_000_000))
+    time.sleep(1.1)
 
 
 def wait_for(path, job):

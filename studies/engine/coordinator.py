@@ -36,7 +36,7 @@ class Coordinator:
         self, study: Study, problem: Problem, options: RunOptions, stores: Stores, display: Display
     ) -> None:
         self.study, self.problem, self.options, self.display = study, problem, options, display
-        self._stores = stores
+        self.stores = stores
         self._pool: Pool | None = None
         self._errors = 0
 
@@ -57,8 +57,8 @@ class Coordinator:
                     running.append(job)
                 if not running:
                     return
-                self.study = self._stores.step(self.study)
-                for result in pool.collect(0 if self._stores.behind else 1):
+                self.study = self.stores.step(self.study, running)
+                for result in pool.collect(0 if self.stores.behind else 1):
                     job = result.job
                     deaths[job.trial, job.seed] += result.lost
                     if result.lost and deaths[job.trial, job.seed] < _ATTEMPTS:
@@ -66,7 +66,7 @@ class Coordinator:
                         pool.submit(job)
                     else:
                         running.remove(job)
-                        self._keep(result)
+                        self._record(result)
 
     def work_through(self, label: str, jobs: Sequence[Job], deadline: float | None = None) -> None:
         """Run those of the jobs that have no record yet."""
@@ -108,9 +108,9 @@ class Coordinator:
             return stored.confirmation_folder(self.study.folder, job.trial, job.seed)
         return self.study.trial_folder(job.trial)
 
-    def _keep(self, result: Result) -> None:
+    def _record(self, result: Result) -> None:
         job, outcome, study = result.job, result.outcome or Outcome({}), self.study
-        self._check(result)
+        self._stop_if_hopeless(result)
         record = Record(
             job.trial,
             job.method,
@@ -136,7 +136,7 @@ class Coordinator:
             self.study = replace(study, records=stored.in_order([*study.records, record]))
         self.display.finished(record, study)
 
-    def _check(self, result: Result) -> None:
+    def _stop_if_hopeless(self, result: Result) -> None:
         """Stop where going on would only use up the study's trials."""
         job, manifest = result.job, self.study.manifest
         if result.outcome and not job.confirming:
@@ -163,7 +163,7 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
     stores = Stores(problem, options, display.say)
     with open_study(Path(options.out).resolve(), problem) as study, ExitStack() as cleanup:
         cleanup.callback(stores.close)
-        if options.storage or stores.store.shared_uri:
+        if options.storage or stores.tracking.shared_uri:
             # A mistyped address should fail before any training. Local stores open while the workers run.
             stores.connect(study)
         coordinator = Coordinator(study, problem, options, stores, display)
@@ -182,3 +182,7 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
                     stores.end(read_study(study.folder, problem.domain), status)
             raise
         coordinator.study = stores.end(coordinator.study, "FINISHED")
+        if waiting := ", ".join(map(str, stores.queue.enqueued)):
+            display.say(
+                f"Enqueued in Optuna and still waiting: trial {waiting}. A search with time left runs it."
+            )

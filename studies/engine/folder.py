@@ -67,14 +67,15 @@ def _study_id(folder: Path, problem: Problem) -> str:
 
 
 def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    now = json.loads(json.dumps(now))
-    return [
-        "the data or its split is not the same"
-        if name == "data_fingerprint"
-        else f"{name} was {_shown(before.get(name))} and is now {_shown(now.get(name))}"
-        for name in {**before, **now}
-        if before.get(name) != now.get(name)
-    ]
+    now = json.loads(json.dumps(now))  # as it would be stored, with lists for tuples
+    changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
+    return [_change(name, before.get(name), now.get(name)) for name in changed]
+
+
+def _change(name: str, before: object, now: object) -> str:
+    if name == "data_fingerprint":
+        return "the data or its split is not the same"
+    return f"{name} was {_shown(before)} and is now {_shown(now)}"
 
 
 def _shown(value: object) -> str:

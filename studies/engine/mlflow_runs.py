@@ -16,9 +16,9 @@ from tracking.store import Store
 
 class MlflowRuns:
     def __init__(self, store: Store, study: Study, problem: Problem, options: RunOptions) -> None:
-        self._left_out = {stored.RECORD, stored.CURVES} | (
-            set() if options.log_embeddings else {stored.EMBEDDINGS}
-        )
+        self._left_out = {stored.RECORD, stored.CURVES}
+        if not options.log_embeddings:
+            self._left_out.add(stored.EMBEDDINGS)
         manifest = study.manifest
         parent = Entry(
             manifest.name,
@@ -27,12 +27,13 @@ class MlflowRuns:
             files={name: study.folder / name for name in problem.files},
         )
         self._experiment = Experiment(store, manifest.id, parent)
-        logged, started = self._experiment.trials, {r.trial: r.started for r in study.records}
-        if foreign := [n for n, run in logged.items() if abs(run.started - started.get(n, 0)) > 0.01]:
-            raise InputError(
-                f"MLflow at {self._experiment.store} holds a trial {min(foreign)} of {study.name} that is "
-                "not this folder's. Go on from the copy of the folder that ran it, or log to another store."
-            )
+        started = {record.trial: record.started for record in study.records}
+        for number, run in sorted(self._experiment.trials.items()):
+            if abs(run.started - started.get(number, 0)) > 0.01:  # MLflow keeps milliseconds
+                raise InputError(
+                    f"MLflow at {store} holds a trial {number} of {study.name} that is not this folder's. "
+                    "Go on from the copy of the folder that ran it, or log to another store."
+                )
         self._experiment.begin(parent)
 
     @property
@@ -59,13 +60,11 @@ class MlflowRuns:
         if study.references and study.searched:
             metrics["front_size"] = len(study.on_front)
             volumes = study.hypervolumes()
-            metrics |= {
-                f"hypervolume_{m}" if len(volumes) > 1 else "hypervolume": v for m, v in volumes.items()
-            }
-        files = {name: study.folder / name for name in ("trials.csv", "front.png")}
-        self._experiment.end(
-            Entry(metrics=metrics, files={n: f for n, f in files.items() if f.exists()}), status
-        )
+            for method, volume in volumes.items():
+                metrics[f"hypervolume_{method}" if len(volumes) > 1 else "hypervolume"] = volume
+        written = [name for name in ("trials.csv", "front.png") if (study.folder / name).exists()]
+        files = {name: study.folder / name for name in written}
+        self._experiment.end(Entry(metrics=metrics, files=files), status)
 
     def _entry(self, study: Study, record: Record) -> Entry:
         manifest, folder = study.manifest, study.trial_folder(record.trial)

@@ -1,141 +1,163 @@
-"""The study in Optuna's store, for its dashboard and plots. It is written from the records.
+"""The study in Optuna, trial for trial under the same numbers, and the trials that the user puts there.
 
-A trial enters only when it has ended, so none is ever left RUNNING. One that a later trial has
-overtaken holds its number as WAITING.
+A trial is RUNNING while its job runs, and is told from its record. One that was interrupted is WAITING.
+The references are PRUNED, with their values: that keeps them out of importances, plots and `best_trials`.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
 
-import optuna
-import sqlalchemy
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.storages import RDBStorage
-from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from faircf.errors import InputError
-from studies.core.records import COMPLETE, Manifest, Record
+from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
+from studies.engine.optuna_params import from_optuna, to_optuna
+from studies.engine.optuna_storage import (
+    STUDY_ID,
+    Storage,
+    enqueued_params,
+    is_from_first_release,
+    is_placeholder,
+)
+from studies.engine.problem import Job, Queue
 from studies.engine.space import Space
-from tracking.sqlite import ensure_database
-from tracking.urls import StoreError, with_driver, without_passwords
 
-DATABASE = "optuna.db"
-_ID = "faircf_study"
-_LOCKS = 0xFA1CF  # keeps our advisory locks apart from other programs'
-
-
-class BusyError(InputError, StoreError):
-    """Refuses a start. Mid-study the holder may be our own lost session, so there it is tried again."""
+# Our number for the trial. It differs from Optuna's only if the user's trial took that one first.
+_NUMBER = "faircf_trial"
 
 
 class OptunaStudy:
-    def __init__(self, out: Path, url: str | None, manifest: Manifest, spaces: Mapping[str, Space]) -> None:
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._where, self._spaces = url or str(out / DATABASE), spaces
-        with self._errors():
-            if url:
-                self._storage = RDBStorage(with_driver(url), {"pool_pre_ping": True})
+    def __init__(
+        self, storage: Storage, study: Study, spaces: Mapping[str, Space], say: Callable[[str], None]
+    ) -> None:
+        self._storage, self._manifest, self._spaces, self._say = storage, study.manifest, spaces, say
+        self._study = storage.open(study, say)
+        self._id = storage.get_study_id_from_name(self._study.study_name)
+        self._told: set[int] = set()
+
+    def update(self, study: Study, running: Sequence[Job], refused: Mapping[int, str]) -> Queue:
+        """Bring Optuna up to the records and running jobs, fail the refused trials, and read the queue."""
+        begun: dict[int, Job | Record] = {job.trial: job for job in running if not job.confirming}
+        begun |= {record.trial: record for record in study.records}
+        for trial in self._trials():
+            if trial.number in refused and not trial.state.is_finished():
+                self._refuse(trial, refused[trial.number])
+        ours = self._ours(begun)
+        for number, trial in ours.items():
+            if number not in begun and trial.state == TrialState.RUNNING:
+                self._set_state(trial, TrialState.WAITING, {})
+        # A trial whose number is taken goes last, so that it takes no other's number in turn.
+        held = len(self._trials())
+        for number in sorted(begun.keys() - self._told, key=lambda number: (number < held, number)):
+            run, trial = begun[number], ours.get(number) or self._add(number)
+            if isinstance(run, Record):
+                self._tell(trial, run, study)
+            elif trial.state == TrialState.WAITING:
+                self._start(trial, run)
+        return self._queue(begun)
+
+    def _trials(self) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False)
+
+    def _trial_id(self, trial: FrozenTrial) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, trial.number)
+
+    def _ours(self, begun: Mapping[int, Job | Record]) -> dict[int, FrozenTrial]:
+        """Our trials, by our number. One that has ended otherwise than its record is no longer ours."""
+        ours: dict[int, FrozenTrial] = {}
+        for trial in self._trials():
+            if _asked_for(trial, begun.get(trial.number)):
+                number = trial.number
+            elif trial.user_attrs.get(STUDY_ID) == self._manifest.id:
+                number = trial.user_attrs[_NUMBER]
+            elif is_from_first_release(trial) or is_placeholder(trial):
+                number = trial.number
             else:
-                local = ensure_database(out / DATABASE, lambda draft: RDBStorage(draft).engine.dispose())
-                self._storage = RDBStorage(local, {"connect_args": {"timeout": 60}})
-            self._id = self._open(manifest, shared=bool(url))
-            self._lock = self._take_lock(manifest.name)
-            self._states = [trial.state for trial in self._storage.get_all_trials(self._id, deepcopy=False)]
+                continue
+            run = begun.get(number)
+            ended_as_recorded = isinstance(run, Record) and trial.values == self._values(run)
+            if ended_as_recorded or not trial.state.is_finished():
+                ours.setdefault(number, trial)
+        return ours
 
-    def update(self, study: Study) -> None:
-        with self._errors():
-            for record in study.records:
-                while len(self._states) < record.trial:
-                    self._storage.create_new_trial(self._id, create_trial(state=TrialState.WAITING))
-                    self._states.append(TrialState.WAITING)
-                if len(self._states) == record.trial:
-                    self._storage.create_new_trial(self._id, self._frozen(study, record))
-                    self._states.append(TrialState[record.state])
-                elif not self._states[record.trial].is_finished():
-                    self._fill(record.trial, self._frozen(study, record))
+    def _queue(self, begun: Mapping[int, Job | Record]) -> Queue:
+        in_place = {number for number, trial in self._ours(begun).items() if trial.number == number}
+        enqueued, taken = {}, set()
+        for trial in self._trials():
+            params = enqueued_params(trial) if trial.state == TrialState.WAITING else None
+            if params is not None and trial.number not in begun:
+                enqueued[trial.number] = from_optuna(params)
+            elif params is not None:
+                self._refuse(trial, "Another trial had begun under its number. Enqueue it again.")
+            elif trial.number not in in_place:
+                taken.add(trial.number)
+        return Queue(enqueued, frozenset(taken))
 
-    def close(self) -> None:
-        if self._lock:
-            self._lock.invalidate()  # ends the session, which a return to the pool would not
-        self._storage.remove_session()
-        self._storage.engine.dispose()
+    def _add(self, number: int) -> FrozenTrial:
+        """Append the trial, after placeholders for the lower numbers that have not begun."""
+        for each in [*range(len(self._trials()), number), number]:
+            attributes = {_NUMBER: each, STUDY_ID: self._manifest.id}
+            waiting = create_trial(state=TrialState.WAITING, user_attrs=attributes)
+            trial_id = self._storage.create_new_trial(self._id, waiting)
+        return self._storage.get_trial(trial_id)
 
-    def _open(self, manifest: Manifest, shared: bool) -> int:
-        for name in (manifest.name, f"{manifest.name}-{manifest.id[:8]}"):
-            directions = [StudyDirection[way.upper()] for way in manifest.objectives.values()]
-            study = optuna.create_study(
-                storage=self._storage, study_name=name, directions=directions, load_if_exists=True
+    def _start(self, trial: FrozenTrial, run: Job | Record) -> None:
+        attributes = {_NUMBER: run.trial, STUDY_ID: self._manifest.id, "method": run.method}
+        self._set_state(trial, TrialState.RUNNING, attributes)
+
+    def _tell(self, trial: FrozenTrial, record: Record, study: Study) -> None:
+        """Each step can be repeated, since the process may be killed between any two."""
+        if not trial.state.is_finished():
+            self._start(trial, record)
+            self._finish(trial, record, study)
+        start = datetime.fromtimestamp(record.started)
+        end = start + timedelta(seconds=record.seconds)
+        if (trial.datetime_start, trial.datetime_complete) != (start, end):
+            self._storage.set_trial_times(self._trial_id(trial), start, end)
+        self._told.add(record.trial)
+
+    def _finish(self, trial: FrozenTrial, record: Record, study: Study) -> None:
+        trial_id, is_reference = self._trial_id(trial), record.method in self._manifest.references
+        if not is_reference:
+            stored = {
+                name: kind for each in self._trials()[::-1] for name, kind in each.distributions.items()
+            }
+            params, distributions = to_optuna(
+                {"method": record.method, **record.params}, self._spaces, stored
             )
-            # A study without an owner or trials is ours, from a run that died right after creating it.
-            if _ID not in study.user_attrs and not study.get_trials(deepcopy=False):
-                study.set_user_attr("objectives", list(manifest.objectives))
-                study.set_user_attr(_ID, manifest.id)
-            if study.user_attrs.get(_ID) == manifest.id:
-                return self._storage.get_study_id_from_name(name)
-            if shared:
-                break
-        raise InputError(
-            f"{without_passwords(self._where)} has a study {manifest.name} that was started from another "
-            "folder. Resume it with that folder as --out, or give this one another --name."
+            for name, distribution in distributions.items():
+                if name not in trial.params:
+                    value = distribution.to_internal_repr(params[name])
+                    self._storage.set_trial_param(trial_id, name, value, distribution)
+        if record.state != COMPLETE:
+            return self._set_state(trial, TrialState.FAIL, {"error": record.error})
+        excess = {str(bound): bound.excess(record.metrics) for bound in study.constraints}
+        for name, value in create_trial(state=TrialState.WAITING, constraints=excess).system_attrs.items():
+            self._storage.set_trial_system_attr(trial_id, name, value)
+        state = TrialState.PRUNED if is_reference else TrialState.COMPLETE
+        self._storage.set_trial_state_values(trial_id, state, self._values(record))
+
+    def _refuse(self, trial: FrozenTrial, reason: str) -> None:
+        self._say(f"Trial {trial.number}, enqueued in Optuna, is refused. {reason}")
+        self._storage.set_trial_times(self._trial_id(trial), datetime.now(), None)
+        self._set_state(trial, TrialState.FAIL, {"error": reason})
+
+    def _set_state(self, trial: FrozenTrial, state: TrialState, attributes: Mapping[str, str | int]) -> None:
+        trial_id = self._trial_id(trial)
+        for name, value in attributes.items():
+            if trial.user_attrs.get(name) != value:
+                self._storage.set_trial_user_attr(trial_id, name, value)
+        self._storage.set_trial_state_values(trial_id, state)
+
+    def _values(self, record: Record) -> list[float] | None:
+        return (
+            [record.metrics[name] for name in self._manifest.objectives] if record.state == COMPLETE else None
         )
 
-    def _take_lock(self, name: str) -> sqlalchemy.Connection | None:
-        """Keep out a coordinator that runs from a copy of the folder, where the folder's lock cannot."""
-        if self._storage.engine.name != "postgresql":
-            return None
-        session = self._storage.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        if not session.scalar(sqlalchemy.select(sqlalchemy.func.pg_try_advisory_lock(_LOCKS, self._id))):
-            session.invalidate()
-            raise BusyError(f"The study {name} is already running from a copy of this folder.")
-        return session
 
-    def _fill(self, number: int, frozen: FrozenTrial) -> None:
-        trial = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
-        already = self._storage.get_trial_params(trial)
-        for name, distribution in frozen.distributions.items():
-            if name not in already:
-                value = distribution.to_internal_repr(frozen.params[name])
-                self._storage.set_trial_param(trial, name, value, distribution)
-        for name, value in frozen.user_attrs.items():
-            self._storage.set_trial_user_attr(trial, name, value)
-        for name, value in frozen.system_attrs.items():
-            self._storage.set_trial_system_attr(trial, name, value)
-        self._storage.set_trial_state_values(trial, frozen.state, frozen.values)
-        self._states[number] = frozen.state
-
-    def _frozen(self, study: Study, record: Record) -> FrozenTrial:
-        manifest, complete = study.manifest, record.state == COMPLETE
-        distributions = {name: self._distribution(name, value) for name, value in record.params.items()}
-        distributions["method"] = CategoricalDistribution([*manifest.references, *manifest.methods])
-        # As a broken constraint, a reference stays out of Optuna's own `best_trials`.
-        constraints = {"reference": float(record.method in manifest.references)}
-        constraints |= {str(c): c.excess(record.metrics) for c in study.constraints if complete}
-        return create_trial(
-            state=TrialState[record.state],
-            values=[record.metrics[name] for name in manifest.objectives] if complete else None,
-            params={"method": record.method, **record.params},
-            distributions=distributions,
-            user_attrs={"method": record.method, **({"error": record.error} if record.error else {})},
-            constraints=constraints,
-        )
-
-    def _distribution(self, name: str, value: float) -> BaseDistribution:
-        """A linear range, since a log scale cannot hold a knob that is switched off."""
-        knobs = [space.knobs[name] for space in self._spaces.values() if name in space.knobs]
-        high = max(value, *(knob.high for knob in knobs))
-        if all(knob.integer for knob in knobs):
-            return IntDistribution(0, int(high))
-        return FloatDistribution(0, high)
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:
-            reason = error.__cause__ or error
-            raise StoreError(f"Optuna's store at {self._where} failed: {reason}") from None
+def _asked_for(trial: FrozenTrial, run: Job | Record | None) -> bool:
+    """Whether the trial was enqueued, and this is the job that runs it."""
+    params = enqueued_params(trial)
+    if run is None or params is None or trial.state != TrialState.WAITING:
+        return False
+    return from_optuna(params).items() <= {"method": run.method, **run.params}.items()

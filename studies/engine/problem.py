@@ -23,6 +23,14 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Queue:
+    """What the user has put into Optuna's study, by trial number."""
+
+    enqueued: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)  # the method and knobs asked for
+    taken: frozenset[int] = frozenset()  # trials that were added or refused, which we do not run
+
+
+@dataclass(frozen=True)
 class Outcome:
     """All that a trial yields. Its files go to MLflow, so they must hold no user's label."""
 

@@ -23,7 +23,7 @@ DEFAULT_SAMPLER = "gp"
 _STARTUP_TRIALS = 8
 _POPULATION = 8  # NSGA-II is random search until its first population is full
 # At Optuna's own effort a point takes longer than a trial, and the workers wait. This finds nearly the same
-# points in a sixth of the time. GPSampler has no arguments for it; should it rename these, it is only slower.
+# points in a sixth of the time. GPSampler has no arguments for it, so a test checks these private names.
 _GP_EFFORT = {"_n_local_search": 2, "_n_qmc_samples_ehvi": 16, "_tol": 1e-2}
 _DRAWS_FROM_THE_SAMPLER = 8
 _DRAWS_FOR_A_NEW_POINT = 500
@@ -51,17 +51,23 @@ def suggest(
     # The workers have the cores, and threads that wait for one would make the GP's small steps crawl.
     with limit_threads(1) if sampler == "gp" else nullcontext(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="optuna|studies")
-        # A sampler that has settled on a corner can keep offering old points; chance then takes over.
-        for name, known, draws, its_seed in (
-            (sampler, history, _DRAWS_FROM_THE_SAMPLER, seeds[0]),
-            ("random", (), _DRAWS_FOR_A_NEW_POINT if space.free else 0, seeds[1]),
-        ):
-            study = _replayed(space, known, objectives, _sampler(name, its_seed))
-            for _ in range(draws):
-                drawn = study.ask(_distributions(space)).params
-                point = space.fixed | {n: from_axis(knob, drawn[n]) for n, knob in space.free.items()}
-                if point not in taken:
-                    return {name: point[name] for name in space.knobs}
+        informed = _replayed(space, history, objectives, _sampler(sampler, seeds[0]))
+        point = _new_point(informed, space, taken, _DRAWS_FROM_THE_SAMPLER)
+        if point is None and space.free:
+            # A sampler that has settled on a corner can keep offering old points; chance then takes over.
+            blind = _replayed(space, (), objectives, _sampler("random", seeds[1]))
+            point = _new_point(blind, space, taken, _DRAWS_FOR_A_NEW_POINT)
+    return point
+
+
+def _new_point(
+    study: "optuna.Study", space: Space, taken: Sequence[Mapping[str, float]], draws: int
+) -> dict[str, float] | None:
+    for _ in range(draws):
+        drawn = study.ask(_distributions(space)).params
+        point = space.fixed | {name: from_axis(knob, drawn[name]) for name, knob in space.free.items()}
+        if point not in taken:
+            return {name: point[name] for name in space.knobs}
     return None
 
 
@@ -101,8 +107,10 @@ def _replayed(
     study = optuna.create_study(directions=["minimize"] * objectives, sampler=sampler)
     measured = [seen for seen in history if seen.costs is not None]
     # Samplers ignore failed trials and would keep going back, so a failure counts as the worst seen.
-    worst = np.max([seen.costs for seen in measured if seen.costs], axis=0).tolist() if measured else None
-    worst_excess = {k: max(seen.excess[k] for seen in measured) for m in measured[:1] for k in m.excess}
+    worst, worst_excess = None, {}
+    if measured:
+        worst = np.max([seen.costs for seen in measured if seen.costs], axis=0).tolist()
+        worst_excess = {bound: max(seen.excess[bound] for seen in measured) for bound in measured[0].excess}
     distributions = _distributions(space)
     for seen in history:
         costs = seen.costs or worst

@@ -1,17 +1,21 @@
 """A whole study: the references, the search, and the confirmation of its leading points."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import count
 from statistics import median
+from typing import Any
 
+from faircf.errors import InputError
 from studies.core.leaders import leaders
-from studies.core.records import COMPLETE
+from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
+from studies.engine.space import Space
 
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3
@@ -21,14 +25,9 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
     """Run the study, or resume it, up to the total that the options ask for."""
     deadline = time.monotonic() + options.seconds if options.seconds else None
     with coordinate(problem, options, quiet=quiet) as coordinator:
-        study, total = coordinator.study, options.total
-
-        def source(running: Sequence[Job]) -> Job | None:
-            late = deadline is not None and time.monotonic() >= deadline - _time_to_confirm(coordinator)
-            return next_job(coordinator.study, problem, running, 0 if late else total)
-
+        total, study = options.total, coordinator.study
         left = None if total is None else max(0, len(study.manifest.references) + total - len(study.records))
-        coordinator.work("Search", source, left, deadline)
+        coordinator.work("Search", partial(_next_job, coordinator, deadline), left, deadline)
         if deadline is None and total and len(coordinator.study.searched) < total:
             coordinator.display.say("Every setting within the given ranges has been tried.")
         if jobs := confirmation_jobs(coordinator.study, options):
@@ -36,20 +35,44 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
     return coordinator.study
 
 
-def next_job(study: Study, problem: Problem, running: Sequence[Job], total: int | None) -> Job | None:
-    """The job for the lowest free trial number: a reference, or a point of the method with the fewest."""
-    references = study.manifest.references
-    taken = {record.trial for record in study.records} | {job.trial for job in running}
-    trial = next(number for number in count() if number not in taken)
-    if trial < len(references):
-        return Job(trial, references[trial], {}, problem.seed)
-    # A number below a finished trial's was interrupted, and is run whatever the total.
-    if total is not None and trial >= len(references) + total and trial > max(taken, default=0):
+def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequence[Job]) -> Job | None:
+    """The job for the lowest free trial number: a reference, an enqueued trial, or the sampler's choice."""
+    study, problem, stores = coordinator.study, coordinator.problem, coordinator.stores
+    references, total = study.manifest.references, coordinator.options.total
+    begun = {record.trial for record in study.records} | {job.trial for job in running}
+    for trial, method in enumerate(references):
+        if trial not in begun:
+            return Job(trial, method, {}, problem.seed)
+    if deadline is not None and time.monotonic() >= deadline - _time_to_confirm(coordinator):
         return None
-    histories = {method: _history(study, method, running) for method in problem.spaces}
+    while True:
+        queue = stores.read_queue(study, running)
+        trial = next(number for number in count() if number not in begun | queue.taken)
+        # An enqueued trial is run whatever the total. So is one that was interrupted and then overtaken.
+        is_owed = trial <= max([*begun, *queue.enqueued], default=-1)
+        if total is not None and len(begun) >= len(references) + total and not is_owed:
+            return None
+        try:
+            job = _sample(study, problem, running, trial, queue.enqueued.get(trial))
+        except InputError as error:
+            if trial not in queue.enqueued:
+                raise
+            stores.refuse(trial, str(error))
+            continue
+        # The sampler takes its time, in which the user may have given this number to another trial.
+        if stores.read_queue(study, running) == queue:
+            return job
+
+
+def _sample(
+    study: Study, problem: Problem, running: Sequence[Job], trial: int, enqueued: Mapping[str, Any] | None
+) -> Job | None:
+    """A new point for the method with the fewest trials. It keeps to what an enqueued trial asks for."""
+    spaces = problem.spaces if enqueued is None else _spaces_for(enqueued, problem.spaces)
+    histories = {method: _history(study, method, running) for method in spaces}
     for method in sorted(histories, key=lambda name: len(histories[name])):
         params = suggest(
-            problem.spaces[method],
+            spaces[method],
             histories[method],
             objectives=len(study.manifest.objectives),
             sampler=problem.sampler,
@@ -59,13 +82,31 @@ def next_job(study: Study, problem: Problem, running: Sequence[Job], total: int 
         if params is not None:
             # Every trial has the study's seed, so that trials differ by their settings alone.
             return Job(trial, method, params, problem.seed)
+    if enqueued is not None:
+        raise InputError("The study has already tried that setting.")
     return None
+
+
+def _spaces_for(enqueued: Mapping[str, Any], spaces: Mapping[str, Space]) -> dict[str, Space]:
+    """The methods that can run an enqueued trial, each with the knobs that it leaves to the sampler."""
+    values = {name: value for name, value in enqueued.items() if name != "method"}
+    possible, reason = {}, f"The study's methods are {', '.join(spaces)}."
+    for method, space in spaces.items():
+        if enqueued.get("method", method) == method:
+            try:
+                possible[method] = space.fixed_at(values)
+            except InputError as error:
+                reason = f"For {method}: {error}"
+    if not possible:
+        raise InputError(reason)
+    return possible
 
 
 def confirmation_jobs(study: Study, options: RunOptions) -> list[Job]:
     """The leading points on new seeds, with the unfair model as the control that attackers must beat."""
-    points = leaders(study, options.confirm)
-    points[1:1] = study.references[:1] if points else []
+    leading = leaders(study, options.confirm)
+    # The control comes second, so that a timeout spares it and the best point.
+    points = [leading[0], *study.references[:1], *leading[1:]] if leading else []
     return [
         Job(record.trial, record.method, record.params, record.seed + offset, confirming=True)
         for offset in range(1, options.confirm_seeds + 1)
@@ -74,18 +115,15 @@ def confirmation_jobs(study: Study, options: RunOptions) -> list[Job]:
 
 
 def _history(study: Study, method: str, running: Sequence[Job]) -> list[Observation]:
-    history = [
-        Observation(
-            record.params,
-            study.costs([record])[0].tolist(),
-            {str(bound): bound.excess(record.metrics) for bound in study.constraints},
-        )
-        if record.state == COMPLETE
-        else Observation(record.params)
-        for record in study.searched
-        if record.method == method
-    ]
-    return history + [Observation(job.params, running=True) for job in running if job.method == method]
+    ended = [_observed(study, record) for record in study.searched if record.method == method]
+    return ended + [Observation(job.params, running=True) for job in running if job.method == method]
+
+
+def _observed(study: Study, record: Record) -> Observation:
+    if record.state != COMPLETE:
+        return Observation(record.params)
+    excess = {str(bound): bound.excess(record.metrics) for bound in study.constraints}
+    return Observation(record.params, study.costs([record])[0].tolist(), excess)
 
 
 def _time_to_confirm(coordinator: Coordinator) -> float:

@@ -28,7 +28,9 @@ def share(value: object, path: Path) -> Mapped:
     path.unlink(missing_ok=True)
     with path.open("wb") as file:
         for buffer in buffers:
-            extents.append((file.tell(), file.tell() + file.write(buffer.raw())))
+            start = file.tell()
+            file.write(buffer.raw())
+            extents.append((start, file.tell()))
             file.write(bytes(-file.tell() % _ALIGNMENT))
         file.write(b"\0")  # an empty file cannot be mapped
     return Mapped(skeleton, path, tuple(extents))

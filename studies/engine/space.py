@@ -46,7 +46,8 @@ def from_axis(knob: Knob, position: float) -> float:
     if position < knob.low and knob.switchable:
         return 0 if knob.integer else 0.0
     # Three digits are finer than any knob's effect, and short enough to type into `train`.
-    return round(position) if knob.integer else float(min(max(float(f"{position:.3g}"), knob.low), knob.high))
+    rounded = round(position) if knob.integer else float(f"{position:.3g}")
+    return knob.check("", min(max(rounded, knob.low), knob.high))
 
 
 def to_axis(knob: Knob, value: float) -> float:
@@ -71,9 +72,27 @@ class Space:
         given = {name: narrowed(knobs[name], name, text) for name, text in ranges.items() if name in knobs}
         space = cls({**knobs, **given})
         fixed = {name: value for name, value in space.fixed.items() if name in given}
-        points = [{name: knob.default for name, knob in knobs.items()} | dict(s) | fixed for s in starts]
-        points = [{name: knob.check(name, p[name]) for name, knob in knobs.items()} for p in points]
-        return replace(space, starts=[p for p in points if all(holds(k, p[n]) for n, k in given.items())])
+        inside = []
+        for start in starts:
+            values = {**start, **fixed}
+            point = {name: knob.check(name, values.get(name, knob.default)) for name, knob in knobs.items()}
+            if all(holds(knob, point[name]) for name, knob in given.items()):
+                inside.append(point)
+        return replace(space, starts=inside)
+
+    def fixed_at(self, values: Mapping[str, float]) -> "Space":
+        """What is left to search once some knobs have these values. They must lie within the space."""
+        knobs = dict(self.knobs)
+        for name, value in values.items():
+            if name not in knobs:
+                raise InputError(f"There is no knob {name}. There are: {', '.join(knobs) or 'none'}.")
+            knob, value = knobs[name], knobs[name].check(name, value)
+            if not (holds(knob, value) or any(start[name] == value for start in self.starts)):
+                raise InputError(
+                    f"{name} is {value:g}, and the study's range is {knob.low:g} to {knob.high:g}."
+                )
+            knobs[name] = replace(knob, low=value, high=value, switchable=False)
+        return Space(knobs)
 
     @property
     def free(self) -> dict[str, Knob]:

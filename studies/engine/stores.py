@@ -3,7 +3,8 @@
 import gc
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from studies.core.files import to_json, write_file
@@ -11,83 +12,120 @@ from studies.core.records import RUNS
 from studies.core.study import Study
 from studies.engine.mlflow_runs import MlflowRuns
 from studies.engine.options import RunOptions
+from studies.engine.optuna_storage import DATABASE, Storage
 from studies.engine.optuna_study import OptunaStudy
-from studies.engine.problem import Problem
+from studies.engine.problem import Job, Problem, Queue
 from tracking.store import Store
-from tracking.urls import StoreError
+from tracking.urls import StoreError, store_errors
 
 _RETRY_SECONDS = 30
 
 
 class Stores:
-    def __init__(self, problem: Problem, options: RunOptions, warn: Callable[[str], None]) -> None:
-        self._problem, self._options, self._warn = problem, options, warn
-        self.store = Store.at(options.out, options.tracking_uri)
+    def __init__(self, problem: Problem, options: RunOptions, say: Callable[[str], None]) -> None:
+        self._problem, self._options, self._say = problem, options, say
+        self.tracking = Store.at(options.out, options.tracking_uri)
+        self._storage: Storage | None = None
         self._optuna: OptunaStudy | None = None
         self._mlflow: MlflowRuns | None = None
+        self._refused: dict[int, str] = {}
         self._retry_at = 0.0
-        self._written: Study | None = None
-        self.behind = True
+        self._written: tuple[Study, list[Job]] | None = None
+        self.queue = Queue()  # as it was last read
+        self.behind = True  # MLflow may still lack a trial
         self.opened = False
 
     def connect(self, study: Study) -> None:
-        if self._optuna is None and self._problem.spaces:
-            self._optuna = OptunaStudy(study.out, self._options.storage, study.manifest, self._problem.spaces)
-        if self._mlflow is None:
-            self.opened = True
-            self._mlflow = MlflowRuns(self.store, study, self._problem, self._options)
+        self._update_optuna(study, [])
+        self._open_mlflow(study)
 
-    def step(self, study: Study) -> Study:
-        """Copy one trial, so that no worker waits for long. A store that fails is tried again later."""
-        due = self.behind or self._retry_at or study is not self._written
+    def read_queue(self, study: Study, running: Sequence[Job]) -> Queue:
+        # Before the first trial there is nothing to read, and a start that fails should leave no study.
+        if (study.records or self._optuna) and self._is_due():
+            with self._retrying_later():
+                self._update_optuna(study, running)
+        return self.queue
+
+    def refuse(self, number: int, reason: str) -> None:
+        """Take an enqueued trial out of the queue. Optuna gets the reason with its next update."""
+        self._refused[number] = reason
+        rest = {other: params for other, params in self.queue.enqueued.items() if other != number}
+        self.queue = Queue(rest, self.queue.taken | {number})
+
+    def step(self, study: Study, running: Sequence[Job]) -> Study:
+        """Log one trial at most, so that no worker waits for long."""
+        has_news = self.behind or self._retry_at or self._written != (study, list(running))
         self.behind = False
-        if due and time.monotonic() >= self._retry_at:
-            try:
-                self.behind = self._copy(study)
+        if has_news and self._is_due():
+            with self._retrying_later():
+                self._update_optuna(study, running)
+                self.behind = self._open_mlflow(study).step(study)
                 self._retry_at = 0.0
-            except StoreError as error:
-                if not self._retry_at:
-                    self._warn(f"{error}\nThe study goes on. Its trials are kept, and will be logged later.")
-                self._retry_at = time.monotonic() + _RETRY_SECONDS
-        return self._write_tables(study)
+        return self._write_tables(study, running)
 
     def end(self, study: Study, status: str) -> Study:
-        """Copy all that is missing, and end the parent run with this status."""
+        """Log all that is missing, and end the parent run with this status."""
         try:
-            while self._copy(study):
-                pass
+            with self._closing_on_error():
+                self._update_optuna(study, [])
+                mlflow = self._open_mlflow(study)
+                while mlflow.step(study):
+                    pass
         finally:
-            study = self._write_tables(study)
-        assert self._mlflow
-        self._mlflow.end(study, status)
+            study = self._write_tables(study, [])
+        mlflow.end(study, status)
         return study
 
     def close(self) -> None:
-        if self._optuna:
-            self._optuna.close()
-        self._optuna = self._mlflow = None
+        if self._storage:
+            self._storage.close()
+        self._storage = self._optuna = self._mlflow = None
 
-    def _copy(self, study: Study) -> bool:
+    def _update_optuna(self, study: Study, running: Sequence[Job]) -> None:
+        if not self._problem.spaces:
+            return
+        with store_errors(f"Optuna's store at {self._options.storage or study.out / DATABASE}"):
+            self._storage = self._storage or Storage(study, self._options.storage)
+            self._optuna = self._optuna or OptunaStudy(self._storage, study, self._problem.spaces, self._say)
+            self.queue = self._optuna.update(study, running, self._refused)
+
+    def _open_mlflow(self, study: Study) -> MlflowRuns:
+        self.opened = True
+        self._mlflow = self._mlflow or MlflowRuns(self.tracking, study, self._problem, self._options)
+        return self._mlflow
+
+    def _is_due(self) -> bool:
+        return time.monotonic() >= self._retry_at
+
+    @contextmanager
+    def _retrying_later(self) -> Iterator[None]:
+        """A store that fails does not stop the search."""
         try:
-            self.connect(study)
-            if self._optuna:
-                self._optuna.update(study)
-            assert self._mlflow
-            return self._mlflow.step(study)
+            with self._closing_on_error():
+                yield
+        except StoreError as error:
+            if not self._retry_at:
+                self._say(f"{error}\nThe study goes on. Its trials are kept, and will be logged later.")
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 # An interrupted query's cursor lives on in the traceback, and keeps SQLite's file locked.
                 traceback.clear_frames(error.__traceback__)
                 gc.collect()
-            # A write that failed or was interrupted may still have landed, so read the stores again.
+            # A write that failed or was interrupted may still have landed, so the stores are read again.
             self.close()
             raise
 
-    def _write_tables(self, study: Study) -> Study:
+    def _write_tables(self, study: Study, running: Sequence[Job]) -> Study:
         if self._mlflow and (runs := self._mlflow.runs) != study.runs:
             write_file(study.folder / RUNS, to_json(asdict(runs)))
             study = replace(study, runs=runs)
-        if study is not self._written:
+        if not self._written or study is not self._written[0]:
             write_file(study.folder / "trials.csv", study.trials.to_csv(index=False).encode())
-            self._written = study
+        self._written = (study, list(running))
         return study

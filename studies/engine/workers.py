@@ -122,6 +122,7 @@ def _begin(coordinator: int, imports: Sequence[str]) -> None:
     # Whatever a method prints must stay out of the coordinator's JSON.
     os.dup2(2, 1)
     # loky takes 300 MB of growth for a leak and restarts the worker, but the data alone can be more.
+    # It has no public setting for that, so a test checks that a worker which grows lives on.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     for module in imports:
         importlib.import_module(module)

@@ -11,8 +11,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from faircf.errors import InputError
 from studies import audit_run, cli, load_study
-from tests.stores import assert_whole, trials_csv
+from tests.stores import assert_told_in_format_1, assert_whole, trials_csv
+from tracking import registry
 from tracking.store import Store
 
 ARCHIVES = sorted(Path(__file__).parents[1].glob("fixtures/format-*.tar.xz"))
@@ -53,7 +55,7 @@ def test_the_stored_choice_and_model_recommend_what_they_did(folder, capsys):
 
 
 def test_a_stored_study_is_audited_again_and_goes_on(folder):
-    before = assert_whole(folder, "kept").trials
+    before = assert_whole(folder, "kept", told=assert_told_in_format_1).trials
     audit = audit_run(before["run_id"][3], out=folder, quick=True)
     assert audit.metrics["rmse"] == pytest.approx(before["rmse"][3], abs=1e-6)
     settings = str(folder / "results/kept/settings.toml")
@@ -61,3 +63,12 @@ def test_a_stored_study_is_audited_again_and_goes_on(folder):
     after = assert_whole(folder, "kept").trials
     assert list(after["run_id"][:4]) == list(before["run_id"])
     assert list(after["state"]) == ["COMPLETE"] * 5
+
+
+def test_the_stored_model_is_still_ours_with_its_description_edited(folder):
+    store = Store(folder)
+    store.client().update_registered_model("kept", "In production since May.")
+    registry.check_ours(store, "kept")
+    store.client().create_model_version("kept", folder.as_uri())
+    with pytest.raises(InputError, match="did not make"):
+        registry.check_ours(store, "kept")

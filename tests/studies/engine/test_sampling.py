@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from faircf.errors import InputError
+from studies.engine import sampling
 from studies.engine.sampling import SAMPLERS, Observation, suggest
 from studies.engine.space import Space, holds
 from tests.toy import KNOBS, figures
@@ -84,3 +85,9 @@ def test_a_range_from_zero_holds_zero_and_a_range_above_it_does_not():
 def test_bad_ranges(ranges, says):
     with pytest.raises(InputError, match=says):
         Space.within(KNOBS, ranges)
+
+
+def test_the_gp_sampler_still_has_the_private_settings_that_we_lower():
+    from optuna.samplers import GPSampler
+
+    assert set(sampling._GP_EFFORT) <= set(vars(GPSampler()))

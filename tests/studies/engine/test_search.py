@@ -5,14 +5,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import optuna
 import pytest
 
 from faircf.errors import InputError
 from studies import load_study
 from studies.core.errors import StudyError
 from tests import toy
-from tests.stores import assert_whole, results, with_stores
+from tests.stores import assert_whole, in_optuna, results, with_stores
 from tracking.store import Store
 from tracking.urls import sqlite_url
 
@@ -29,8 +28,7 @@ def test_a_study_is_the_same_however_it_is_interrupted(out, tmp_path):
     assert_whole(out, "toy")
     assert list(whole.trials["method"][:3]) == ["none", "biases", "a"]
     assert whole.records[2].params == {"x": 1.0, "steps": 1}
-    kept = optuna.load_study(study_name="toy", storage=sqlite_url(out / "optuna.db"))
-    assert {trial.number for trial in kept.best_trials} == whole.on_front
+    assert {trial.number for trial in in_optuna(out).best_trials} == whole.on_front
 
     again = with_stores(tmp_path / "again")
     early = toy.run(again, 3)
@@ -96,7 +94,7 @@ def test_a_trial_overtaken_by_later_ones_is_run_on_resume(out):
     toy.run(out, 1)
     with coordinate(toy.problem(), RunOptions(out=out, jobs=1), quiet=True) as coordinator:
         coordinator.work_through("Search", [Job(4, "a", {"x": 0.0, "steps": 3}, 0)])
-    kept = optuna.load_study(study_name="toy", storage=sqlite_url(out / "optuna.db")).trials
+    kept = in_optuna(out).trials
     assert [trial.state.name for trial in kept[2:]] == ["COMPLETE", "WAITING", "COMPLETE"]
     toy.run(out, 1)
     assert len(assert_whole(out, "toy").records) == 5

@@ -4,6 +4,7 @@ import numpy as np
 import psutil
 
 from studies.engine import workers
+from studies.engine.problem import Job
 from studies.engine.shared import attach, share
 from tests import toy
 from tests.stores import assert_whole
@@ -25,6 +26,21 @@ def test_a_dead_worker_costs_nothing_and_a_slow_one_holds_nobody_up(out, tmp_pat
     assert set(study.trials["total"]) == {499_500}
     assert not any(psutil.pid_exists(pid_of(study, trial)) for trial in range(8))
     assert not list(study.folder.glob(".draft*"))
+
+
+def test_a_worker_that_grows_is_not_restarted(tmp_path):
+    """This rests on a private setting of loky's."""
+    problem, pids = toy.problem(acts={0: toy.grow}), set()
+    pool = workers.Processes(problem, 1, tmp_path)
+    try:
+        pool.start(problem.prepare(tmp_path))
+        for trial in range(2):
+            pool.submit(Job(trial, "none", {}, 0))
+            (result,) = pool.collect(120)
+            pids.add(result.outcome.files["note.txt"].split()[1])
+    finally:
+        pool.close()
+    assert len(pids) == 1
 
 
 def test_a_trial_that_always_runs_out_of_memory_fails_with_that_reason(out):

@@ -1,0 +1,76 @@
+"""Knobs as Optuna's parameters.
+
+A log scale cannot hold 0. So a knob such as gamma, which can be switched off, is two parameters:
+`gamma>0`, true or false, and `gamma`, which a trial has only where that is true.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from studies.engine.space import Space
+
+_IS_ON = ">0"
+
+
+def to_optuna(
+    settings: Mapping[str, Any], spaces: Mapping[str, Space], stored: Mapping[str, BaseDistribution]
+) -> tuple[dict[str, Any], dict[str, BaseDistribution]]:
+    """The parameters and distributions for a trial's method and knobs.
+
+    Optuna allows a name one kind of distribution, so those `stored` by earlier trials set the kind.
+    A value that its kind cannot hold is left out.
+    """
+    params, distributions = dict(settings), {}
+    for name, value in settings.items():
+        if name == "method":
+            distributions[name] = stored.get(name) or CategoricalDistribution(list(spaces))
+            continue
+        distributions[name] = scale = _distribution(name, value, spaces, stored.get(name))
+        is_switchable = any(name in space.knobs and space.knobs[name].switchable for space in spaces.values())
+        if getattr(scale, "log", False) and (is_switchable or value == 0):
+            params[name + _IS_ON] = value > 0
+            distributions[name + _IS_ON] = stored.get(name + _IS_ON) or CategoricalDistribution([False, True])
+    held = [name for name, value in params.items() if _holds(distributions[name], value)]
+    return {name: params[name] for name in held}, {name: distributions[name] for name in held}
+
+
+def from_optuna(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The method and knobs that these parameters stand for."""
+    settings = dict(params)
+    for switch, is_on in params.items():
+        name = switch.removesuffix(_IS_ON)
+        if name != switch and (name in params or not is_on):
+            del settings[switch]
+            settings.setdefault(name, 0)
+    return settings
+
+
+def _distribution(
+    name: str, value: float, spaces: Mapping[str, Space], stored: BaseDistribution | None
+) -> BaseDistribution:
+    """One range for all the methods and starting points: importances leave out a name whose range varies."""
+    having = [space for space in spaces.values() if name in space.knobs]
+    knobs = [space.knobs[name] for space in having]
+    values = [value, *(start[name] for space in having for start in space.starts)]
+    values += [end for knob in knobs for end in (0 if knob.switchable else knob.low, knob.low, knob.high)]
+    if isinstance(stored, FloatDistribution | IntDistribution):
+        is_integer, is_log = isinstance(stored, IntDistribution), stored.log
+        values += [stored.low, stored.high]
+    elif stored is not None:
+        return stored
+    else:
+        is_integer = bool(knobs) and all(knob.integer for knob in knobs)
+        is_log = bool(knobs) and all(knob.log and knob.low > 0 for knob in knobs)
+    low, high = min(each for each in values if each > 0 or not is_log), max(values)
+    if is_integer:
+        return IntDistribution(max(int(low), int(is_log)), int(high), is_log)
+    return FloatDistribution(low, high, is_log)
+
+
+def _holds(distribution: BaseDistribution, value: Any) -> bool:
+    if isinstance(distribution, FloatDistribution | IntDistribution):
+        fits = isinstance(distribution, FloatDistribution) or value == int(value)
+        return fits and distribution.low <= value <= distribution.high
+    return isinstance(distribution, CategoricalDistribution) and value in distribution.choices
