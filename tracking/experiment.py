@@ -140,7 +140,8 @@ class Experiment:
     def _all_runs(self) -> list["Run"]:
         from mlflow.entities import ViewType
 
-        runs, token = [], None
+        runs: list[Run] = []
+        token = None
         while True:
             page = self.client.search_runs([self.experiment_id], "", ViewType.ALL, page_token=token)
             runs += page

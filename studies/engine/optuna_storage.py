@@ -7,6 +7,7 @@ from datetime import datetime
 import optuna
 import sqlalchemy
 from optuna.storages import RDBStorage
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from faircf.errors import InputError
@@ -94,7 +95,7 @@ class Storage(RDBStorage):
         if not free:
             raise InputError(f"Optuna already has {' and '.join(_names(study))}. Give another --name.")
         marker.write_text(free[0], "utf-8")
-        directions = list(manifest.objectives.values())
+        directions = [StudyDirection[way.upper()] for way in manifest.objectives.values()]
         made = optuna.create_study(
             storage=self, study_name=free[0], directions=directions, load_if_exists=True
         )

@@ -142,7 +142,7 @@ class OptunaStudy:
         self._storage.set_trial_times(self._trial_id(trial), datetime.now(), None)
         self._set_state(trial, TrialState.FAIL, {"error": reason})
 
-    def _set_state(self, trial: FrozenTrial, state: TrialState, attributes: Mapping[str, str | int]) -> None:
+    def _set_state(self, trial: FrozenTrial, state: TrialState, attributes: Mapping[str, object]) -> None:
         trial_id = self._trial_id(trial)
         for name, value in attributes.items():
             if trial.user_attrs.get(name) != value:

@@ -242,6 +242,7 @@ def test_writing_to_optuna_can_be_cut_off_after_any_write(out):
     attempts, queue = 0, None
     with closing(Storage(study, None)) as storage:
         event.listen(storage.engine, "before_cursor_execute", cut_off)
+        event.listen(storage.engine, "handle_error", lambda _: writes.clear())  # that write did not land
         while queue is None and attempts < 100:
             attempts += 1
             writes.clear()
