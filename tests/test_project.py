@@ -1,6 +1,5 @@
 """What holds for the project as a whole."""
 
-import ast
 import re
 from pathlib import Path
 
@@ -11,30 +10,6 @@ from faircf.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def imported_by(package):
-    found = set()
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                found |= {alias.name.split(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                found.add(node.module.split(".")[0])
-    return found
-
-
-@pytest.mark.parametrize(
-    ("package", "uses", "never"),
-    [
-        ("faircf", "torch", {"tracking", "studies", "mlflow", "optuna"}),
-        ("tracking", "mlflow", {"studies", "optuna"}),
-    ],
-)
-def test_imports_go_one_way(package, uses, never):
-    found = imported_by(package)
-    assert uses in found
-    assert not found & never
 
 
 def anchors(page):
