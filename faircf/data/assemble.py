@@ -11,7 +11,7 @@ from faircf.data.dataset import Dataset
 from faircf.data.limits import MAX_TITLE_LENGTH, check_size
 from faircf.data.pairs import Kind, Pairs, merge_repeats, number_ids, select
 from faircf.data.settings import DataSettings
-from faircf.data.splitting import PARTS, hidden_users, ordered_parts, random_parts
+from faircf.data.splitting import PARTS, hidden_users, ordered_parts, random_parts, with_validation
 from faircf.data.types import Split
 from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
@@ -34,6 +34,9 @@ def assemble(dataset: Dataset, options: DataSettings) -> Split:
     pairs = merge_repeats(user, item, dataset.value, kind, dataset.time, dataset.part)
     del user, item
     ratings, part = pairs.ratings, _parts(pairs, user_ids, item_ids, dataset.name, options)
+    if dataset.part is not None and not (dataset.part == PARTS.index("valid")).any():
+        part = with_validation(part, user_ids, item_ids, ratings.user, ratings.item, options.split_seed)
+        notes.append("Your split has no validation part, so a random eighth of its training part is one.")
     if kind == "count":
         ratings = replace(ratings, value=np.digitize(ratings.value, dataset.scale).astype(np.float32) + 1)
     train, valid, test = (select(ratings, part == position) for position in range(len(PARTS)))

@@ -1,8 +1,7 @@
 """From a column of the user table to groups that can be audited, or to the reason why not."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 
 from faircf.arrays import Bools, Floats
 from faircf.data.cells import CellError, parse_numbers
+from faircf.data.columns import attribute_name
 from faircf.data.dataset import Where
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError
@@ -22,11 +22,8 @@ MAX_GROUPS = 50
 # A numeric column with no more distinct values than this holds codes of groups, not measurements.
 MAX_CODES = 25
 MAX_AGE_CODES = 10
-
-
-def attribute_name(column: str) -> str:
-    """A column's name in a form that is safe in a flag, a metric's name and a path."""
-    return re.sub(r"\W+", "_", column.casefold()).strip("_")
+POSSIBLE_AGES = (1, 110)  # MovieLens-1M writes 1 for "under 18"
+POOLED = "other"
 
 
 def parse_bins(text: str | None) -> dict[str, tuple[float, ...]]:
@@ -52,35 +49,53 @@ class Grouping:
     hidden: Bools
     decimal: str | None
     where: Where
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)  # outside these is no label
+    pool_below: int = 0  # groups with fewer users become one
+    unpooled: Mapping[str, Sequence[str]] = field(default_factory=dict)  # instead: the groups that stay
 
     def attribute(self, name: str, cells: pd.Series) -> tuple[Attribute, dict[str, Any]]:
         """The attribute, and a record of what was merged, cut or taken as no label. `cells` is (users,)."""
         index, spellings = pd.factorize(cells)
         values = pd.DataFrame({"text": spellings, "users": np.bincount(index)})
         values["key"] = values.text.str.casefold()
-        absent = values.key.isin(self.missing | {""})
-        record: dict[str, Any] = {"unlabelled_users": int(values.users[absent].sum())}
-        if len(marked := values[absent & (values.key != "")]):
-            record["read_as_no_label"] = dict(sorted(zip(marked.text, marked.users.tolist(), strict=True)))
-        given = values[~absent]
+        record: dict[str, Any] = {}
+        given = values[~values.key.isin(self.missing | {""})]
         edges = self._edges(name, given.text)
-        numbers = self._numbers(name, given.text, needed=bool(edges))
+        numbers = self._numbers(name, given.text, needed=bool(edges) or name in self.ranges)
+        if name in self.ranges:
+            allowed = numbers.between(*self.ranges[name])
+            given, numbers = given[allowed], numbers[allowed]
+            record["allowed_range"] = list(self.ranges[name])
+        if len(marked := values.drop(given.index).query("key != ''")):
+            record["read_as_no_label"] = _users_by_text(marked)
         if edges:
             used, codes = np.unique(np.digitize(numbers, edges), return_inverse=True)
             groups = [_bin_names(edges, numbers.to_numpy())[position] for position in used]
             record["bins"] = list(edges)
+            if name not in self.ranges and len(odd := given[_unlikely(name, numbers, given.users)]):
+                record["unlikely_values"] = _users_by_text(odd)
         else:
-            codes, keys = pd.factorize(numbers if numbers.notna().all() else given.key, sort=True)
-            _check_count(name, len(keys), int(given.users.sum()), numeric=numbers.notna().all())
+            codes = pd.factorize(numbers if numbers.notna().all() else given.key, sort=True)[0]
             # A group goes by its commonest spelling.
             ranked = given.assign(code=codes).sort_values(["users", "text"], ascending=[False, True])
-            spelt = ranked.groupby("code").text.agg(list).tolist()
-            groups = [texts[0] for texts in spelt]
-            if merged := {texts[0]: texts[1:] for texts in spelt if len(texts) > 1}:
-                record["merged_spellings"] = merged
+            groups = ranked.drop_duplicates("code").sort_values("code").text.tolist()
+            rarer = ranked[ranked.duplicated("code")].groupby("code").text.agg(list)
+            if len(rarer):
+                record["merged_spellings"] = {groups[code]: rarer[code] for code in rarer.index}
         lookup = np.full(len(values), UNLABELLED, dtype=np.int32)
         lookup[given.index] = codes
-        return Attribute(name, tuple(groups), lookup[index]), record
+        attribute = Attribute(name, tuple(groups), lookup[index])
+        if not edges:
+            if rare := self._rare_groups(attribute):
+                attribute, record["pooled_values"] = _pooled(attribute, rare), len(rare)
+            _check_count(attribute, numeric=numbers.notna().all())
+        return attribute, {"unlabelled_users": int((~attribute.labelled).sum()), **record}
+
+    def _rare_groups(self, attribute: Attribute) -> set[str]:
+        if attribute.name in self.unpooled:
+            staying = {group.casefold() for group in self.unpooled[attribute.name]}
+            return {group for group in attribute.groups if group.casefold() not in staying}
+        return {group for group, size in group_sizes(attribute).items() if size < self.pool_below}
 
     def _edges(self, name: str, texts: pd.Series) -> Sequence[float]:
         if name in self.bins:
@@ -98,7 +113,7 @@ class Grouping:
             if needed:
                 text = texts[error.wrong].iloc[0]
                 raise InputError(
-                    f"{name} cannot be cut into bins. {self.where(name, text)}{text[:60]!r} {error}. "
+                    f"{name} cannot be read as numbers. {self.where(name, text)}{text[:60]!r} {error}. "
                     'If it means "no label", add it to --missing-labels.'
                 ) from None
             numbers = np.full(len(texts), np.nan)
@@ -115,8 +130,8 @@ class Grouping:
         if sizes[group] < MIN_GROUP:
             raise InputError(
                 f"{name}'s group {group!r} has {sizes[group]} user(s) with ratings, and an audit needs "
-                f"{MIN_GROUP} in each. Merge small groups (--bins does so for numbers), or leave their "
-                "users unlabelled with --missing-labels."
+                f"{MIN_GROUP} in each. Merge small groups with --pool-rare {MIN_GROUP} (for numbers, with "
+                "--bins), or leave their users unlabelled with --missing-labels."
             )
         known = group_sizes(attribute.without(self.hidden))
         group = min(known, key=known.__getitem__)
@@ -132,15 +147,48 @@ def group_sizes(attribute: Attribute) -> dict[str, int]:
     return dict(zip(attribute.groups, sizes.tolist(), strict=True))
 
 
-def _check_count(name: str, groups: int, users: int, numeric: bool) -> None:
-    if groups <= (MAX_CODES if numeric else MAX_GROUPS) and (groups < 10 or groups <= users / 2):
+def _users_by_text(values: pd.DataFrame) -> dict[str, int]:
+    return dict(sorted(zip(values.text, values.users.tolist(), strict=True)))
+
+
+def _unlikely(name: str, numbers: pd.Series, users: pd.Series) -> pd.Series:
+    """The numbers that look like codes for "not given", or like slips: an age of 244, an income of -1."""
+    if name == "age" or numbers.empty:
+        return ~numbers.between(*POSSIBLE_AGES)
+    low, high = np.quantile(numbers, [0.1, 0.9], weights=users, method="inverted_cdf")
+    reach = 10 * (high - low) or np.inf
+    return ~numbers.between(low - reach, high + reach) | ((numbers < 0) & (low > 0))
+
+
+def _pooled(attribute: Attribute, rare: set[str]) -> Attribute:
+    """The rare groups as one, which a group of that name joins."""
+    staying = [group for group in attribute.groups if group not in rare and group.casefold() != POOLED]
+    position = {group: code for code, group in enumerate(staying)}
+    # UNLABELLED is -1, and so reads the last entry.
+    lookup = np.array([*(position.get(group, len(staying)) for group in attribute.groups), UNLABELLED])
+    return Attribute(attribute.name, (*staying, POOLED), lookup[attribute.codes].astype(np.int32))
+
+
+def without_tiny_pool(attribute: Attribute) -> Attribute:
+    """Where the pooled group is itself too small to audit, its users are left unlabelled."""
+    in_pool = attribute.codes == attribute.groups.index(POOLED)
+    if in_pool.sum() >= MIN_GROUP:
+        return attribute
+    return replace(attribute.without(in_pool), groups=attribute.groups[:-1])
+
+
+def _check_count(attribute: Attribute, numeric: bool) -> None:
+    name, sizes = attribute.name, sorted(group_sizes(attribute).values(), reverse=True)
+    groups, users, most = len(sizes), sum(sizes), MAX_CODES if numeric else MAX_GROUPS
+    if groups <= most and (groups < 10 or groups <= users / 2):
         return
     cause = "looks like an id, not an attribute" if groups > users / 2 else "has too many groups to audit"
-    fix = (
-        f"If it is a measurement, cut it with --bins '{name}=A,B,C'."
-        if numeric
-        else f"The limit is {MAX_GROUPS}."
-    )
+    fix = f"The limit is {most}."
+    if numeric:
+        fix = f"If it is a measurement, cut it with --bins '{name}=A,B,C'."
+    enough = max(MIN_GROUP, sizes[most - 1] + 1 if groups >= most else 0)
+    if sizes[0] >= enough:
+        fix += f" To put the values with fewer than {enough} users into one group, pass --pool-rare {enough}."
     raise InputError(f"{name} {cause}: {groups:,} different values among {users:,} users. {fix}")
 
 

@@ -1,6 +1,8 @@
 """Cells as numbers and as times. Where a cell can be read in two ways, the user is asked which."""
 
+import re
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from faircf.arrays import Bools, Floats
 
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "–", "—", "?")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_FLAG = re.compile(r"|(?:-1|0|1)(?:[.,]0+)?|true|false|yes|no|na|nan|null|none", re.IGNORECASE)
 # What every id of a column must match, and what is then replaced by what.
 _ID_FORMATS: tuple[tuple[str, str, Any], ...] = (
     ("[0-9]+(?:[.,]00?)?", "[.,].*", ""),
@@ -25,6 +28,11 @@ class CellError(ValueError):
     def __init__(self, wrong: Bools, cause: str) -> None:
         super().__init__(cause)
         self.wrong = wrong
+
+
+def are_flags(texts: Iterable[str]) -> bool:
+    """Whether each says yes or no, as 0, 1, -1 or a word, or is empty."""
+    return all(_FLAG.fullmatch(text.strip()) for text in texts)
 
 
 def parse_numbers(texts: pd.Index, decimal: str | None, usual: str | None = None) -> Floats:

@@ -41,6 +41,7 @@ RATING: Names = (
     ),
     ("value", "grade", "sterne"),
 )
+CLICK_FLAGS: Names = (("isclick", "isclicked", "hasclicked", "wasclicked", "clickflag", "geklickt"),)
 CLICKS: Names = (("click", "clicks", "clicked", "plays", "playcount", "count", "label", "weight"),)
 TIME: Names = (
     ("timestamp", "datetime", "unixreviewtime", "zeitstempel"),
@@ -57,6 +58,11 @@ SYNONYMS = {"gender": ("sex", "geschlecht"), "age": ("alter",), "occupation": ("
 def plain(name: str) -> str:
     """A name without case, spaces, punctuation, or a remark such as "(1-5)" at its end."""
     return re.sub(r"[\W_]+", "", re.sub(r"(?<=.)[(\[].*[)\]]\s*$", "", name.casefold()))
+
+
+def attribute_name(column: str) -> str:
+    """A column's name in a form that is safe in a flag, a metric's name and a path."""
+    return re.sub(r"\W+", "_", column.casefold()).strip("_")
 
 
 def attribute_names(attribute: str) -> Names:

@@ -10,7 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from faircf.data.limits import check_size
+from pyarrow.csv import ReadOptions
+
+from faircf.data import line_formats, survey
+from faircf.data.limits import check_size, fewest_ids_refused
 from faircf.data.rows import HEAD_ROWS, Row, Start, Wanted, collect, find_start
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -33,11 +36,17 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
         raise InputError(
             f"{path.name} is not {encoding} text. If it is a table, pass its --encoding, such as utf-16."
         )
+    if not any(line.strip() for line in head):
+        raise InputError(f"{path.name} is empty.")
+    if wanted.adjacency or line_formats.is_json(head):
+        return _read_lines(path, encoding, gzipped, head, wanted)
     separator, start = _layout(path.name, head, wanted)
-    if len(head) == HEAD_ROWS and not gzipped:
-        # Later lines may be longer, so only half of the rows that the file's size suggests are counted.
-        line_bytes = len("".join(head).encode(encoding)) / len(head)
-        check_size(path.name, int(path.stat().st_size / line_bytes / 2))
+    rows = _survey(path, encoding, gzipped, head, start)
+    if rows >= fewest_ids_refused() and len(separator) == 1 and (ids := wanted.id_positions(start.names)):
+        names = [str(position) for position in range(len(start.cells))]
+        skipped = start.line if start.is_header else start.line - 1
+        reading = ReadOptions(column_names=names, skip_rows=skipped, encoding=encoding, use_threads=False)
+        survey.count_ids(path, gzipped, reading, separator, {kind: names[i] for kind, i in ids.items()})
 
     def read(quotes: Quotes) -> Table:
         spanning: list[int] = []
@@ -57,6 +66,28 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
             table = read("text")
             return replace(table, notes=[*table.notes, f"{path.name}: quotes were read as part of the text."])
         return read("loose")
+
+
+def _read_lines(path: Path, encoding: str, gzipped: bool, head: list[str], wanted: Wanted) -> Table:
+    with closing(_lines(path, encoding, gzipped)) as lines:
+        if wanted.adjacency:
+            start, rows = line_formats.ADJACENCY_START, line_formats.adjacency_rows(lines, wanted)
+        else:
+            start = line_formats.json_start(path.name, head)
+            rows = line_formats.json_rows(path.name, lines, start.cells)
+            _survey(path, encoding, gzipped, head, start)
+        return collect(path.name, "line", rows, start, wanted, ".")
+
+
+def _survey(path: Path, encoding: str, gzipped: bool, head: list[str], start: Start) -> int:
+    """About how many rows the file has, unless they are too many."""
+    if len(head) < HEAD_ROWS:
+        return len(head)
+    if not gzipped:
+        # Later lines may be longer, so only half of the rows that the file's size suggests are counted.
+        line_bytes = len("".join(head).encode(encoding)) / len(head)
+        check_size(path.name, int(path.stat().st_size / line_bytes / 2))
+    return survey.count_rows(path, gzipped, start.agreeing / max(len(head) - start.line, 1))
 
 
 def _lines(path: Path, encoding: str, gzipped: bool) -> Generator[str, None, None]:
@@ -83,8 +114,6 @@ def _lines(path: Path, encoding: str, gzipped: bool) -> Generator[str, None, Non
 
 def _layout(name: str, head: list[str], wanted: Wanted) -> tuple[str, Start]:
     """The separator under which the header has the most known names, and most rows agree with it."""
-    if not any(line.strip() for line in head):
-        raise InputError(f"{name} is empty.")
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0])
     layouts: list[tuple[str, Start]] = []
     for separator in [declared[1]] if declared else _SEPARATORS:

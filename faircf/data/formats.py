@@ -1,6 +1,8 @@
 """The one way in for a user's table, in any format, and the one way out to a spreadsheet."""
 
+import csv
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -11,8 +13,9 @@ import pyarrow.parquet as pq
 
 from faircf.data import columns
 from faircf.data.delimited import read_delimited
-from faircf.data.limits import check_size
-from faircf.data.rows import Wanted, column_name
+from faircf.data.limits import check_count, check_size, fewest_ids_refused
+from faircf.data.rows import HEAD_ROWS, Wanted, column_name
+from faircf.data.settings import Source
 from faircf.data.sources import DAMAGED
 from faircf.data.table import Table
 from faircf.data.workbook import cell_text, read_workbook
@@ -31,14 +34,14 @@ def open_table(
     only: bool = False,
     label: str = "The DataFrame",
 ) -> Table:
-    """Read CSV, TSV, `::`, RecBole, gzip, Parquet or Excel, told apart by content, or take a DataFrame.
+    """Read CSV, TSV, `::`, RecBole, JSON lines, gzip, Parquet or Excel, told by content, or a DataFrame.
 
     Args:
         source: A path or a DataFrame.
         encoding: The encoding of a text file.
         sheet: The sheet of a workbook, where several could be meant.
         expect: Groups of column names by which the header is known, in lower case and without punctuation.
-        only: Whether to skip the columns that `expect` does not name.
+        only: Whether to skip the columns that `expect` does not name, apart from those of 0 and 1.
         label: What messages call a DataFrame.
 
     Returns:
@@ -48,6 +51,20 @@ def open_table(
         InputError: The file is missing, damaged, not a table, ambiguous or past a limit.
     """
     wanted = Wanted(frozenset(name for tier in expect for name in tier), only)
+    return read_table(source, wanted, encoding, sheet, label)
+
+
+def read_table(source: Source, wanted: Wanted, encoding: str, sheet: str | None, label: str) -> Table:
+    table = _read(source, wanted, encoding, sheet, label)
+    if wanted.adjacency and table.unit != "line":
+        raise InputError(f"--ratings-format adjacency reads text files, and {table.name} is not one.")
+    if len(table) >= fewest_ids_refused():
+        for kind, position in wanted.id_positions(table.names).items():
+            check_count(table.name, kind, len(table.distinct(position)))
+    return table
+
+
+def _read(source: Source, wanted: Wanted, encoding: str, sheet: str | None, label: str) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame(label, source, wanted)
     if not isinstance(source, str | Path):
@@ -69,19 +86,15 @@ def open_table(
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _is_wanted(name: str, wanted: Wanted) -> bool:
-    return not wanted.only or columns.plain(column_name(name)) in wanted.names
-
-
 def _read_parquet(path: Path, wanted: Wanted) -> Table:
     schema = pq.read_schema(path)
     names = schema.names
     texts = [column.name for column in schema if column.type in (pa.string(), pa.large_string())]
-    chosen = [name for name in names if _is_wanted(name, wanted)]
     with pq.ParquetFile(path, read_dictionary=texts) as file:
         rows = file.metadata.num_rows
         check_size(path.name, rows)
-        data = file.read(chosen)
+        head = next(file.iter_batches(HEAD_ROWS)).to_pydict() if rows and wanted.only else {}
+        data = file.read([name for name in names if wanted.reads(name, head.get(name, ()))])
     found = dict(zip(data.column_names, data.columns, strict=True))
     return Table(
         path.name, list(map(column_name, names)), list(map(found.get, names)), np.arange(1, rows + 1)
@@ -95,7 +108,9 @@ def _from_frame(label: str, frame: pd.DataFrame, wanted: Wanted) -> Table:
     has_header = frame.columns.empty or not all(isinstance(name, int | np.integer) for name in frame.columns)
     names = [column_name(str(name)) if has_header else str(i + 1) for i, name in enumerate(frame.columns)]
     data = [
-        _from_series(frame.iloc[:, i]) if not has_header or _is_wanted(name, wanted) else None
+        _from_series(frame.iloc[:, i])
+        if not has_header or wanted.reads(name, frame.iloc[:HEAD_ROWS, i].dropna())
+        else None
         for i, name in enumerate(names)
     ]
     return Table(label, names, data, np.arange(len(frame)), "position", has_header)
@@ -128,16 +143,21 @@ def write_csv(frame: pd.DataFrame, target: str | Path | IO[str]) -> None:
         if not pd.api.types.is_numeric_dtype(kind):
             cells = [_as_text(cell) for cell in frame.iloc[:, position]]
             safe.isetitem(position, np.fromiter(cells, dtype=object, count=len(cells)))
+    # Before Python 3.13, csv leaves a lone carriage return unquoted, and a spreadsheet starts a row there.
+    texts = [*safe.columns, *safe.select_dtypes(exclude="number").to_numpy().flat]
+    has_return = any(isinstance(text, str) and "\r" in text for text in texts)
+    quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+    write = partial(safe.to_csv, index=False, lineterminator="\n", quoting=quoting)
     if not isinstance(target, str | Path):
-        safe.to_csv(target, index=False, lineterminator="\n")
+        write(target)
         return
     path = Path(target)
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        safe.to_csv(path, index=False, lineterminator="\n")
+        write(path)
         return
     draft = path.with_name(path.name + ".part")
     try:
-        safe.to_csv(draft, index=False, lineterminator="\n")
+        write(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

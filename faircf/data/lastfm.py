@@ -15,10 +15,10 @@ from faircf.errors import InputError
 _PLAYS, _PROFILES = "usersha1-artmbid-artname-plays.tsv", "usersha1-profile.tsv"
 LASTFM = Release(
     "lastfm360k",
-    "http://mtg.upf.edu/static/datasets/last.fm/lastfm-dataset-360K.tar.gz",
+    "https://zenodo.org/records/6090214/files/lastfm-dataset-360K.tar.gz",
     ("lastfm-dataset-360K", "lastfm-360k", "lastfm-360k-sample"),
     _PLAYS,
-    file_md5={_PLAYS: "be672526eb7c69495c27ad27803148f1", _PROFILES: "51159d4edf6a92cb96f87768aa2be678"},
+    "635e6ed3fc873aa4ba33aba0ebce02b1",
 )
 FULL_LINES = 17_559_530
 # 1 + floor(log5(plays)), at most 5. A scale fitted to the data would have seen the held-out plays.
@@ -46,7 +46,9 @@ def read_lastfm(data_dir: Path | None) -> Dataset:
         np.array([not text for text in texts])[codes] for texts, codes in ((mbids, mbid), (names, name))
     )
     item = np.where(no_mbid, len(mbids) + name, mbid)
-    kept = (count > 0) & ~(no_mbid & no_name)
+    # 86 lines of the official file have a date, such as "dec 27, 2008", in place of the user's hash.
+    no_user = np.array([not text or b" " in text for text in user_ids])[user]
+    kept = (count > 0) & ~(no_mbid & no_name) & ~no_user
     # An artist whose name has several spellings takes the first in the alphabet, whatever the rows' order.
     by_name = sorted(range(len(names)), key=lambda i: (not names[i], names[i]))
     first = np.full(len(mbids) + len(names), len(names) - 1, dtype=np.int32)

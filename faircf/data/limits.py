@@ -1,5 +1,6 @@
 """How large data may be, and how much memory a trial on it takes."""
 
+import resource
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ LIMITS = {"ratings": 200_000_000, "users": 5_000_000, "items": 5_000_000}
 MAX_RATING = 1e15  # its square must fit a 32-bit float
 MAX_ID_LENGTH = 256
 MAX_TITLE_LENGTH = 120
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def estimate_memory(split: Split) -> int:
@@ -31,18 +33,28 @@ def _trial_bytes(ratings: int, users: int, items: int) -> int:
 
 
 def machine_memory() -> int:
-    """The machine's memory in bytes, or the container's limit where that is lower."""
-    cgroup = Path("/sys/fs/cgroup/memory.max")
-    limit = cgroup.read_text().strip() if cgroup.is_file() else ""
-    total = int(psutil.virtual_memory().total)
-    return min(total, int(limit)) if limit.isdigit() else total
+    """The machine's memory in bytes, or the container's or the process's limit where that is lower."""
+    stated = [path.read_text().strip() for path in map(Path, _CGROUP_LIMITS) if path.is_file()]
+    limits = [int(text) for text in stated if text.isdigit()]
+    if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        limits.append(address_space)
+    return min([int(psutil.virtual_memory().total), *limits])
+
+
+def fewest_ids_refused() -> int:
+    """A table with fewer rows cannot be past the limit of users or of items."""
+    return min(LIMITS["users"], LIMITS["items"]) + 1
+
+
+def check_count(name: str, kind: str, count: int) -> None:
+    if count > LIMITS[kind]:
+        raise InputError(f"{name} has more than {LIMITS[kind]:,} {kind}, which is the limit.")
 
 
 def check_size(name: str, ratings: int, users: int = 0, items: int = 0) -> None:
     """Refuse data past a limit, or too large for a trial here. The counts may be those read so far."""
     for kind, count in {"ratings": ratings, "users": users, "items": items}.items():
-        if count > LIMITS[kind]:
-            raise InputError(f"{name} has more than {LIMITS[kind]:,} {kind}, which is the limit.")
+        check_count(name, kind, count)
     needed, present = _trial_bytes(ratings, users, items), machine_memory()
     if needed > present:
         raise InputError(

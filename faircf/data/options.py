@@ -18,7 +18,7 @@ DATASETS = ("demo", *_PUBLIC)
 
 _OWN_DATA_ONLY = (
     "users", "items", "valid_ratings", "test_ratings", "user_column", "item_column", "rating_column",
-    "time_column", "title_column", "users_header", "time_format", "decimal", "sheet",
+    "time_column", "title_column", "users_header", "time_format", "decimal", "sheet", "ratings_format",
 )  # fmt: skip
 
 
@@ -42,8 +42,14 @@ class DataOptions(DataSettings):
                 f"Pass either --dataset ({', '.join(DATASETS)}) or your own data as --ratings FILE"
                 + ("." if self.dataset is None else ", not both.")
             )
-        choices = {"feedback": get_args(Feedback), "split_by": get_args(SplitBy), "decimal": (".", ",")}
-        for name, allowed in {"dataset": DATASETS, **choices}.items():
+        choices = {
+            "dataset": DATASETS,
+            "feedback": get_args(Feedback),
+            "split_by": get_args(SplitBy),
+            "decimal": (".", ","),
+            "ratings_format": ("adjacency",),
+        }
+        for name, allowed in choices.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise InputError(f"{_flag(name)} is {value!r}; choose from {', '.join(map(repr, allowed))}.")
         for name in _OWN_DATA_ONLY:
@@ -57,10 +63,14 @@ class DataOptions(DataSettings):
             raise InputError(
                 f"--hide-labels is a share from 0 to below 1, such as 0.3, not {self.hide_labels}."
             )
-        if (self.valid_ratings is None) != (self.test_ratings is None):
-            raise InputError("Your own split is three files: --ratings, --valid-ratings and --test-ratings.")
+        if self.pool_rare is not None and self.pool_rare < 2:
+            raise InputError(f"--pool-rare is a number of users from 2 up, such as 30, not {self.pool_rare}.")
+        if "rating" in self.allowed_ranges and (self.dataset is not None or self.feedback == "implicit"):
+            raise InputError("--allowed-range for the rating goes with your own explicit --ratings.")
+        if self.valid_ratings is not None and self.test_ratings is None:
+            raise InputError("--valid-ratings goes with --test-ratings. Pass a held-out file alone as that.")
         if self.test_ratings is not None and self.split_by != "random":
-            raise InputError("--split-by cannot be used with your own --valid-ratings and --test-ratings.")
+            raise InputError("--split-by cannot be used with your own --test-ratings.")
 
 
 def _flag(name: str) -> str:

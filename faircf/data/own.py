@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
 from faircf.arrays import Floats, Texts
-from faircf.data.attributes import attribute_name
-from faircf.data.columns import attribute_names
+from faircf.data.columns import attribute_name, attribute_names
 from faircf.data.dataset import Dataset
+from faircf.data.doubts import far_ratings_note
 from faircf.data.own_labels import by_id, find_attributes, open_users, read_titles, read_users
 from faircf.data.own_ratings import RatingRows, read_ratings
 from faircf.data.settings import DataSettings, Source
@@ -21,12 +22,17 @@ from faircf.data.types import Attribute
 from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
 
+_SMALL_BYTES = 2**22
+
 
 def read_own(options: DataSettings) -> Dataset:
-    # The small table comes first, so that a fault in it is reported before the ratings are read.
-    user_table = None if options.users is None else open_users(options.users, options)
+    # A small user table comes first, so that a fault in it is reported before the ratings are read. A large
+    # one comes last, so that ratings past a limit are refused at once.
+    user_table = open_users(options.users, options) if _is_small(options.users) else None
     sources = {name: getattr(options, name) for name in ("ratings", "valid_ratings", "test_ratings")}
     files = [read_ratings(source, options, name) for name, source in sources.items() if source is not None]
+    if user_table is None and options.users is not None:
+        user_table = open_users(options.users, options)
     for file in files:
         if not len(file.value):
             raise InputError(f"{file.table.name} has no ratings. {' '.join(file.notes)}".strip())
@@ -65,10 +71,11 @@ def read_own(options: DataSettings) -> Dataset:
         notes += table.notes
     part = files[0].part
     if len(files) > 1:
-        part = np.repeat(np.arange(len(files), dtype=np.int8), [len(file.value) for file in files])
+        given = [position for position, source in enumerate(sources.values()) if source is not None]
+        part = np.repeat(np.array(given, np.int8), [len(file.value) for file in files])
     return Dataset(
         _name(options.ratings), user, item, value, users, _times(files), part, titles,
-        counts=counts, notes=[*notes, *_outliers(value)], columns=files[0].chosen,
+        counts=counts, notes=[*notes, *far_ratings_note(value)], columns=files[0].chosen,
         where=partial(_where, user_table),
     )  # fmt: skip
 
@@ -103,6 +110,13 @@ def load_attributes(
     )[:2]
 
 
+def _is_small(source: Source | None) -> TypeGuard[Source]:
+    if not isinstance(source, str | Path):
+        return source is not None
+    path = Path(source).expanduser()
+    return not path.is_file() or path.stat().st_size < _SMALL_BYTES
+
+
 def _from_ratings(files: Sequence[RatingRows], name: str) -> pd.Series | None:
     found = []
     for file in files:
@@ -128,18 +142,6 @@ def _times(files: Sequence[RatingRows]) -> Floats | None:
     if all(file.time is None for file in files):
         return None
     return np.concatenate([np.full(len(f.value), np.nan) if f.time is None else f.time for f in files])
-
-
-def _outliers(value: Floats) -> list[str]:
-    """A code for "no rating" such as 99, or a shifted cell, would otherwise pass for a rating."""
-    low, high = np.quantile(value, [0.02, 0.98])
-    far = value[(value < low - 3 * (high - low)) | (value > high + 3 * (high - low))]
-    if low == high or not len(far):
-        return []
-    return [
-        f"{len(far):,} rating(s), such as {far[np.argmax(np.abs(far))]:g}, lie far outside the usual "
-        f"{low:g} to {high:g}, and will rule the RMSE. If the values are counts, pass --feedback implicit."
-    ]
 
 
 def _name(source: Source | None) -> str:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from faircf.arrays import Bools
 from faircf.data import columns
-from faircf.data.attributes import attribute_name
-from faircf.data.columns import Names, attribute_names, given_names, plain
+from faircf.data.columns import Names, attribute_name, attribute_names, given_names, plain
 from faircf.data.formats import open_table
 from faircf.data.own_ratings import find_column
 from faircf.data.settings import DataSettings, Source

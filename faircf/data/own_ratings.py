@@ -9,8 +9,10 @@ import pandas as pd
 from faircf.arrays import Bools, Floats, Ints
 from faircf.data import columns
 from faircf.data.columns import Names, given_names
-from faircf.data.formats import open_table
-from faircf.data.limits import MAX_RATING
+from faircf.data.doubts import ADJACENCY_HINT, check_not_adjacency, off_the_scale, unread_flags
+from faircf.data.formats import read_table
+from faircf.data.limits import MAX_RATING, check_size
+from faircf.data.rows import LongRowError, Wanted
 from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -48,24 +50,22 @@ def find_column(
     return table.find(usual, flag)
 
 
-def read_ratings(source: Source, options: DataSettings, label: str) -> RatingRows:
+def read_ratings(
+    source: Source, options: DataSettings, label: str, known: Floats | None = None
+) -> RatingRows:
+    """`known` are earlier ratings, on whose scale these must be."""
     implicit = options.feedback == "implicit"
+    values = [*columns.CLICK_FLAGS, *columns.CLICKS, *columns.RATING] if implicit else columns.RATING
     roles = {
         "user": (options.user_column, columns.USER),
         "item": (options.item_column, columns.ITEM),
-        "rating": (options.rating_column, [*columns.CLICKS, *columns.RATING] if implicit else columns.RATING),
+        "rating": (options.rating_column, values),
         "time": (options.time_column, columns.TIME),
     }
-    expect = [tier for role in roles.values() for tier in given_names(*role)]
-    expect += [tier for name in options.attributes for tier in columns.attribute_names(name)]
-    table = open_table(
-        source,
-        encoding=options.encoding,
-        sheet=options.sheet,
-        expect=[*expect, *columns.PART],
-        only=True,
-        label=label,
-    )
+    table = _open(source, options, label, {role: given_names(*roles[role]) for role in roles})
+    # A held-out file may well have one line for each user.
+    if label == "ratings" and options.item_column is None:
+        check_not_adjacency(table)
     found = {role: find_column(table, role, *roles[role], place) for place, role in enumerate(roles)}
     needed = {"user": True, "item": True, "rating": not implicit, "time": options.split_by == "time"}
     at = _settle(table, found, needed)
@@ -86,14 +86,24 @@ def read_ratings(source: Source, options: DataSettings, label: str) -> RatingRow
     if "rating" in at:
         value[kept] = table.numbers(at["rating"], options.decimal, kept)
     if implicit:
-        leave_out("rows_not_clicked", value <= 0, "with a value of 0 or less")
+        marks = table.names[at["rating"]] if "rating" in at else ""
+        leave_out("rows_not_clicked", value <= 0, f"that are no clicks, as {marks!r} is 0 or less,")
+        if empty := int(np.isnan(value).sum()):
+            notes.append(f"{table.name}: {empty:,} row(s) with nothing in {marks!r} count as clicks.")
+        if options.rating_column is None and "rows_not_clicked" not in counts:
+            labels = [table.find(columns.attribute_names(name), "--attribute") for name in options.attributes]
+            read = [*at.values(), *(position for position in labels if position is not None)]
+            notes += unread_flags(table, read, "--rating-column", may_ask="rating" not in at)
         value[:] = 1
     else:
         leave_out("empty_ratings", np.isnan(value), "without a rating")
-        if (huge := np.abs(value) > MAX_RATING).any():
-            cause = f"is past the limit of {MAX_RATING:g}"
-            raise table.cell_error(at["rating"], table.text(at["rating"]), huge, cause)
+        if allowed := options.allowed_ranges.get("rating"):
+            outside = kept & ((value < allowed[0]) | (value > allowed[1]))
+            leave_out("ratings_out_of_range", outside, "with a rating outside --allowed-range")
+        _check_scale(table, at["rating"], value, kept, known, stated=bool(allowed))
     user, item, value = user[kept], item[kept], value[kept].astype(np.float32)
+    users, items = (int(np.count_nonzero(np.bincount(ids.codes))) for ids in (user, item))
+    check_size(table.name, len(value), users, items)
 
     time = None
     # Times are read only where they decide something, so that an odd date stops no other study.
@@ -107,6 +117,40 @@ def read_ratings(source: Source, options: DataSettings, label: str) -> RatingRow
         places = ", ".join(f"{name} as the {role}" for role, name in chosen.items())
         notes.append(f"{table.name} has no header. Its columns were read by position: {places}.")
     return RatingRows(table, kept, user, item, value, time, part, chosen, counts, notes)
+
+
+def _open(source: Source, options: DataSettings, label: str, roles: dict[str, Names]) -> Table:
+    adjacency = options.ratings_format == "adjacency"
+    if adjacency and options.feedback != "implicit":
+        raise InputError("--ratings-format adjacency holds no ratings. Pass --feedback implicit too.")
+    expect = [*roles.values(), *map(columns.attribute_names, options.attributes), columns.PART]
+    names = frozenset(name for tiers in expect for tier in tiers for name in tier)
+    # The columns of a table without a header are called 1, 2...
+    ids = {"users": [*roles["user"], ["1"]], "items": [*roles["item"], ["2"]]}
+    try:
+        wanted = Wanted(names, only=True, ids=ids, adjacency=adjacency)
+        return read_table(source, wanted, options.encoding, options.sheet, label)
+    except LongRowError as error:
+        raise InputError(f"{error} {ADJACENCY_HINT}") from None
+
+
+def _check_scale(
+    table: Table, position: int, value: Floats, kept: Bools, known: Floats | None, stated: bool
+) -> None:
+    """Refuse ratings that would swamp all others. A range that the user has `stated` is taken on trust."""
+    wrong, cause = kept & (np.abs(value) > MAX_RATING), f"is past the limit of {MAX_RATING:g}"
+    if not stated and not wrong.any():
+        every = value[kept] if known is None else np.concatenate([value[kept], known])
+        far = off_the_scale(every)
+        wrong[kept] = far[: kept.sum()]
+        if wrong.any():
+            low, high = every[~far].min(), every[~far].max()
+            cause = (
+                f"is far off the other ratings' scale, and would rule the RMSE. Correct it, or leave out the "
+                f"{wrong.sum():,} such row(s) with --allowed-range 'rating={low:.10g}:{high:.10g}'"
+            )
+    if wrong.any():
+        raise table.cell_error(position, table.text(position), wrong, cause)
 
 
 def _settle(table: Table, found: dict[str, int | None], needed: dict[str, bool]) -> dict[str, int]:

@@ -48,7 +48,8 @@ def all_ratings(
 
 
 def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split, Ratings]:
-    rows = read_ratings(source, replace(options, feedback=split.feedback, split_by="random"), "new_ratings")
+    options = replace(options, feedback=split.feedback, split_by="random")
+    rows = read_ratings(source, options, "new_ratings", known=split.train.value)
     if not len(rows.value):
         raise InputError(f"{rows.table.name} has no ratings.")
     user_ids, user = _append(split.user_ids, rows.user, "user")

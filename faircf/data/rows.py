@@ -3,13 +3,14 @@
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from faircf.data.columns import plain
+from faircf.data.cells import are_flags
+from faircf.data.columns import Names, plain
 from faircf.data.limits import check_size
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -23,15 +24,30 @@ _TOTALS = ("total", "totals", "grandtotal", "sum", "average", "summe", "gesamt",
 _NUMBER = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
 
 
+class LongRowError(InputError):
+    """A row has more cells than the table has columns."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What the caller expects of a table."""
 
     names: frozenset[str]  # plain names that mark a row as the header
     only: bool = False  # whether to skip the other columns, which may be long texts
+    ids: Mapping[str, Names] = field(default_factory=dict)  # the columns whose ids have a limit, by its name
+    adjacency: bool = False  # whether a line is a user and all their items
 
     def known(self, cells: Sequence[str]) -> int:
         return len({plain(column_name(cell)) for cell in cells} & self.names)
+
+    def reads(self, name: str, first_cells: Iterable[object]) -> bool:
+        """A column of 0 and 1 is read whatever its name, since it may say which rows are clicks."""
+        return not self.only or plain(column_name(name)) in self.names or are_flags(map(str, first_cells))
+
+    def id_positions(self, names: Sequence[str]) -> dict[str, int]:
+        plains = [plain(column_name(name)) for name in names]
+        found = {kind: [n for tier in tiers for n in tier if n in plains] for kind, tiers in self.ids.items()}
+        return {kind: plains.index(matches[0]) for kind, matches in found.items() if matches}
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,10 @@ class Start:
     is_header: bool
     known: int  # how many of the wanted names it has
     agreeing: int  # how many of the rows after it are as wide
+
+    @property
+    def names(self) -> list[str]:
+        return [column_name(cell) if self.is_header else str(i + 1) for i, cell in enumerate(self.cells)]
 
 
 def column_name(cell: str) -> str:
@@ -89,12 +109,8 @@ def _is_data(cells: list[str], others: Sequence[list[str]]) -> bool:
 def collect(
     name: str, unit: str, rows: Iterable[Row], start: Start, wanted: Wanted, decimal: str | None
 ) -> Table:
-    width = len(start.cells)
-    names = [column_name(cell) if start.is_header else str(i + 1) for i, cell in enumerate(start.cells)]
-    skip = wanted.only and start.is_header
-    chunks: dict[int, list[pa.Array]] = {
-        i: [] for i in range(width) if not skip or plain(names[i]) in wanted.names
-    }
+    width, names = len(start.cells), start.names
+    chunks: dict[int, list[pa.Array]] = {position: [] for position in range(width)}
     lines, flat = array("q"), list[str]()
     counts, first = Counter[str](), dict[str, int]()
 
@@ -103,8 +119,12 @@ def collect(
         first.setdefault(kind, line)
 
     def flush() -> None:
-        for position, column in chunks.items():
-            column.append(pa.array(flat[position::width], pa.large_string()).dictionary_encode())
+        for position in list(chunks):
+            cells = flat[position::width]
+            if start.is_header and not wanted.reads(names[position], cells[:HEAD_ROWS]):
+                del chunks[position]
+            else:
+                chunks[position].append(pa.array(cells, pa.large_string()).dictionary_encode())
         flat.clear()
         check_size(name, len(lines))
 
@@ -116,7 +136,7 @@ def collect(
             continue
         if len(cells) != width or not cells[0].strip() or cells[0][0] == "#":
             if filled(cells[width:]):
-                raise InputError(
+                raise LongRowError(
                     f"{name}, {unit} {line}: the row has {len(cells)} cells, and {unit} {start.line} has "
                     f"{width}. A cell that holds the separator, such as a decimal comma, must be in quotes."
                 )

@@ -1,10 +1,13 @@
 """The settings that the readers follow: which data to read, and how to divide it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from faircf.data.columns import attribute_name
 from faircf.data.types import Feedback
+from faircf.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +18,7 @@ else:
     Source = Path
 
 SplitBy = Literal["random", "time", "column"]
+USUAL_MISSING = "NA,N/A,#N/A,NaN,null,unknown,?,-"
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class DataSettings:
     data_dir: Path | None = None
     """The data set's folder, the folder above it, or its archive. Default: FAIRCF_DATA, then a download."""
     ratings: Source | None = None
-    """Your own ratings, a row each: CSV, TSV, `::`, RecBole, Parquet or Excel; text may be gzipped."""
+    """Your own ratings, a row each: CSV, TSV, `::`, RecBole, JSON lines (or gzipped), Parquet or Excel."""
     users: Source | None = None
     """Your own user table, with the attributes. Not needed if they are columns of the ratings."""
     items: Source | None = None
@@ -35,8 +39,8 @@ class DataSettings:
     """The attributes to protect, separated by commas."""
     bins: str | None = None
     """Where to cut numeric attributes into groups, as in 'age=25,35,50;income=40000'."""
-    missing_labels: str = "NA,N/A,#N/A,NaN,null,unknown,?,-"
-    """Values of an attribute that mean "no label", in any case. An empty cell always does."""
+    missing_labels: str = USUAL_MISSING
+    """Values that mean "no label", in any case. New ones add to the default. An empty cell always does."""
     hide_labels: float = 0.0
     """The share of users, picked by a hash of the id, whose labels only the audit sees."""
     feedback: Feedback = "explicit"
@@ -46,9 +50,9 @@ class DataSettings:
     split_seed: int = 0
     """The seed of the random split."""
     valid_ratings: Source | None = None
-    """Your own validation ratings. With --test-ratings, it makes --ratings the training part."""
+    """Your own validation ratings, beside --test-ratings. Default: an eighth of --ratings."""
     test_ratings: Source | None = None
-    """Your own test ratings."""
+    """Your own test ratings. They make --ratings the training part."""
     user_column: str | None = None
     """The column of user ids, where its name does not say so."""
     item_column: str | None = None
@@ -69,6 +73,14 @@ class DataSettings:
     """The encoding of your text files, such as cp1252 or utf-16."""
     sheet: str | None = None
     """The sheet of an Excel workbook to read, where several could be meant."""
+    keep_labels: str | None = None
+    """Values that name a group although they look like "no label", such as NA for North America."""
+    pool_rare: int | None = None
+    """Put an attribute's values that have fewer users than this into one group, `other`."""
+    allowed_range: str | None = None
+    """As in 'age=5:110;rating=1:5'. A label outside its range is no label, and a rating is left out."""
+    ratings_format: Literal["adjacency"] | None = None
+    """adjacency: each line is a user and then all their items, as in LightGCN's train.txt."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.attribute, str):
@@ -78,3 +90,30 @@ class DataSettings:
     def attributes(self) -> tuple[str, ...]:
         """The protected attributes' names as they were typed."""
         return tuple(name.strip() for name in self.attribute.split(",") if name.strip())
+
+    @property
+    def no_label(self) -> frozenset[str]:
+        """The values that mean "no label", in lower case."""
+        given, usual = labels_in(self.missing_labels), labels_in(USUAL_MISSING)
+        # To add only what is there already would mean nothing, so such a list chooses among the usual.
+        missing = given if given <= usual else given | usual
+        return missing - labels_in(self.keep_labels or "")
+
+    @property
+    def allowed_ranges(self) -> dict[str, tuple[float, float]]:
+        """The lowest and the highest value, for `rating` and for attributes."""
+        ranges = {}
+        for entry in filter(str.strip, (self.allowed_range or "").split(";")):
+            name, _, ends = entry.partition("=")
+            try:
+                low, high = map(float, ends.split(":"))
+            except ValueError:
+                low = high = math.nan
+            if not -math.inf < low <= high < math.inf:
+                raise InputError(f"--allowed-range takes NAME=LOW:HIGH, as in 'age=5:110', not {entry!r}.")
+            ranges[attribute_name(name)] = low, high
+        return ranges
+
+
+def labels_in(text: str) -> frozenset[str]:
+    return frozenset(label.strip().casefold() for label in text.split(",")) - {""}

@@ -1,13 +1,12 @@
 """Finding a public data set's files: in a folder, inside its official archive, or by download."""
 
-import hashlib
 import os
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -27,8 +26,7 @@ class Release:
     url: str
     folders: tuple[str, ...]  # what the archive unpacks to, then other names that are looked for
     ratings_file: str
-    md5: str | None = None  # of the archive
-    file_md5: Mapping[str, str] = field(default_factory=dict)  # where the makers publish these instead
+    md5: str  # of the archive
 
     @property
     def archive(self) -> str:
@@ -61,27 +59,28 @@ class Release:
         cache = Path(pooch.os_cache("faircf"))
         if (found := self._search(cache)) and found.is_dir():
             return found
-
-        def fetch(url: str, draft: str, registry: object) -> None:
-            pooch.HTTPDownloader(timeout=30, chunk_size=2**20)(url, draft, registry)
-            # Raising here keeps a wrong archive out of the cache.
-            for name, md5 in self.file_md5.items():
-                digest = hashlib.md5(usedforsecurity=False)
-                with open_member(Path(draft), name) as stream:
-                    while block := stream.read(2**20):
-                        digest.update(block)
-                if digest.hexdigest() != md5:
-                    raise ValueError(f"{name} has another checksum")
-
+        downloader = pooch.HTTPDownloader(timeout=30, chunk_size=2**20)
         try:
-            checksum = self.md5 and f"md5:{self.md5}"
-            return Path(pooch.retrieve(self.url, checksum, self.archive, cache, downloader=fetch))
+            return Path(
+                pooch.retrieve(self.url, f"md5:{self.md5}", self.archive, cache, downloader=downloader)
+            )
         except (OSError, ValueError) as error:
-            cause = type(error).__name__ if isinstance(error, OSError) else "its checksum is wrong"
             raise InputError(
-                f"{self.name} could not be downloaded ({cause}). Get {self.url} and put it in {cache}, or in "
-                "a folder that you pass as --data-dir. --dataset demo needs no download."
+                f"{self.name} could not be downloaded ({_cause(error)}). Get {self.url} and put it in "
+                f"{cache}, or in a folder that you pass as --data-dir. --dataset demo needs no download."
             ) from error
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return "its checksum is wrong"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return (
+            "the server's certificate has expired or is not trusted; behind a proxy that inspects traffic, "
+            "set REQUESTS_CA_BUNDLE to your organisation's certificates"
+        )
+    response = getattr(error, "response", None)
+    return type(error).__name__ if response is None else f"the server answered {response.status_code}"
 
 
 def parse_fields(

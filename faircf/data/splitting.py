@@ -18,13 +18,26 @@ def _hashes(ids: Texts, salt: str) -> NDArray[np.uint64]:
 
 def random_parts(user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed: int) -> Ints:
     """Each pair's position in PARTS, in shares of 70, 10 and 20 %."""
+    return ordered_parts(_pair_hashes(user_ids, item_ids, user, item, seed))
+
+
+def with_validation(part: Ints, user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed: int) -> Ints:
+    """The parts with an eighth of training as validation, which is what 70 % and 10 % come to."""
+    train = np.flatnonzero(part == 0)
+    order = np.argsort(_pair_hashes(user_ids, item_ids, user[train], item[train], seed))
+    part = part.copy()
+    part[train[order[: len(train) // 8]]] = 1
+    return part
+
+
+def _pair_hashes(user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed: int) -> NDArray[np.uint64]:
     key = _hashes(user_ids, f"user {seed}")[user]
     key ^= _hashes(item_ids, f"item {seed}")[item]
     # SplitMix64's finaliser. Without it a pair's part would follow from three other pairs' parts.
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         key ^= key >> np.uint64(shift)
         key *= np.uint64(factor)
-    return ordered_parts(key)
+    return key
 
 
 def ordered_parts(key: Floats | Ints) -> Ints:

@@ -64,14 +64,25 @@ class Table:
             self._texts[position] = self._tidy(position)
         return self._texts[position]
 
-    def _tidy(self, position: int) -> pd.Categorical:
+    def distinct(self, position: int) -> pd.Index:
+        """A column's different texts as they were read, with "" for an empty cell; none if it was not."""
+        if self.columns[position] is None:
+            return pd.Index([], dtype=str)
+        column, raw = self._dictionary(position)
+        texts = raw.take(column.indices.unique()).fill_null("")
+        return pd.Index(texts.to_pandas())
+
+    def _dictionary(self, position: int) -> tuple[pa.DictionaryArray, pa.Array]:
         try:
             column = _encoded(self.columns[position])
-            raw = _as_text(column.dictionary)
+            return column, _as_text(column.dictionary)
         except pa.ArrowException as error:
             raise InputError(
                 f"{self.name}: the column {self.names[position]!r} holds neither text nor numbers."
             ) from error
+
+    def _tidy(self, position: int) -> pd.Categorical:
+        column, raw = self._dictionary(position)
         codes = column.indices.fill_null(len(raw)).to_numpy()
         raw = pa.concat_arrays([raw.fill_null(""), pa.array([""], raw.type)])
         tidy = pc.utf8_normalize(pc.utf8_trim(raw, _SPACES), "NFC")

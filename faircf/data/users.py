@@ -1,15 +1,24 @@
 """Joining the user table to the ratings, and choosing the columns that are audited."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from faircf.arrays import Bools, Texts
-from faircf.data.attributes import SMALL_GROUP, Grouping, attribute_name, group_sizes, parse_bins
-from faircf.data.dataset import Where
-from faircf.data.settings import DataSettings
-from faircf.data.types import Attribute
+from faircf.data.attributes import (
+    POOLED,
+    POSSIBLE_AGES,
+    SMALL_GROUP,
+    Grouping,
+    group_sizes,
+    parse_bins,
+    without_tiny_pool,
+)
+from faircf.data.columns import attribute_name
+from faircf.data.dataset import Where, nowhere
+from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in
+from faircf.data.types import Attribute, Split
 from faircf.errors import InputError
 
 MAX_UNPROTECTED = 10
@@ -52,13 +61,21 @@ def label_users(
     columns = {attribute_name(column): column for column in table.columns}
     wanted = list(dict.fromkeys(attribute_name(name) for name in options.attributes))
     bins = parse_bins(options.bins)
-    for flag, names in {"--attribute": wanted, "--bins": bins}.items():
+    ranges = {name: ends for name, ends in options.allowed_ranges.items() if name != "rating"}
+    for flag, names in {"--attribute": wanted, "--bins": bins, "--allowed-range": ranges}.items():
         for name in names:
             if name not in columns:
                 have = ", ".join(columns) or "none"
                 raise InputError(f"{flag}: {source} has no attribute {name!r}. It has: {have}.")
-    missing = frozenset(label.strip().casefold() for label in options.missing_labels.split(","))
-    grouping = Grouping({**usual_bins, **bins}, missing, hidden, options.decimal, where)
+    grouping = Grouping(
+        {**usual_bins, **bins},
+        options.no_label,
+        hidden,
+        options.decimal,
+        where,
+        ranges,
+        options.pool_rare or 0,
+    )
     found: list[Attribute] = []
     record: dict[str, Any] = {}
     notes = []
@@ -69,16 +86,59 @@ def label_users(
             if len(found) >= len(wanted) + MAX_UNPROTECTED:
                 raise InputError(f"{name} is past the limit of {MAX_UNPROTECTED} unprotected attributes.")
             attribute, changes = grouping.attribute(name, table[columns[name]])
+            if "pooled_values" in changes:
+                attribute = without_tiny_pool(attribute)
+                changes["unlabelled_users"] = int((~attribute.labelled).sum())
             grouping.check(attribute, protected=name in wanted)
         except InputError as error:
-            if name in wanted or name in bins:
+            if name in wanted or name in bins or name in ranges:
                 raise
             notes.append(f"Not audited: {str(error).split('. ')[0].rstrip('.')}.")
             continue
         found.append(attribute)
         record[name] = changes
-        for group, others in changes.get("merged_spellings", {}).items():
-            notes.append(f"{name}: {', '.join(map(repr, others))} was read as {group!r}.")
+        notes += _notes(attribute, changes, options)
         if name in wanted and (smallest := min(group_sizes(attribute).values())) < SMALL_GROUP:
             notes.append(f"The smallest group of {name} has {smallest} users, so its AUC is uncertain.")
     return tuple(found[: len(wanted)]), tuple(found[len(wanted) :]), record, notes
+
+
+def grouping_of(split: Split, options: DataSettings) -> Grouping:
+    """The rules that put further labels, read as `options` says, into the groups that a split has."""
+    made = split.record.get("attributes", {})
+    bins = {name: record.get("bins", ()) for name, record in made.items()}
+    ranges = {name: record["allowed_range"] for name, record in made.items() if "allowed_range" in record}
+    pooled = [each for each in split.protected if "pooled_values" in made.get(each.name, ())]
+    unpooled = {each.name: each.groups for each in pooled if POOLED in each.groups}
+    # A value such as NA that is one of the split's groups stays one.
+    groups = {group.casefold() for each in split.protected for group in each.groups}
+    missing = options.no_label - (groups & labels_in(USUAL_MISSING))
+    return Grouping(bins, missing, split.hidden, options.decimal, nowhere, ranges, unpooled=unpooled)
+
+
+def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettings) -> Iterator[str]:
+    """What was done to an attribute's values, and what the user may want done."""
+    name = attribute.name
+    for group, others in changes.get("merged_spellings", {}).items():
+        yield f"{name}: {', '.join(map(repr, others))} was read as {group!r}."
+    if unlabelled := changes.get("read_as_no_label"):
+        keep = "" if "allowed_range" in changes else " If a value names a group, pass it as --keep-labels."
+        yield f"{name}: read as no label: {_some(unlabelled)}.{keep}"
+    markers = labels_in(USUAL_MISSING) - labels_in(options.keep_labels or "")
+    if groups := {group: n for group, n in group_sizes(attribute).items() if group.casefold() in markers}:
+        yield f"{name}: read as groups, as --missing-labels leaves them out: {_some(groups)}."
+    if unlikely := changes.get("unlikely_values"):
+        ends = ":".join(map(str, POSSIBLE_AGES)) if name == "age" else "LOW:HIGH"
+        yield (
+            f"{name}: unlikely values are in the outer groups: {_some(unlikely)}. "
+            f"To read them as no label, pass --allowed-range '{name}={ends}'."
+        )
+    if pooled := changes.get("pooled_values"):
+        fate = f"form the group {POOLED!r}" if POOLED in attribute.groups else "are too few for a group"
+        yield f"{name}: the users of {pooled:,} rare value(s) {fate}."
+
+
+def _some(users: Mapping[str, int], most: int = 6) -> str:
+    commonest = sorted(users, key=users.__getitem__, reverse=True)[:most]
+    more = f" and {len(users) - most:,} more" if len(users) > most else ""
+    return ", ".join(f"{text[:40]!r} ({users[text]:,} users)" for text in commonest) + more

@@ -38,3 +38,5 @@ class NewsDataSettings:
     """How times are written, as in '%d/%m/%Y'. Not needed for numbers and ISO 8601."""
     encoding: str = "utf-8"
     """The encoding of your text files, such as cp1252 or utf-16."""
+    click_column: str | None = None
+    """The column that is 0 for an item shown and not clicked, where its name does not say so; '' for none."""

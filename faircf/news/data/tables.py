@@ -9,6 +9,8 @@ import pandas as pd
 
 from faircf.data import columns, open_table
 from faircf.data.columns import Names, given_names, plain
+from faircf.data.doubts import unread_flags
+from faircf.data.own_ratings import find_column
 from faircf.data.pairs import number_ids
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -27,7 +29,7 @@ _ABSTRACT: Names = (("abstract",), ("summary",), ("description",))
 _CATEGORY: Names = (("category",), ("section",), ("genre",), ("author", "bookauthor"))
 _SUBCATEGORY: Names = (("subcategory",),)
 _IMPRESSION: Names = (("impression", "impressionid"),)
-_CLICKED: Names = (("clicked",), ("click",), ("clicks",), ("label",))
+_CLICKED: Names = (("clicked",), ("click",), *columns.CLICK_FLAGS, ("clicks",), ("label",))
 _NO_PROVIDER = ("na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-")
 STAND_INS = ("category", "subcategory", "section", "genre", "topic")
 
@@ -102,9 +104,11 @@ def read_clicks(
 ) -> tuple[Log, list[str]]:
     user, item = given_names(options.user_column, columns.USER), given_names(options.item_column, _ITEM)
     time = given_names(options.time_column, columns.TIME)
-    table = _open(source, options, "clicks", user, item, time, _IMPRESSION, _CLICKED)
-    users = table.ids(_column(table, "user", options.user_column, columns.USER))
-    items = table.ids(_column(table, "item", options.item_column, _ITEM[:-1], either=True))
+    click = given_names(options.click_column, _CLICKED)
+    table = _open(source, options, "clicks", user, item, time, _IMPRESSION, click)
+    user_at = _column(table, "user", options.user_column, columns.USER)
+    item_at = _column(table, "item", options.item_column, _ITEM[:-1], either=True)
+    users, items = table.ids(user_at), table.ids(item_at)
     rows = pd.Index(item_ids).get_indexer(items.categories)[items.codes]
     kept = (rows >= 0) & np.asarray(users != "")
     if not kept.any():
@@ -122,10 +126,12 @@ def read_clicks(
         position = _column(table, "time", options.time_column, columns.TIME)
         times = table.times(position, options.time_format, None)
         _refuse(table, position, np.isnan(times) & kept, "is no time. Give every row one, or drop the column")
-    if (label := table.find(_CLICKED, "another name")) is not None:
+    if (label := find_column(table, "click", options.click_column, _CLICKED)) is not None:
         counts = table.numbers(label)
         _refuse(table, label, ~(counts >= 0) & kept, "is neither 0 for no click nor a count of clicks")
         clicked = counts > 0
+    if options.click_column is None and clicked.all():
+        notes += unread_flags(table, (user_at, item_at), "--click-column", may_ask=label is None)
     if (group := table.find(_IMPRESSION, "another name")) is not None and not clicked[kept].all():
         _refuse(table, group, np.asarray(table.ids(group) == "") & kept, "names no impression")
         impression = number_ids(table.ids(group)[kept], "impression")[1]

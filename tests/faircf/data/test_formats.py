@@ -16,6 +16,10 @@ from faircf.errors import InputError
 
 CLEAN = "user,item,rating\n007,038550120X,4\nNA,null,3\n7,Köln,5\n"
 ROWS = [["007", "038550120X", "4"], ["NA", "null", "3"], ["7", "Köln", "5"]]
+JSON_LINES = """{"user": "007", "item": "038550120X", "rating": 4}
+{"rating": 3, "item": "null", "user": "NA"}
+{"user": 7, "item": "K\\u00f6ln", "rating": "5"}
+"""
 
 
 def read_table(source, **options):
@@ -54,6 +58,8 @@ def saved(tmp_path):
         CLEAN.replace("ö", "o\u0308"),
         CLEAN.replace(",", "\t").replace("user", "user:token").replace("rating", "rating:float"),
         gzip.compress(CLEAN.encode(), mtime=0),
+        JSON_LINES,
+        gzip.compress(("\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n")).encode(), mtime=0),
     ],
     ids=lambda _: "",
 )
@@ -84,6 +90,9 @@ def test_another_encoding_must_be_named(saved, encoding):
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\x03\x04 cut short", "cannot be read"),
         (b"\xd0\xcf\x11\xe0", "Save it as plain .xlsx"),
+        (JSON_LINES + '{"user": 8,', "line 4: JSON is read as one whole object a line"),
+        ('[{"user": 7, "item": 1}]', "lines=True"),
+        ('{"user": {"0": 7}, "item": {"0": 1}}', "lines=True"),
         ("x," * 600_000, "characters at most"),
     ],
     ids=lambda _: "",
@@ -262,3 +271,9 @@ def test_text_in_a_written_csv_is_never_a_formula(tmp_path):
     assert (tmp_path / "out.csv").read_text() == expected
     assert frame.iloc[0, 0] == "=1+1"
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
+
+
+def test_a_lone_carriage_return_starts_no_row_in_a_written_csv(tmp_path):
+    write_csv(pd.DataFrame({"item": ["a\r=1+1", "b"], "score": [1.5, 2]}), tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(newline="") as file:
+        assert list(csv.reader(file)) == [["item", "score"], ["a\r=1+1", "1.5"], ["b", "2.0"]]

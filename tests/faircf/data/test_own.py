@@ -235,7 +235,7 @@ def test_na_can_be_a_group():
         ({"ratings": plus(RATINGS, ("u1", "i" * 300, 1))}, "limit of 256 characters"),
         ({"ratings": RATINGS.assign(time=5), "split_by": "time"}, "too few different times"),
         ({"split_by": "time"}, "--time-column"),
-        ({"test_ratings": RATINGS}, "three files"),
+        ({"valid_ratings": RATINGS}, "goes with --test-ratings"),
         ({"bins": "age=30,20"}, "rising numbers"),
         ({"dataset": "demo"}, "not both"),
         ({"feedback": "clicks"}, "choose from 'explicit', 'implicit'"),

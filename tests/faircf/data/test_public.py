@@ -3,6 +3,8 @@
 import hashlib
 import shutil
 import socket
+import ssl
+import subprocess
 import threading
 from dataclasses import replace
 from functools import partial
@@ -61,6 +63,7 @@ def site(tmp_path):
     odd = [
         "u1\tm9\tbjork\t3", "u1\tm9\tbjörk\t3", 'u1\t\t"weird al\t624', 'u2\t\t12" mix\t625',
         f"u2\t\t{'long' * 50}\t1", "u3\tm9\tbjörk\t0", "u3\t\t\t7", "broken line",
+        "dec 27, 2008\tm1\tartist 1\t9",
     ]  # fmt: skip
     plays = [f"u{u}\tm{i}\tartist {i}\t{5**i - 1}" for u, i in pairs]
     (music / PLAYS).write_text("\n".join(odd + plays) + "\n", "utf-8")
@@ -147,12 +150,12 @@ def test_lastfm_plays_names_and_missing_genders(site, monkeypatch):
     assert (by_title["u1", '"weird al'], by_title["u2", '12" mix']) == (4, 5)
     assert max(map(len, split.item_ids)) < 60
     expected = {
-        "rows_read": 108, "duplicates": 1, "empty_ratings": 1, "rows_without_id": 1, "malformed_rows": 1,
+        "rows_read": 109, "duplicates": 1, "empty_ratings": 1, "rows_without_id": 2, "malformed_rows": 1,
         "rows_without_mbid": 3, "unlabelled_users": 7, "implausible_ages": 1,
     }  # fmt: skip
     assert {name: split.record["counts"][name] for name in expected} == expected
     assert (split.n_users, len(rows), split.caveat) == (20, 104, "sample")
-    monkeypatch.setattr(lastfm, "FULL_LINES", 108)
+    monkeypatch.setattr(lastfm, "FULL_LINES", 109)
     assert load_data("lastfm360k", data_dir=site).caveat == ""
 
 
@@ -163,13 +166,36 @@ def test_a_download_is_checked_and_then_cached(site, address, tmp_path, monkeypa
         load_data(dataset)
     assert not list((tmp_path / "cache").iterdir())
 
-    sums = {name: md5(site / "lastfm-dataset-360K" / name) for name in (PLAYS, PROFILES)}
-    right = {"md5": md5(site / "ml-1m.zip")} if dataset == "ml1m" else {"file_md5": sums}
-    point(monkeypatch, dataset, address, **right)
+    point(monkeypatch, dataset, address, md5=md5(site / getattr(*RELEASES[dataset]).archive))
     expected = fingerprint(load_data(dataset, data_dir=site))
     assert fingerprint(load_data(dataset)) == expected
     shutil.rmtree(site)
     assert fingerprint(load_data(dataset)) == expected
+
+
+def test_a_refused_download_gives_the_servers_answer(address, monkeypatch):
+    point(monkeypatch, "ml100k", address)
+    with pytest.raises(InputError, match="the server answered 404"):
+        load_data("ml100k")
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_an_untrusted_certificate_is_explained_and_the_advice_works(site, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        point(monkeypatch, "ml1m", f"https://127.0.0.1:{server.server_port}", md5=md5(site / "ml-1m.zip"))
+        with pytest.raises(InputError, match=r"certificate .* not trusted.*REQUESTS_CA_BUNDLE"):
+            load_data("ml1m")
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        assert load_data("ml1m").n_users == 20
+        server.shutdown()
 
 
 def test_without_a_network_the_error_says_what_to_do(tmp_path):

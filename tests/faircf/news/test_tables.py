@@ -108,6 +108,20 @@ def test_a_stand_in_is_called_one_and_is_kept_from_the_encoders():
     assert load(items.assign(publisher=ITEMS["publisher"])).catalogue.content.category.all()
 
 
+def test_only_the_rows_that_a_column_marks_are_clicks():
+    marks = np.arange(len(CLICKS)) % 4 > 0
+    expected = fingerprint(load(clicks=CLICKS[marks]))
+    assert fingerprint(load(clicks=CLICKS.assign(is_click=marks))) == expected
+    bought = CLICKS.assign(purchased=marks.astype(int))
+    with pytest.raises(InputError, match="--click-column 'purchased'"):
+        load(clicks=bought)
+    assert fingerprint(load(clicks=bought, click_column="purchased")) == expected
+    assert fingerprint(load(clicks=bought, click_column="")) == fingerprint(load())
+    weekends = load(clicks=CLICKS.assign(weekend=marks))
+    assert fingerprint(weekends) == fingerprint(load())
+    assert "'weekend' says yes or no" in weekends.notes[0]
+
+
 def test_words_in_other_scripts():
     assert tokens("Cafe\u0301 ｎｅｗｓ") == ["café", "news"]
     assert tokens("Größe, 新闻 and हिन्दी!") == ["größe", "新", "闻", "and", "हिन्दी"]

@@ -1,0 +1,225 @@
+"""Files that could be misread without a word: each is read rightly, pointed out, or asked about."""
+
+import gzip
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from faircf.data import DataOptions, all_ratings, describe, fingerprint, limits, load_data
+from faircf.data.users import grouping_of
+from faircf.errors import InputError
+from tests.tiny import tiny_frames
+
+RATINGS, USERS = tiny_frames(60, 30, 600)
+PAIRS, LIKED = RATINGS[["user", "item"]], RATINGS.rating >= 3
+SAVE = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "jsonl.gz": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+}
+
+
+def load(ratings=RATINGS, users=USERS, **options):
+    return load_data(ratings=ratings, users=users, **options)
+
+
+def clicks(ratings, **options):
+    return load(ratings, feedback="implicit", **options)
+
+
+def notes(split):
+    return " ".join(split.record["notes"])
+
+
+@pytest.fixture(params=[*SAVE, "frame"])
+def saved(request, tmp_path):
+    def save(frame):
+        if request.param == "frame":
+            return frame
+        SAVE[request.param](frame, path := tmp_path / f"ratings.{request.param}")
+        return path
+
+    return save
+
+
+def test_a_click_column_keeps_the_clicks_alone(saved):
+    split = clicks(saved(PAIRS.assign(is_click=LIKED.astype(int))))
+    assert fingerprint(split) == fingerprint(clicks(PAIRS[LIKED]))
+    assert f"{(~LIKED).sum()} row(s) that are no clicks, as 'is_click' is 0" in notes(split)
+
+
+@pytest.mark.parametrize("marks", [LIKED, LIKED.astype(int), 2 * LIKED - 1], ids=["truths", "0", "-1"])
+def test_a_column_named_like_an_outcome_is_asked_about(saved, marks):
+    ratings = saved(PAIRS.assign(Purchased=marks))
+    with pytest.raises(InputError, match="--rating-column 'Purchased'"):
+        clicks(ratings)
+    assert fingerprint(clicks(ratings, rating_column="Purchased")) == fingerprint(clicks(PAIRS[LIKED]))
+    assert fingerprint(clicks(ratings, rating_column="")) == fingerprint(clicks(PAIRS))
+
+
+def test_any_other_column_of_0_and_1_is_pointed_out_unless_it_is_the_attribute():
+    for ratings in (PAIRS.assign(weekend=LIKED), RATINGS.assign(verified_purchase=LIKED)):
+        split = clicks(ratings)
+        assert fingerprint(split) == fingerprint(clicks(PAIRS))
+        assert f"{ratings.columns[-1]!r} says yes or no" in notes(split)
+    joined = PAIRS.merge(USERS.assign(gender=USERS.gender == "F"))
+    assert "yes or no" not in notes(clicks(joined, users=None))
+
+
+def test_impossible_ages_are_named_and_can_be_no_label():
+    users = USERS.assign(age=[0] * 3 + [244] * 2 + list(range(20, 75)))
+    options = {"users": users, "attribute": "age", "bins": "age=45"}
+    assert "'0' (3 users), '244' (2 users). To read them as no label, pass --allowed-range 'age=1:110'" in (
+        notes(load(**options))
+    )
+    split = load(**options, allowed_range="age=1:110")
+    assert describe(split)["groups"]["age"] == {"under 45": 25, "45+": 30}
+    assert split.record["attributes"]["age"]["unlabelled_users"] == 5
+    later = grouping_of(split, DataOptions()).attribute("age", pd.Series(["244", "50"]))[0]
+    assert later.labelled.tolist() == [False, True]
+
+
+def test_a_code_for_no_answer_among_other_numbers_is_named():
+    incomes = list(range(20_000, 80_000, 1000))
+    assert "unlikely" not in notes(load(users=USERS.assign(income=incomes), bins="income=50000"))
+    coded = load(users=USERS.assign(income=[-1, 9_999_999, *incomes[2:]]), bins="income=50000")
+    assert "income: unlikely values are in the outer groups: '-1' (1 users), '9999999'" in notes(coded)
+
+
+@pytest.mark.parametrize(
+    ("options", "groups"),
+    [
+        ({}, "declined EU"),
+        ({"missing_labels": "declined"}, "EU"),
+        ({"missing_labels": "Declined, unknown"}, "EU"),
+        ({"missing_labels": "declined", "keep_labels": "na"}, "EU NA"),
+        ({"missing_labels": "N/A,?"}, "declined EU NA"),
+        ({"missing_labels": ""}, "? declined EU NA"),
+    ],
+)
+def test_missing_labels_add_to_the_usual_ones(options, groups):
+    split = load(users=USERS.assign(region=["Asia", "EU", "NA", "?", "declined"] * 12), **options)
+    assert set(describe(split)["groups"]["region"]) == {"Asia", *groups.split()}
+    assert ("read as groups" in notes(split)) == ("NA" in groups and "keep_labels" not in options)
+
+
+def test_the_flag_that_a_refusal_names_pools_rare_values():
+    users = USERS.assign(country=["Peru"] * 10 + ["Chad"] * 5 + ["Other"] * 5 + list(map(str, range(40))))
+    with pytest.raises(InputError, match="--pool-rare 5"):
+        load(users=users, attribute="country")
+    split = load(users=users, attribute="country", pool_rare=5)
+    assert describe(split)["groups"]["country"] == {"Chad": 5, "Peru": 10, "other": 45}
+    later = grouping_of(split, DataOptions()).attribute("country", pd.Series(["Fiji", "Peru"]))[0]
+    assert [later.groups[code] for code in later.codes] == ["other", "Peru"]
+
+
+def test_a_pool_too_small_to_audit_is_left_unlabelled():
+    users = USERS.assign(gender=["X"] * 2 + ["F", "M"] * 29)
+    with pytest.raises(InputError, match="--pool-rare 5"):
+        load(users=users)
+    split = load(users=users, pool_rare=5)
+    assert describe(split)["groups"]["gender"] == {"F": 29, "M": 29}
+    assert "too few for a group" in notes(split)
+
+
+@pytest.mark.parametrize("shape", ["ragged", "longest first", "equal"])
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_lists_of_each_users_items_are_asked_about_and_then_read(tmp_path, shape, separator):
+    pairs, users = PAIRS.replace("^[ui]", "", regex=True), USERS.replace("^u", "", regex=True)
+    if shape == "equal":
+        pairs = pairs.groupby("user").head(3)
+    lists = list(pairs.groupby("user").item.agg(list).items())
+    if shape == "longest first":
+        lists.sort(key=lambda line: -len(line[1]))
+    path = tmp_path / "train.txt"
+    path.write_text("".join(separator.join([user, *items]) + "\n" for user, items in lists))
+    with pytest.raises(InputError, match="--ratings-format adjacency"):
+        clicks(path, users=users)
+    split = clicks(path, users=users, ratings_format="adjacency")
+    assert fingerprint(split) == fingerprint(clicks(pairs, users=users))
+
+
+def test_json_lines_give_the_same_split_whatever_else_they_hold(tmp_path):
+    reviews = RATINGS.assign(text='a "b",\nc', style=[{"size": 1}, None] * 300)
+    SAVE["jsonl"](reviews, ratings := tmp_path / "reviews.json")
+    SAVE["jsonl"](USERS, users := tmp_path / "users.json")
+    assert fingerprint(load(ratings, users)) == fingerprint(load())
+
+
+def test_without_a_validation_part_it_is_an_eighth_of_training():
+    held_out = RATINGS.index % 5 == 0
+    split = load(RATINGS[~held_out], test_ratings=RATINGS[held_out])
+    assert describe(split)["parts"] == {"train": 420, "valid": 60, "test": 120}
+    tested = zip(split.user_ids[split.test.user], split.item_ids[split.test.item], strict=True)
+    assert set(tested) == set(PAIRS[held_out].itertuples(index=False))
+    marked = RATINGS.assign(part=np.where(held_out, "test", "train"))[::-1]
+    assert fingerprint(load(marked, split_by="column")) == fingerprint(split)
+    assert fingerprint(load(marked, split_by="column", split_seed=1)) != fingerprint(split)
+
+
+@pytest.mark.parametrize("slip", [1e9, -9999])
+def test_a_rating_off_the_scale_is_refused_with_a_way_on(slip):
+    ratings = RATINGS.assign(rating=RATINGS.rating.mask(RATINGS.index == 7, slip))
+    with pytest.raises(InputError, match=r"position 7: .* far off .* --allowed-range 'rating=1:5'"):
+        load(ratings)
+    assert fingerprint(load(ratings, allowed_range="rating=1:5")) == fingerprint(load(RATINGS.drop(7)))
+    assert slip in describe(load(ratings, allowed_range="rating=-1e9:1e9"))["rating_range"]
+    with pytest.raises(InputError, match="far off"):
+        all_ratings(load(), ratings[7:8])
+
+
+def test_counts_with_a_long_tail_are_on_one_scale():
+    plays = np.random.default_rng(0).lognormal(3, 3, len(RATINGS)).round()
+    assert describe(load(RATINGS.assign(rating=plays)))["rating_range"][1] == plays.max() > 100_000
+
+
+@pytest.mark.parametrize("kind", ["users", "items"])
+def test_too_many_ids_are_refused_in_every_format(saved, monkeypatch, kind):
+    most = RATINGS[kind[:-1]].nunique()
+    monkeypatch.setitem(limits.LIMITS, kind, most)
+    load(saved(RATINGS))
+    monkeypatch.setitem(limits.LIMITS, kind, most - 1)
+    # A rating that is no number would give another error if the cells were read first.
+    with pytest.raises(InputError, match=f"more than {most - 1} {kind}"):
+        load(saved(RATINGS.assign(rating="x")))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize(("kind", "most"), [("ratings", 590), ("users", 59), ("items", 29)])
+def test_text_just_past_a_limit_is_refused_before_its_rows_are_read(tmp_path, monkeypatch, pack, kind, most):
+    lines = RATINGS.to_csv(index=False).splitlines()
+    lines.insert(250, "a,row,that,is,too,long")
+    (path := tmp_path / "ratings").write_bytes(pack("\n".join(lines).encode()))
+    with pytest.raises(InputError, match="line 251: the row has 6 cells"):
+        load(path)
+    monkeypatch.setitem(limits.LIMITS, kind, most)
+    with pytest.raises(InputError, match=f"more than {most} {kind}"):
+        load(path)
+
+
+def test_line_breaks_within_cells_do_not_count_as_rows(tmp_path, monkeypatch):
+    RATINGS.assign(review="one\ntwo").to_csv(path := tmp_path / "ratings.csv", index=False)
+    monkeypatch.setitem(limits.LIMITS, "ratings", 700)
+    assert describe(load(path))["ratings"] == 600
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"allowed_range": "age=5"}, "NAME=LOW:HIGH"),
+        ({"allowed_range": "age=9:5"}, "NAME=LOW:HIGH"),
+        ({"allowed_range": "height=1:2"}, "no attribute 'height'"),
+        ({"allowed_range": "gender=1:2"}, "gender cannot be read as numbers"),
+        ({"allowed_range": "rating=1:5", "feedback": "implicit"}, "explicit --ratings"),
+        ({"pool_rare": 0}, "from 2 up"),
+        ({"ratings_format": "adjacency"}, "--feedback implicit"),
+        ({"ratings_format": "adjacency", "feedback": "implicit"}, "reads text files"),
+    ],
+)
+def test_a_flag_that_cannot_apply_is_refused(options, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load(**options)
