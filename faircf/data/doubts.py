@@ -20,7 +20,7 @@ _OUTCOME = re.compile(
     r"[ck]lick|purchas|bought|kauf|conver|liked|watched|played|viewed|opened|ordered|accept|engage|interact"
     r"|respon[sd]|outcome|target|label|reward|relevan|positive|feedback|(^|_)(is_?)?(y|buy|like|view|read)$"
 )
-_FEWEST_LISTS = 20
+_FEWEST_ROWS = 20  # fewer show no pattern
 _GAP = 200  # times as far from the median as any rating before it
 
 
@@ -51,7 +51,7 @@ def _says_yes_and_no(table: Table, position: int) -> bool:
 
 def check_not_adjacency(table: Table) -> None:
     """Lines of equal length, each a user and their items, would pass for a table without a header."""
-    if table.has_header or len(table.names) < 3 or len(table) < _FEWEST_LISTS:
+    if table.has_header or len(table.names) < 3 or len(table) < _FEWEST_ROWS:
         return
     if len(table.distinct(0)) == len(table):
         raise InputError(
@@ -62,8 +62,8 @@ def check_not_adjacency(table: Table) -> None:
 
 def off_the_scale(value: Floats) -> Bools:
     """The few ratings beyond a vast gap, as 1e9 is among 1 to 5. Counts have a long tail, but no such gap."""
-    if not len(value):
-        return np.zeros(0, dtype=bool)
+    if len(value) < _FEWEST_ROWS:
+        return np.zeros(len(value), dtype=bool)
     distance = np.abs(value - np.median(value))
     outer = np.unique(distance[distance >= np.quantile(distance, 0.9, method="lower")])
     before_gap = outer[:-1][(outer[:-1] > 0) & (outer[1:] > _GAP * outer[:-1])]

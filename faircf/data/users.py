@@ -108,6 +108,7 @@ def grouping_of(split: Split, options: DataSettings) -> Grouping:
     made = split.record.get("attributes", {})
     bins = {name: record.get("bins", ()) for name, record in made.items()}
     ranges = {name: record["allowed_range"] for name, record in made.items() if "allowed_range" in record}
+    ranges |= options.allowed_ranges
     pooled = [each for each in split.protected if "pooled_values" in made.get(each.name, ())]
     unpooled = {each.name: each.groups for each in pooled if POOLED in each.groups}
     # A value such as NA that is one of the split's groups stays one.

@@ -92,6 +92,7 @@ def recommend(
     output: StrPath | None = None,
     rated: str | Sequence[str] = (),
     ratings: StrPath | None = None,
+    rating_column: str | None = None,
     encoding: str = "utf-8",
     decimal: str | None = None,
     trial: int | None = None,
@@ -115,6 +116,8 @@ def recommend(
         ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
     ratings
         A table of user, item and rating, by which new users are folded in.
+    rating_column
+        The column of --ratings that holds the ratings or marks the clicks, where its name does not say so.
     encoding
         The encoding of --ratings.
     decimal
@@ -138,7 +141,7 @@ def recommend(
         check_output(path, study.folder)
     users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
     feedback = study.manifest.settings["feedback"]
-    reading = DataOptions(feedback=feedback, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
+    reading = DataOptions(feedback=feedback, rating_column=rating_column, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
     histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")

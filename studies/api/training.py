@@ -18,7 +18,8 @@ from studies.shipping import shipping_of
 _FLAGS = Flags("train", (DataOptions, ModelOptions, StoreOptions), NAMED_KNOBS, ())
 _FOR_NEW_DATA = (
     "ratings", "user_column", "item_column", "rating_column", "time_column", "time_format", "decimal",
-    "encoding", "sheet", "users", "users_header", "missing_labels",
+    "encoding", "sheet", "users", "users_header", "missing_labels", "keep_labels", "allowed_range",
+    "ratings_format",
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from faircf.data import DataOptions
 from faircf.data.own_ratings import read_ratings
+from faircf.data.pairs import Kind, merge_repeats
 from faircf.errors import InputError
 from studies.shipping.recommendations import History
 
@@ -24,16 +25,18 @@ def read_histories(
 def _from_flags(rated: Sequence[str], users: list[str], implicit: bool) -> History:
     if rated and len(users) > 1:
         raise InputError("--rated describes one user. For several, pass --ratings FILE.")
-    given = {}
+    given = defaultdict(list)
     for text in rated:
         item, _, rating = (text, "", "1") if implicit else text.rpartition("=")
         try:
-            given[item.strip()] = float(rating)
+            value = float(rating)
         except ValueError:
-            item = ""
-        if not item or not math.isfinite(given[item.strip()]):
+            value = math.nan
+        if not item or not math.isfinite(value):
             raise InputError(f"--rated takes ITEM=RATING, as in 1193=5, not {text!r}.")
-    return {users[0] if users else "new": given} if given else {}
+        given[item.strip()].append(value)
+    means = {item: sum(values) / len(values) for item, values in given.items()}
+    return {users[0] if users else "new": means} if means else {}
 
 
 def _from_file(path: Path, options: DataOptions, given: History) -> tuple[History, list[str]]:
@@ -41,8 +44,10 @@ def _from_file(path: Path, options: DataOptions, given: History) -> tuple[Histor
     if not len(rows.value):
         raise InputError(f"{path} has no ratings.")
     history: History = defaultdict(dict, given)
-    table = pd.DataFrame({"user": rows.user, "item": rows.item, "value": rows.value, "time": rows.time})
-    # As in training, the latest rating of a pair stands.
-    for user, item, value, _ in table.sort_values("time", kind="stable").itertuples(index=False):
-        history[user][item] = value
-    return dict(history), rows.notes
+    kind: Kind = "click" if options.feedback == "implicit" else "rating"
+    user, users = pd.factorize(rows.user)
+    item, items = pd.factorize(rows.item)
+    merged = merge_repeats(user, item, rows.value, kind, rows.time).ratings  # as in training
+    for one, rated, value in zip(users[merged.user], items[merged.item], merged.value.tolist(), strict=True):
+        history[one][rated] = value
+    return dict(history), [*rows.table.notes, *rows.notes]

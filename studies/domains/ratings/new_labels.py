@@ -7,9 +7,9 @@ import pandas as pd
 
 from faircf.data import UNLABELLED, Attribute, DataOptions, Split
 from faircf.data.attributes import Grouping
-from faircf.data.dataset import nowhere
 from faircf.data.own_labels import open_users, read_users
 from faircf.data.splitting import hidden_users
+from faircf.data.users import grouping_of
 from faircf.errors import InputError
 
 
@@ -27,14 +27,7 @@ def with_new_labels(split: Split, new: DataOptions, hide_labels: float) -> Split
             f"{str(split.user_ids[0])!r}."
         )
     given = given.reindex(split.user_ids, fill_value="")
-    made = split.record.get("attributes", {})
-    grouping = Grouping(
-        {name: record.get("bins", ()) for name, record in made.items()},
-        frozenset(label.strip().casefold() for label in new.missing_labels.split(",")),
-        split.hidden,
-        new.decimal,
-        nowhere,
-    )
+    grouping = grouping_of(split, new)
     protected = tuple(_updated(old, grouping, given[old.name], table.name) for old in split.protected)
     changed = np.any([a.codes != b.codes for a, b in zip(protected, split.protected, strict=True)], axis=0)
     return replace(
