@@ -20,10 +20,26 @@ def train(
     device: str = "cpu",
     **settings: float,
 ) -> Recommender:
-    """Train a base on what `load_data` returned, and make it fair.
+    """Train a base, and make it fair. Nothing is logged or written.
 
-    `settings` are the method's own, such as `beta=0.1, gamma=1, d1_steps=10, d2_steps=3`. The method
-    "none" gives the unfair base, and "biases" the model with no embeddings.
+    Args:
+        data: What `load_data` returned.
+        base: "lrgccf", "pmf", or your own as "module:Class".
+        method: A method's name, or "module:Class". "none" gives the unfair base, and "biases" the model
+            with no embeddings.
+        recipe: "tuned", or "paper" for Algorithm 1 as published.
+        layer_attention: Weigh LR-GCCF's layers by attention instead of summing them.
+        rounds: Rounds of training, or the paper's epochs, instead of the method's own number.
+        seed: The seed of training.
+        device: "cpu" or "cuda".
+        **settings: The method's knobs, such as `beta=0.1, gamma=1, d1_steps=10, d2_steps=3`.
+
+    Returns:
+        The vectors and biases to serve.
+
+    Raises:
+        InputError: A name is unknown, or a knob's value cannot be used.
+        DivergedError: Training diverged.
     """
     from faircf.bases import fit_base
     from faircf.methods import fit, settle

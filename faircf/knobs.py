@@ -35,13 +35,31 @@ class Knob:
 
 
 def knob(default: float, low: float, high: float, *, log: bool = True, switchable: bool = False) -> Any:
-    """Declare a field of a method's dataclass. It is a whole number if `default` is an int."""
+    """Declare a field of a method's dataclass that a study searches.
+
+    Args:
+        default: Its value unless one is given. An int makes the knob a whole number.
+        low: The lower end of the default search.
+        high: The upper end.
+        log: Search on a log scale.
+        switchable: Also try 0, which no log scale holds.
+
+    Returns:
+        A dataclass field.
+    """
     described = Knob(default, low, high, log, isinstance(default, int), switchable)
     return field(default=default, metadata={"knob": described})
 
 
 def fixed(default: float) -> Any:
-    """Declare a field that the search leaves alone unless the user gives it a range."""
+    """Declare a field that the search leaves alone unless the user gives it a range.
+
+    Args:
+        default: Its value unless one is given.
+
+    Returns:
+        A dataclass field.
+    """
     return knob(default, default, default, log=False)
 
 

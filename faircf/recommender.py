@@ -19,14 +19,25 @@ _PAIRS_PER_BLOCK = 8192
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommender:
-    """Served vectors and biases by id. Eq. 7 on them gives the scores."""
+    """Served vectors and biases by id. A pair's score is μ + both biases + user · item (Eq. 7).
 
-    user_ids: Texts  # (users,)
-    item_ids: Texts  # (items,)
-    user_factors: Floats  # (users, dim)
-    item_factors: Floats  # (items, dim)
-    user_bias: Floats  # (users,)
-    item_bias: Floats  # (items,)
+    Attributes:
+        user_ids: (users,), as text.
+        item_ids: (items,), as text.
+        user_factors: (users, dim).
+        item_factors: (items, dim).
+        user_bias: (users,).
+        item_bias: (items,).
+        mu: The constant in every score.
+        rating_range: The lowest and the highest training rating.
+    """
+
+    user_ids: Texts
+    item_ids: Texts
+    user_factors: Floats
+    item_factors: Floats
+    user_bias: Floats
+    item_bias: Floats
     mu: float
     rating_range: tuple[float, float]
 
@@ -35,7 +46,18 @@ class Recommender:
         return f"Recommender({users} users, {len(self.item_ids)} items, {dim} dimensions)"
 
     def score(self, users: Sequence[object], items: Sequence[object]) -> Floats:
-        """Eq. 7, not clipped, for each pair of a user's id and an item's id."""
+        """Score pairs of a user and an item.
+
+        Args:
+            users: A user's id for each pair.
+            items: An item's id for each pair.
+
+        Returns:
+            (pairs,) scores, not clipped to the rating scale.
+
+        Raises:
+            InputError: An id is unknown, or the lengths differ.
+        """
         if len(users) != len(items):
             raise InputError(
                 f"Scores are for pairs, but there are {len(users)} users and {len(items)} items."
@@ -43,7 +65,19 @@ class Recommender:
         return score_rows(self, _rows(self._user_rows, users, "user"), _rows(self._item_rows, items, "item"))
 
     def top_k(self, user: object, k: int = 10, exclude: Iterable[object] = ()) -> list[tuple[str, float]]:
-        """The user's k best (item id, score), best first, leaving out the items in `exclude`."""
+        """Rank the catalogue for one user.
+
+        Args:
+            user: The user's id.
+            k: The length of the list.
+            exclude: Ids of items to leave out. The model does not know what the user has rated.
+
+        Returns:
+            (item id, score), best first.
+
+        Raises:
+            InputError: The user is unknown, or `k` is below 1.
+        """
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}.")
         (row,) = _rows(self._user_rows, [user], "user")
@@ -53,7 +87,11 @@ class Recommender:
         return [(str(self.item_ids[i]), float(scores[i])) for i in order[~np.isin(order, left_out)][:k]]
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
-        """Write an `embeddings.npz`, which `numpy.load` reads without pickle."""
+        """Write an `embeddings.npz`, which `numpy.load` reads without pickle.
+
+        Args:
+            file: A path, which is overwritten, or an open binary file.
+        """
         if isinstance(file, str | PathLike):
             # numpy would add ".npz" to a name without it, and `load` would not find the file.
             with Path(file).open("wb") as opened:
@@ -62,7 +100,17 @@ class Recommender:
 
     @classmethod
     def load(cls, file: str | PathLike[str] | IO[bytes]) -> "Recommender":
-        """Read an `embeddings.npz`."""
+        """Read an `embeddings.npz`.
+
+        Args:
+            file: A path, or an open binary file.
+
+        Returns:
+            The model that was saved.
+
+        Raises:
+            InputError: The file is missing, damaged, incomplete, or from a later faircf.
+        """
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:  # type: ignore[arg-type]
                 version = int(stored.get("format_version", FORMAT_VERSION))

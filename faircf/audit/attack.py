@@ -154,7 +154,20 @@ def attack(features: Floats | sparse.csr_array, folds: Folds, panel: Panel, seed
 def attack_aucs(
     features: Floats, attribute: Attribute, *, seed: int = 0, attackers: tuple[str, ...] = tuple(QUICK)
 ) -> dict[str, float]:
-    """Each quick attacker's raw AUC on `features`, (users, width), over five folds of the labelled users."""
+    """Attack any features with the quick panel, over five folds of the labelled users.
+
+    Args:
+        features: (users, width), in the order of the attribute's users.
+        attribute: One of a Split's `protected` or `unprotected`.
+        seed: The seed of the folds and attackers.
+        attackers: Any of "logistic", "mlp", "trees" and "kernel".
+
+    Returns:
+        Each attacker's raw AUC, by name.
+
+    Raises:
+        InputError: No two groups have five labelled users each.
+    """
     panel = {name: QUICK[name] for name in attackers}
     return attack(features, stratified_folds(attribute, seed), panel, seed).aucs
 
@@ -162,6 +175,19 @@ def attack_aucs(
 def attack_auc(
     features: Floats, attribute: Attribute, *, seed: int = 0, attackers: tuple[str, ...] = tuple(QUICK)
 ) -> float:
-    """The worst folded AUC among `attack_aucs`: the objective `auc`, for any features."""
+    """Measure the objective `auc` for any features.
+
+    Args:
+        features: (users, width), in the order of the attribute's users.
+        attribute: One of a Split's `protected` or `unprotected`.
+        seed: The seed of the folds and attackers.
+        attackers: Any of "logistic", "mlp", "trees" and "kernel".
+
+    Returns:
+        The worst folded AUC among `attack_aucs`.
+
+    Raises:
+        InputError: No two groups have five labelled users each.
+    """
     aucs = attack_aucs(features, attribute, seed=seed, attackers=attackers)
     return max(max(auc, 1 - auc) for auc in aucs.values())

@@ -34,10 +34,22 @@ def evaluate(
 ) -> Audit:
     """Measure the model's accuracy, the parity of its scores, and what attackers learn from it.
 
-    `full` attacks with a wider panel on other folds, tries every way in, and adds intervals, floors and
-    verdicts. `extra` names further metrics to measure. `skip` names ways in to leave out, such as
-    "auc_histories", which is the same for every model, and takes "unprotected" for those attributes.
-    Rows are matched by id, so the model may hold other users and items, or another order.
+    Args:
+        model: Its rows are matched by id, so it may hold other users and items, or another order.
+        split: The data that it was trained on.
+        seed: The seed of the folds and attackers.
+        full: Attack every source of leaks, with a wider panel on other folds, and add intervals, floors
+            and verdicts.
+        extra: Further metrics to measure.
+        skip: Sources to leave out, such as "auc_histories", which is the same for every model, or
+            "unprotected" for those attributes.
+        device: Where the lists are ranked: "cpu" or "cuda".
+
+    Returns:
+        The figures, which do not depend on the number of threads.
+
+    Raises:
+        InputError: The model's ids do not match the split's, or a name in `extra` or `skip` is unknown.
     """
     return measure(model, split, Ledger(seed=seed, full=full, extra=extra, skip=skip), device)
 

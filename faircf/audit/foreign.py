@@ -39,10 +39,25 @@ def audit_embeddings(
     device: str = "cpu",
     **data: Any,
 ) -> Audit:
-    """What `faircf audit --embeddings` does. The arguments are its flags, `load_data`'s among them.
+    """Audit vectors made elsewhere, as far as the data allows, as `faircf audit --embeddings` does.
 
-    `embeddings` is an npz with our names, or a table of user vectors by id (a file or a DataFrame), with
-    the items' in `item_embeddings`. `split` is a Split or a table of user, item, rating and part.
+    Args:
+        embeddings: A Recommender, an npz with its names, or a file or DataFrame of user vectors by id.
+        item_embeddings: Such a table for the items.
+        mu: The constant in every score, if the embeddings do not hold it.
+        split: What the model was trained on: a Split, or a table of user, item, rating and part.
+        seed: The seed of the folds and attackers.
+        quick: Run only what a trial runs.
+        extra: Further metrics to measure.
+        skip: Sources of leaks to leave out, as in `evaluate`.
+        device: Where the lists are ranked: "cpu" or "cuda".
+        **data: The arguments of `load_data`. `users` alone is enough for the attacks on vectors.
+
+    Returns:
+        The figures. The `notes` in its details say what could not be measured.
+
+    Raises:
+        InputError: A table cannot be read, the ids or widths do not match, or a metric is unknown.
     """
     options = DataOptions(**data)
     ledger = Ledger(seed=seed, full=not quick, extra=extra, skip=skip)

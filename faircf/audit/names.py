@@ -78,7 +78,17 @@ def family(name: str) -> str:
 
 
 def direction(name: str) -> Direction:
-    """Which way is better, in Optuna's words."""
+    """Say which way a metric is better.
+
+    Args:
+        name: The metric, as it is logged.
+
+    Returns:
+        "minimize" or "maximize", as Optuna takes them.
+
+    Raises:
+        InputError: The name is unknown, or neither way is better.
+    """
     better = METRICS[family(name)].direction
     if better is None or name.endswith(tuple(f"_{statistic}" for statistic in STATISTICS)):
         raise InputError(f"{name} is there for reference: neither direction of it is better.")
@@ -101,7 +111,14 @@ def for_groups(name: str, attribute: "Attribute") -> list[str]:
 
 
 def available_metrics(split: "Split") -> list[str]:
-    """Every name that `evaluate` takes in `extra` and can measure on this split."""
+    """List the metrics that this data supports.
+
+    Args:
+        split: The data.
+
+    Returns:
+        Every name that `evaluate` takes in `extra` and can measure on it.
+    """
     names = []
     for name, metric in METRICS.items():
         if _why_not(name, split):
@@ -117,7 +134,15 @@ def available_metrics(split: "Split") -> list[str]:
 
 
 def check_metric(name: str, split: "Split") -> None:
-    """Refuse a metric that a trial on this split could not log."""
+    """Refuse a metric that a trial could not log.
+
+    Args:
+        name: The metric.
+        split: The trial's data.
+
+    Raises:
+        InputError: The name is unknown, or the data cannot support it.
+    """
     if reason := _why_not(family(name), split):
         raise InputError(f"{name} cannot be measured: {reason}.")
     if name not in (available := available_metrics(split)):

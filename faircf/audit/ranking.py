@@ -37,9 +37,17 @@ class Lists:
 
 
 def top_k(model: Recommender, seen: sparse.csr_array, k: int, *, device: str = "cpu") -> Lists:
-    """The k best items of each user, leaving out the stored entries of `seen`, (users, items).
+    """Find every user's exact top K, without a users × items matrix.
 
-    Ties go to the item that comes first.
+    Args:
+        model: The vectors and biases.
+        seen: (users, items), in the model's order. Its stored entries are left out.
+        k: The length of each list.
+        device: "cpu" or "cuda".
+
+    Returns:
+        `items` (row numbers) and `scores`, each (users, k), best first. Ties go to the item that comes
+            first, and a list that runs out of items ends in -1.
     """
     # A user's bias and μ move all their scores alike. The item's bias rides along as one more column.
     users = np.column_stack([model.user_factors, np.ones(len(model.user_bias))]).astype(np.float32)

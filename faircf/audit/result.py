@@ -24,10 +24,21 @@ class Audit:
 
 
 def paired_error(first: Mapping[str, Any], second: Mapping[str, Any], metric: str) -> float:
-    """The standard error of the difference in a metric, from the `details` of two audits of one split.
+    """Say how well the difference between two models of one split is known.
 
-    Both resample the same users, so what is hard for both models cancels. For RMSE that leaves a small
-    part of `rmse_se`.
+    Both audits resample the same users, so what is hard for both models cancels. For RMSE that leaves a
+    small part of `rmse_se`.
+
+    Args:
+        first: One audit's `details`.
+        second: The other's.
+        metric: A name under their `resamples`, such as "rmse".
+
+    Returns:
+        The standard error of the difference in the metric.
+
+    Raises:
+        InputError: One of the audits did not resample the metric.
     """
     try:
         pairs = zip(first["resamples"][metric], second["resamples"][metric], strict=True)

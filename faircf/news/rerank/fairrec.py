@@ -13,7 +13,12 @@ from faircf.news.rerank.pools import DEPTH, PAGE, Pools, Supply, check_share, of
 
 @dataclass(frozen=True)
 class FairRec:
-    """`alpha` is the share of an item's maximin exposure, users × places / items, that is kept for it."""
+    """`alpha` is the share of an item's maximin exposure, users × places / items, that is kept for it.
+
+    On the first ten places, no user envies another by more than one item. With ℓ = ⌊alpha × 10 × users /
+    items⌋, all but a share ℓ / (users + 1) of the items are shown ℓ times, and all at least once if ℓ ≥ 1.
+    Where the paper's ℓ would be 0, the fractions add up to copies that go to items at random.
+    """
 
     alpha: float = knob(0.5, 0.02, 1.0, log=False)
     whole_catalogue: ClassVar[bool] = True

@@ -15,7 +15,11 @@ EXPOSURE = 1 / np.log2(np.arange(DEPTH) + 2)  # of each place
 
 @dataclass(frozen=True)
 class TFROM:
-    """`alpha` is the share of all exposure that is budgeted by providers' sizes. The paper's is 1."""
+    """`alpha` is the share of all exposure that is budgeted by providers' sizes. The paper's is 1.
+
+    At 1, each provider with ten items or more gets its share of the first ten places' exposure, to within
+    one first place. That exposure is discounted by place and ER's is not, so ER can pass 1.
+    """
 
     alpha: float = knob(1.0, 0.02, 1.0, log=False)
     whole_catalogue: ClassVar[bool] = True
