@@ -1,0 +1,69 @@
+site_name: faircf
+site_dir: build/manual
+use_directory_urls: false  # so that the pages open from disk
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+watch: [README.md, CONTRIBUTING.md, faircf, studies]
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Tasks:
+      - data.md
+      - studies.md
+      - shipping.md
+      - audit.md
+      - news.md
+      - cluster.md
+  - Reference:
+      - methods.md
+      - metrics.md
+      - api.md
+      - glossary.md
+  - Measurements:
+      - results.md
+      - reproduction.md
+      - news-results.md
+      - performance.md
+  - Developing:
+      - architecture.md
+      - CONTRIBUTING.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false  # they would come from the network
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+extra_css: [style.css]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: auto
+            docstring_section_style: list
+            docstring_options:
+              per_style_options:
+                google: {warn_missing_types: false}
+                numpy: {warn_missing_types: false}
+            filters: ["!^_"]
+            members_order: __all__
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false

@@ -1,0 +1,44 @@
+"""Runs docs/tutorial.md as a reader would, block by block in an empty folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from studies import load_study
+from tests.processes import ROOT
+
+PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
+INTERPRETERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
+
+
+def run_block(language, code, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [*INTERPRETERS[language], code], cwd=folder, env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, f"{code}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_and_what_it_says_is_so(tmp_path):
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    data, *_, recommended, loaded = [run_block(language, code, tmp_path) for language, code in blocks]
+
+    users, ratings = re.search(r"([\d,]+) users and ([\d,]+) ratings", PAGE).groups()
+    assert re.search(f"{users} users.* {ratings} ratings", data)
+
+    study = load_study(out=tmp_path)
+    base_auc = study.trials.set_index("method").auc["none"]
+    assert base_auc == pytest.approx(float(re.search(r"base's is near (0\.\d+)", PAGE)[1]), abs=0.02)
+    assert study.choose(max_rmse_loss="2%")["auc"] < base_auc - 0.1
+    assert (tmp_path / re.search(r"`(\S+\.html)`", PAGE)[1]).is_file()
+
+    items = re.findall(r"Synthetic item \d+", recommended)
+    assert len(items) == 3
+    assert re.findall(r"Synthetic item \d+", loaded) == items
