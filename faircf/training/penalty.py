@@ -17,9 +17,9 @@ class Term(NamedTuple):
     value: Tensor
 
 
-# Called once a step with the embeddings and the share of training that is done. An adversary takes its own
-# steps inside the call.
 Penalty = Callable[[Embeddings, float], Iterable[Term]]
+"""Called once a step with the embeddings and the share of training that is done. An adversary takes its own
+steps inside the call."""
 
 # Given a step's number and the model as it would be served then.
 Watcher = Callable[[int, Recommender], None]
