@@ -9,7 +9,8 @@ from faircf import evaluate, load_data
 from faircf.bases import fit_base
 from faircf.methods import REFERENCES, fit, knobs, starting_points
 from studies.core.front import Scale
-from studies.engine.sampling import SAMPLERS, Observation, suggest
+from studies.engine.problem import SAMPLERS
+from studies.engine.sampling import Observation, suggest
 from studies.engine.space import Space
 
 OBJECTIVES = ("rmse", "auc", "fairness_at_50")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from faircf.errors import InputError
 from tracking.artifacts import log_files
 from tracking.store import Store, mend_after_move
 from tracking.tags import PARENT_TAG, STUDY_TAG, TRIAL_TAG
@@ -63,7 +64,14 @@ class Experiment:
             if not self.parent_run_id:
                 self.parent_run_id = self._create_run(parent, {STUDY_TAG: study_id})
 
-    def begin(self, parent: Entry) -> None:
+    def begin(self, parent: Entry, started: Mapping[int, float]) -> None:
+        """Mark the study as running. `started` has the time at which each of its trials began."""
+        for number, run in sorted(self.trials.items()):
+            if abs(run.started - started.get(number, 0)) > 0.01:  # MLflow keeps milliseconds
+                raise InputError(
+                    f"MLflow at {self.store} holds a trial {number} of {parent.name} that is not this "
+                    "folder's. Go on from the copy of the folder that ran it, or log to another store."
+                )
         with self.store.errors():
             self.client.update_run(self.parent_run_id, status="RUNNING")
             self._write(self.parent_run_id, parent)
@@ -89,6 +97,11 @@ class Experiment:
         with self.store.errors():
             self._write(self.trials[number].run_id, entry)
         self.trials[number].tags.update(entry.tags)
+
+    def tag_trial(self, number: int, tags: Mapping[str, str]) -> None:
+        """Write those of the tags that have changed."""
+        if changed := dict(tags.items() - self.trials[number].tags.items()):
+            self.amend_trial(number, Entry(tags=changed))
 
     def end(self, summary: Entry, status: str) -> None:
         with self.store.errors():
@@ -166,7 +179,8 @@ class Experiment:
         metrics = [Metric(_key(k), v, stamp, step) for k, v, step in values if math.isfinite(v)]
         params = [Param(_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
         tags = [RunTag(k, v[:_LONGEST_VALUE]) for k, v in entry.tags.items()]
-        self.client.log_batch(run_id, metrics, params)
+        if metrics or params:
+            self.client.log_batch(run_id, metrics, params)
         self.client.log_batch(run_id, tags=tags)
 
 

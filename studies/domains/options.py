@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from faircf.errors import InputError
 from studies.core.front import Constraint
-from studies.engine.sampling import DEFAULT_SAMPLER, SAMPLERS
+from studies.engine.problem import DEFAULT_SAMPLER, SAMPLERS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from faircf.errors import InputError
 from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
@@ -27,14 +26,7 @@ class MlflowRuns:
             files={name: study.folder / name for name in problem.files},
         )
         self._experiment = Experiment(store, manifest.id, parent)
-        started = {record.trial: record.started for record in study.records}
-        for number, run in sorted(self._experiment.trials.items()):
-            if abs(run.started - started.get(number, 0)) > 0.01:  # MLflow keeps milliseconds
-                raise InputError(
-                    f"MLflow at {store} holds a trial {number} of {study.name} that is not this folder's. "
-                    "Go on from the copy of the folder that ran it, or log to another store."
-                )
-        self._experiment.begin(parent)
+        self._experiment.begin(parent, {record.trial: record.started for record in study.records})
 
     @property
     def runs(self) -> Runs:
@@ -55,8 +47,7 @@ class MlflowRuns:
         return missing is not None
 
     def end(self, study: Study, status: str) -> None:
-        failed = sum(record.state != COMPLETE for record in study.searched)
-        metrics: dict[str, float] = {"trials": len(study.searched), "failed_trials": failed}
+        metrics: dict[str, float] = {"trials": len(study.searched), "failed_trials": study.failed}
         if study.references and study.searched:
             metrics["front_size"] = len(study.on_front)
             volumes = study.hypervolumes()
@@ -88,8 +79,7 @@ class MlflowRuns:
         )
 
     def _amend(self, study: Study, record: Record, tags: dict[str, str]) -> None:
-        if stale := {k: v for k, v in _front_tags(study, record).items() if tags.get(k) != v}:
-            self._experiment.amend_trial(record.trial, Entry(tags=stale))
+        self._experiment.tag_trial(record.trial, _front_tags(study, record))
         seeds = [again for again in study.confirmations if again.trial == record.trial]
         done = ",".join(str(again.seed) for again in seeds)
         if done != tags.get("confirmed_with_seeds", ""):

@@ -8,7 +8,7 @@ import optuna
 import sqlalchemy
 from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.errors import InputError
 from studies.core.study import Study
@@ -66,6 +66,11 @@ class Storage(RDBStorage):
         trials = sqlalchemy.table("trials", sqlalchemy.column("trial_id"), *columns)
         with self.engine.begin() as connection:
             connection.execute(trials.update().where(trials.c.trial_id == trial_id).values(times))
+
+    def set_trial_constraints(self, trial_id: int, excess: dict[str, float]) -> None:
+        """Optuna's only call for this needs a trial that it has handed out itself."""
+        for name, value in create_trial(state=TrialState.WAITING, constraints=excess).system_attrs.items():
+            self.set_trial_system_attr(trial_id, name, value)
 
     def close(self) -> None:
         if self._lock:

@@ -4,6 +4,7 @@ A trial is RUNNING while its job runs, and is told from its record. One that was
 The references are PRUNED, with their values: that keeps them out of importances, plots and `best_trials`.
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 
@@ -39,22 +40,22 @@ class OptunaStudy:
         """Bring Optuna up to the records and running jobs, fail the refused trials, and read the queue."""
         begun: dict[int, Job | Record] = {job.trial: job for job in running if not job.confirming}
         begun |= {record.trial: record for record in study.records}
-        for trial in self._trials():
+        trials = self._trials()
+        for trial in trials:
             if trial.number in refused and not trial.state.is_finished():
                 self._refuse(trial, refused[trial.number])
-        ours = self._ours(begun)
+        ours = self._ours(trials, begun)
         for number, trial in ours.items():
             if number not in begun and trial.state == TrialState.RUNNING:
                 self._set_state(trial, TrialState.WAITING, {})
         # A trial whose number is taken goes last, so that it takes no other's number in turn.
-        held = len(self._trials())
-        for number in sorted(begun.keys() - self._told, key=lambda number: (number < held, number)):
+        for number in sorted(begun.keys() - self._told, key=lambda number: (number < len(trials), number)):
             run, trial = begun[number], ours.get(number) or self._add(number)
             if isinstance(run, Record):
                 self._tell(trial, run, study)
             elif trial.state == TrialState.WAITING:
                 self._start(trial, run)
-        return self._queue(begun)
+        return self._queue(self._trials(), begun)
 
     def _trials(self) -> list[FrozenTrial]:
         return self._study.get_trials(deepcopy=False)
@@ -62,10 +63,10 @@ class OptunaStudy:
     def _trial_id(self, trial: FrozenTrial) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._id, trial.number)
 
-    def _ours(self, begun: Mapping[int, Job | Record]) -> dict[int, FrozenTrial]:
+    def _ours(self, trials: list[FrozenTrial], begun: Mapping[int, Job | Record]) -> dict[int, FrozenTrial]:
         """Our trials, by our number. One that has ended otherwise than its record is no longer ours."""
         ours: dict[int, FrozenTrial] = {}
-        for trial in self._trials():
+        for trial in trials:
             if _asked_for(trial, begun.get(trial.number)):
                 number = trial.number
             elif trial.user_attrs.get(STUDY_ID) == self._manifest.id:
@@ -80,10 +81,10 @@ class OptunaStudy:
                 ours.setdefault(number, trial)
         return ours
 
-    def _queue(self, begun: Mapping[int, Job | Record]) -> Queue:
-        in_place = {number for number, trial in self._ours(begun).items() if trial.number == number}
+    def _queue(self, trials: list[FrozenTrial], begun: Mapping[int, Job | Record]) -> Queue:
+        in_place = {number for number, trial in self._ours(trials, begun).items() if trial.number == number}
         enqueued, taken = {}, set()
-        for trial in self._trials():
+        for trial in trials:
             params = enqueued_params(trial) if trial.state == TrialState.WAITING else None
             if params is not None and trial.number not in begun:
                 enqueued[trial.number] = from_optuna(params)
@@ -119,12 +120,8 @@ class OptunaStudy:
     def _finish(self, trial: FrozenTrial, record: Record, study: Study) -> None:
         trial_id, is_reference = self._trial_id(trial), record.method in self._manifest.references
         if not is_reference:
-            stored = {
-                name: kind for each in self._trials()[::-1] for name, kind in each.distributions.items()
-            }
-            params, distributions = to_optuna(
-                {"method": record.method, **record.params}, self._spaces, stored
-            )
+            earliest = ChainMap(*(each.distributions for each in self._trials()))
+            params, distributions = to_optuna(_settings(record), self._spaces, earliest)
             for name, distribution in distributions.items():
                 if name not in trial.params:
                     value = distribution.to_internal_repr(params[name])
@@ -132,8 +129,7 @@ class OptunaStudy:
         if record.state != COMPLETE:
             return self._set_state(trial, TrialState.FAIL, {"error": record.error})
         excess = {str(bound): bound.excess(record.metrics) for bound in study.constraints}
-        for name, value in create_trial(state=TrialState.WAITING, constraints=excess).system_attrs.items():
-            self._storage.set_trial_system_attr(trial_id, name, value)
+        self._storage.set_trial_constraints(trial_id, excess)
         state = TrialState.PRUNED if is_reference else TrialState.COMPLETE
         self._storage.set_trial_state_values(trial_id, state, self._values(record))
 
@@ -150,9 +146,9 @@ class OptunaStudy:
         self._storage.set_trial_state_values(trial_id, state)
 
     def _values(self, record: Record) -> list[float] | None:
-        return (
-            [record.metrics[name] for name in self._manifest.objectives] if record.state == COMPLETE else None
-        )
+        if record.state != COMPLETE:
+            return None
+        return [record.metrics[name] for name in self._manifest.objectives]
 
 
 def _asked_for(trial: FrozenTrial, run: Job | Record | None) -> bool:
@@ -160,4 +156,8 @@ def _asked_for(trial: FrozenTrial, run: Job | Record | None) -> bool:
     params = enqueued_params(trial)
     if run is None or params is None or trial.state != TrialState.WAITING:
         return False
-    return from_optuna(params).items() <= {"method": run.method, **run.params}.items()
+    return from_optuna(params).items() <= _settings(run).items()
+
+
+def _settings(run: Job | Record) -> dict[str, object]:
+    return {"method": run.method, **run.params}

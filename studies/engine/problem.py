@@ -7,8 +7,10 @@ from typing import Any
 
 from studies.core.domain import Domain
 from studies.core.records import Manifest
-from studies.engine.sampling import DEFAULT_SAMPLER
 from studies.engine.space import Space
+
+SAMPLERS = ("tpe", "gp", "nsga2", "random")
+DEFAULT_SAMPLER = "gp"
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,15 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
+import optuna
+from optuna import samplers
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 from faircf.threads import limit_threads
 from studies.engine.space import Space, axis, from_axis, to_axis
 
-if TYPE_CHECKING:
-    import optuna
-
-SAMPLERS = ("tpe", "gp", "nsga2", "random")
-DEFAULT_SAMPLER = "gp"
 _STARTUP_TRIALS = 8
 _POPULATION = 8  # NSGA-II is random search until its first population is full
 # At Optuna's own effort a point takes longer than a trial, and the workers wait. This finds nearly the same
@@ -61,7 +58,7 @@ def suggest(
 
 
 def _new_point(
-    study: "optuna.Study", space: Space, taken: Sequence[Mapping[str, float]], draws: int
+    study: optuna.Study, space: Space, taken: Sequence[Mapping[str, float]], draws: int
 ) -> dict[str, float] | None:
     for _ in range(draws):
         drawn = study.ask(_distributions(space)).params
@@ -71,9 +68,7 @@ def _new_point(
     return None
 
 
-def _sampler(name: str, seed: int) -> "optuna.samplers.BaseSampler":
-    from optuna import samplers
-
+def _sampler(name: str, seed: int) -> samplers.BaseSampler:
     if name == "tpe":
         return samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS, multivariate=True)
     if name == "gp":
@@ -85,9 +80,7 @@ def _sampler(name: str, seed: int) -> "optuna.samplers.BaseSampler":
     return samplers.RandomSampler(seed)
 
 
-def _distributions(space: Space) -> "dict[str, optuna.distributions.BaseDistribution]":
-    from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
-
+def _distributions(space: Space) -> dict[str, BaseDistribution]:
     found: dict[str, BaseDistribution] = {}
     for name, knob in space.free.items():
         low, high = axis(knob)
@@ -99,10 +92,8 @@ def _distributions(space: Space) -> "dict[str, optuna.distributions.BaseDistribu
 
 
 def _replayed(
-    space: Space, history: Sequence[Observation], objectives: int, sampler: "optuna.samplers.BaseSampler"
-) -> "optuna.Study":
-    import optuna
-
+    space: Space, history: Sequence[Observation], objectives: int, sampler: samplers.BaseSampler
+) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(directions=["minimize"] * objectives, sampler=sampler)
     measured = [seen for seen in history if seen.costs is not None]
@@ -126,7 +117,7 @@ def _replayed(
         )
         if not seen.running:
             added = study.get_trials(deepcopy=False)[-1]
-            if isinstance(sampler, optuna.samplers.NSGAIISampler):
+            if isinstance(sampler, samplers.NSGAIISampler):
                 sampler.get_trial_generation(study, added)  # marks the trial as one of its population
             study.tell(added.number, costs)
     return study

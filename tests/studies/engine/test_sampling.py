@@ -3,7 +3,8 @@ import pytest
 
 from faircf.errors import InputError
 from studies.engine import sampling
-from studies.engine.sampling import SAMPLERS, Observation, suggest
+from studies.engine.problem import SAMPLERS
+from studies.engine.sampling import Observation, suggest
 from studies.engine.space import Space, holds
 from tests.toy import KNOBS, figures
 
