@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from faircf.api import train
+from faircf.caches import ensure_writable_caches
 from faircf.errors import DivergedError, InputError
 from faircf.recommender import Recommender
 
@@ -25,3 +26,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+ensure_writable_caches()
