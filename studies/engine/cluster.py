@@ -45,7 +45,7 @@ class Cluster:
     def __init__(self, problem: Problem, address: str, jobs: int | None, study_id: str) -> None:
         self._problem, self._jobs = problem, jobs
         self._plugin = f"faircf-{study_id}"
-        self._busy: dict[distributed.Future, Job] = {}
+        self._busy: dict[distributed.Future, tuple[Job, str | None]] = {}  # with the worker that it went to
         self._news = threading.Event()
         logging.getLogger("distributed").setLevel(logging.ERROR)
         try:
@@ -59,23 +59,26 @@ class Cluster:
         self._client.register_plugin(_Shared((self._problem.trial, shared)), name=self._plugin)
 
     def slots(self) -> int:
-        with suppress(OSError):
-            if self._client.status == "running":
-                # With no worker yet, one job waits at the scheduler for the first to join.
-                return self._jobs or max(1, len(self._client.nthreads()))
-        raise StoreError(_GONE)
+        workers = self._workers()
+        # With no worker yet, one job waits at the scheduler for the first to join.
+        return self._jobs or max(1, len(workers))
 
     def submit(self, job: Job) -> None:
-        future = self._client.submit(_work, self._plugin, job, pure=False)
+        # From 20 workers on, Dask deals tasks out in turn, to busy workers too.
+        taken = {worker for _, worker in self._busy.values()}
+        idle = next((worker for worker in self._workers() if worker not in taken), None)
+        future = self._client.submit(
+            _work, self._plugin, job, pure=False, workers=idle, allow_other_workers=idle is not None
+        )
         future.add_done_callback(lambda _: self._news.set())
-        self._busy[future] = job
+        self._busy[future] = job, idle
 
     def collect(self, timeout: float) -> list[Result]:
         self._news.clear()
         if not any(future.done() for future in self._busy):
             self._news.wait(timeout)
         for future in [future for future in self._busy if future.done()]:
-            job = self._busy.pop(future)
+            job, _ = self._busy.pop(future)
             try:
                 return [future.result()]
             except distributed.KilledWorker:  # Dask has already tried it on other workers
@@ -89,6 +92,12 @@ class Cluster:
             with suppress(OSError, ValueError):  # it was never registered, or the scheduler has just gone
                 self._client.unregister_worker_plugin(self._plugin)
         self._client.close()
+
+    def _workers(self) -> list[str]:
+        with suppress(OSError):
+            if self._client.status == "running":
+                return list(self._client.nthreads())
+        raise StoreError(_GONE)
 
     def _upload(self, name: str) -> None:
         """Send a module of the user's own. One that pip installed here must be installed there too."""

@@ -8,8 +8,9 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -111,13 +112,19 @@ class Processes:
             initargs=(os.getpid(), self._problem.imports),
             env=dict.fromkeys(_THREAD_VARIABLES, str(self._threads)),
         )
-        worker.submit(int)  # the process starts with its first task
+        with ThreadPoolExecutor(1) as thread:  # where Ctrl-C cannot cut the start short
+            thread.submit(_start_deaf, worker).result()
         return worker
 
 
+def _start_deaf(worker: ProcessPoolExecutor) -> None:
+    """Ctrl-C reaches the whole process group, and only the coordinator is to hear it."""
+    resource_tracker.ensure_running()  # loky would start it, and that unblocks the signal
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # a new process inherits this
+    worker.submit(int)  # the process starts with its first task
+
+
 def _begin(coordinator: int, imports: Sequence[str]) -> None:
-    # Ctrl-C reaches the whole process group; the coordinator decides what ends.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(coordinator,), daemon=True).start()
     # Whatever a method prints must stay out of the coordinator's JSON.
     os.dup2(2, 1)
