@@ -6,7 +6,7 @@ Every write can be repeated. A run is whole once it has ended, and one that has 
 import math
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from faircf.errors import InputError
 from tracking.artifacts import log_files
 from tracking.store import Store, mend_after_move
-from tracking.tags import PARENT_TAG, STUDY_TAG, TRIAL_TAG
+from tracking.tags import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
     from mlflow.entities import Run, RunInfo
@@ -64,14 +64,24 @@ class Experiment:
             if not self.parent_run_id:
                 self.parent_run_id = self._create_run(parent, {STUDY_TAG: study_id})
 
-    def begin(self, parent: Entry, started: Mapping[int, float]) -> None:
-        """Mark the study as running. `started` has the time at which each of its trials began."""
-        for number, run in sorted(self.trials.items()):
-            if abs(run.started - started.get(number, 0)) > 0.01:  # MLflow keeps milliseconds
-                raise InputError(
-                    f"MLflow at {self.store} holds a trial {number} of {parent.name} that is not this "
-                    "folder's. Go on from the copy of the folder that ran it, or log to another store."
-                )
+    def begin(self, parent: Entry, started: Mapping[int, float], logged_here: Collection[str]) -> None:
+        """Mark the study as running, and set aside the runs whose trials were deleted from its folder.
+
+        `started` has the time at which each trial in the folder began, and `logged_here` the ids of the runs
+        that the folder has logged.
+        """
+        # MLflow keeps milliseconds.
+        strays = [n for n, run in self.trials.items() if abs(run.started - started.get(n, 0)) > 0.01]
+        if foreign := [number for number in strays if self.trials[number].run_id not in logged_here]:
+            raise InputError(
+                f"MLflow at {self.store} holds a trial {min(foreign)} of {parent.name} that is not this "
+                "folder's. Go on from the copy of the folder that ran it, or name a new store, as in "
+                "--tracking-uri sqlite:///new.db."
+            )
+        for number in strays:
+            off_the_fronts = {tag: "false" for tag in self.trials[number].tags if tag in FRONT_TAGS}
+            self.amend_trial(number, Entry(tags=off_the_fronts | {REMOVED_TAG: "true"}))
+            del self.trials[number]
         with self.store.errors():
             self.client.update_run(self.parent_run_id, status="RUNNING")
             self._write(self.parent_run_id, parent)
@@ -135,7 +145,7 @@ class Experiment:
             return
         self.parent_run_id = parent.info.run_id
         children = [run for run in runs if run.data.tags.get(PARENT_TAG) == self.parent_run_id]
-        trials = [run for run in children if TRIAL_TAG in run.data.tags]
+        trials = [run for run in children if TRIAL_TAG in run.data.tags and REMOVED_TAG not in run.data.tags]
         for run in [parent, *trials]:
             self._runs[run.info.run_id] = run.info
             if run.info.lifecycle_stage == "deleted":

@@ -1,6 +1,7 @@
 """A served model in MLflow's registry."""
 
 import re
+import shlex
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from faircf.errors import InputError
 from faircf.serving import model as served_code
@@ -55,17 +57,17 @@ def check_names(name: str, alias: str) -> None:
 
 def check_ours(store: Store, name: str) -> None:
     """Refuse a name that the user did not ask for, if it is that of a model of their own."""
-    client = store.client()
-    with store.errors():
+    client = store.registry.client()
+    with store.registry.errors():
         namesakes = client.search_registered_models(f"name = '{name}'")
         if not namesakes or namesakes[0].description == _DESCRIPTION:
             return
         versions = client.search_model_versions(f"name = '{name}'")
-        if versions and all(_is_ours(client, each) for each in versions):
+        if versions and all(_is_ours(store, each) for each in versions):
             return  # only the description was edited
     raise InputError(
-        f"MLflow at {store} has a registered model {name} that faircf did not make. Give another name as "
-        f"--model-name, or pass --model-name {name} to add a version to that model and move its alias."
+        f"MLflow at {store.registry} has a registered model {name} that faircf did not make. Give another "
+        f"name as --model-name, or pass --model-name {name} to add a version to it and move its alias."
     )
 
 
@@ -84,16 +86,17 @@ def register(
     `tags` must hold the trial's number, which marks the version as ours.
     """
     check_names(name, alias)
-    client = store.client()
+    tracking, client = store.client(), store.registry.client()
     with store.errors(), tempfile.TemporaryDirectory() as scratch:
-        run = client.get_run(run_id).info
+        run = tracking.get_run(run_id).info
+        folder = _save(model, card, Path(scratch))
+        files = [file for file in folder.rglob("*") if file.is_file()]
+        log_files(tracking, run, {file.relative_to(scratch).as_posix(): file for file in files})
+    with store.registry.errors():
         _ensure_registered_model(client, name)
         # Only the run's id goes into the filter, so no name is ever read as part of a query.
         of_the_run = client.search_model_versions(f"run_id = '{run_id}'")
-        found = [each for each in of_the_run if each.name == name and _is_ours(client, each)]
-        folder = _save(model, card, Path(scratch))
-        files = [file for file in folder.rglob("*") if file.is_file()]
-        log_files(client, run, {file.relative_to(scratch).as_posix(): file for file in files})
+        found = [each for each in of_the_run if each.name == name and _is_ours(store, each)]
         source = f"{run.artifact_uri}/{_ARTIFACT}"
         entry = found[0] if found else client.create_model_version(name, source, run_id, dict(tags))
         client.update_model_version(name, entry.version, card[:_LONGEST_DESCRIPTION])
@@ -103,10 +106,35 @@ def register(
     return Registered(name, int(entry.version), alias, not found)
 
 
-def _is_ours(client: "MlflowClient", entry: "ModelVersion") -> bool:
+def serve_command(store: Store, entry: Registered) -> str:
+    """The shell command that serves the alias."""
+    addresses = {"MLFLOW_TRACKING_URI": store}
+    if store.registry != store:
+        addresses["MLFLOW_REGISTRY_URI"] = store.registry
+    mlflow = (
+        " ".join(f"{name}={shlex.quote(str(address))}" for name, address in addresses.items()) + " mlflow"
+    )
+    model, how = shlex.quote(entry.uri), "--env-manager local --port 5001"
+    if store.is_server or unquote(str(store.out)) == str(store.out):
+        return f"{mlflow} models serve -m {model} {how}"
+    # MLflow reads %20 in a model's path as a space, so it gets a copy in a plain folder.
+    download = f'{mlflow} artifacts download -u {model} -d "$copy"'
+    return f'copy=$(mktemp -d) && {download} && mlflow models serve -m "$copy" {how}'
+
+
+def _is_ours(store: Store, entry: "ModelVersion") -> bool:
+    from mlflow.exceptions import MlflowException
+
     if not (entry.run_id and TRIAL_TAG in entry.tags):
         return False
-    return STUDY_TAG in client.get_experiment(client.get_run(entry.run_id).info.experiment_id).tags
+    client = store.client()
+    try:
+        experiment = client.get_run(entry.run_id).info.experiment_id
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False  # a registry can serve several tracking stores
+    return STUDY_TAG in client.get_experiment(experiment).tags
 
 
 def _ensure_registered_model(client: "MlflowClient", name: str) -> None:

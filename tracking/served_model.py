@@ -1,6 +1,11 @@
 """What `mlflow models serve` runs. It is logged as code, beside a copy of faircf/serving/model.py."""
 
+import logging
+import os
+import re
 from collections import defaultdict
+from contextvars import ContextVar
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -8,8 +13,43 @@ from faircf_served import Answer, RequestError, ServedModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
+from mlflow.pyfunc.context import get_prediction_context
 
 _EXACT_IN_A_FLOAT = 2**53
+_MAX_ROWS = 200_000  # in a request and in its answer, unless FAIRCF_MAX_ROWS says otherwise
+
+
+class _DroppedNames(logging.Filter):
+    """MLflow drops the columns and parameters that the signature lacks, and tells only its log.
+
+    It has no setting to refuse them, so this reads that log. A test fails if the wording changes.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._latest: ContextVar[tuple[object, str]] = ContextVar("dropped", default=(None, ""))
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if found := re.match(r"(?:Found extra inputs|Unrecognized params).*?\[(.*)\]", record.getMessage()):
+            self._latest.set((get_prediction_context(), found[1]))
+        return True
+
+    def check(self) -> None:
+        request, names = self._latest.get()
+        if request is not None and request is get_prediction_context():
+            raise RequestError(
+                f"The model does not know {names:.200}. "
+                "Its columns are user, item and rating, and its one parameter is k."
+            )
+
+
+def _check_rows(rows: int, where: str) -> None:
+    limit = int(os.environ.get("FAIRCF_MAX_ROWS") or _MAX_ROWS)
+    if rows > limit:
+        raise RequestError(
+            f"{where} {rows:,} rows, and the limit is {limit:,}. "
+            "Ask for less at a time, or set FAIRCF_MAX_ROWS where the model runs."
+        )
 
 
 def _id(cell: Any) -> str | None:
@@ -31,11 +71,15 @@ class FairRecommender(PythonModel):
 
     def load_context(self, context: PythonModelContext) -> None:
         self.model = ServedModel.load(context.artifacts["model"])
+        self._dropped = _DroppedNames()
+        logging.getLogger("mlflow.models.utils").addFilter(self._dropped)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        ratings: dict[str, dict[str, float]] = defaultdict(dict)
-        lists, pairs = [], []
+        rated: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        lists, pairs, k = [], [], (params or {}).get("k", 10)
         try:
+            self._dropped.check()
+            _check_rows(len(model_input), "The request has")
             rows = model_input.reindex(columns=["user", "item", "rating"])
             for user, item, rating in zip(map(_id, rows.user), map(_id, rows.item), rows.rating, strict=True):
                 if user is None or (item is None and not pd.isna(rating)):
@@ -45,11 +89,14 @@ class FairRecommender(PythonModel):
                 elif pd.isna(rating):
                     pairs.append((user, item))
                 else:
-                    ratings[user][item] = rating
+                    rated[user][item].append(rating)
+            # As in training, an item that is rated twice gets the mean.
+            ratings = {user: {item: fmean(given) for item, given in rated[user].items()} for user in rated}
             scored = {user for user, _ in pairs}
-            lists += [user for user in ratings if user not in scored]
+            lists = list(dict.fromkeys([*lists, *(user for user in ratings if user not in scored)]))
+            _check_rows(len(pairs) + len(lists) * min(k, len(self.model.item_ids)), "The answer would have")
             answers = [self.model.score(*zip(*pairs, strict=True), ratings)] if pairs else []
-            answers += self.model.recommend(list(dict.fromkeys(lists)), (params or {}).get("k", 10), ratings)
+            answers += self.model.recommend(lists, k, ratings)
         except RequestError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         frames = [pd.DataFrame(answer._asdict()) for answer in answers]

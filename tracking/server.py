@@ -46,6 +46,8 @@ def serving(store: Store, port: int) -> Iterator["subprocess.Popen[bytes]"]:
     ]
     # The address goes by the environment, since a command line would show its password to every user.
     env = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    if store.registry != store and not store.registry.is_server:
+        env["MLFLOW_REGISTRY_STORE_URI"] = store.registry.uri
     server = subprocess.Popen(
         command, cwd=store.out, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )

@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
+from tracking.sharing import check_free_for
 from tracking.sqlite import ensure_database
-from tracking.urls import sqlite_url, store_errors, with_driver, without_passwords
+from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 DATABASE = "mlflow.db"
-_SERVERS = ("http", "https", "databricks")
+_SERVERS = ("http", "https")
 _DATABASES = ("sqlite", "postgres", "postgresql", "mysql", "mssql")
+_LONGEST_ARTIFACT_URI = 200  # the width of MLflow's column, which only SQLite ignores
+_AN_ID = "0" * 32  # as long as a study's or a run's
 
 
 @dataclass(frozen=True)
@@ -33,15 +36,13 @@ class Store:
         """The store that `--out`, `--tracking-uri` and MLFLOW_TRACKING_URI select."""
         folder = Path(out).resolve()
         uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None
-        if uri and _scheme(uri) not in _SERVERS + _DATABASES:
-            raise InputError(
-                f"The tracking URI {without_passwords(uri)} is neither an MLflow server "
-                "(http://HOST:PORT) nor a database (sqlite:///FILE, postgresql://HOST/NAME)."
-            )
-        if uri and uri.startswith("sqlite:///"):
-            database = Path(uri.removeprefix("sqlite:///")).resolve()
-            uri = None if database == folder / DATABASE else f"sqlite:///{database.as_posix()}"
-        return cls(folder, uri)
+        return cls(folder, _shared(uri, folder, "The tracking URI") if uri else None)
+
+    @property
+    def registry(self) -> "Store":
+        """Where models are registered: here, unless MLFLOW_REGISTRY_URI names another store."""
+        uri = os.environ.get("MLFLOW_REGISTRY_URI")
+        return Store(self.out, _shared(uri, self.out, "MLFLOW_REGISTRY_URI")) if uri else self
 
     @property
     def uri(self) -> str:
@@ -59,25 +60,35 @@ class Store:
         """Where a new experiment keeps its files. A server decides that for itself."""
         return None if self.is_server else artifact_folder(self.out, study_id).as_uri()
 
+    def check_room_for_a_study(self) -> None:
+        """Refuse a folder whose artifacts' addresses would not fit into the database."""
+        if self.is_server or _scheme(self.uri) == "sqlite":
+            return
+        excess = len(f"{self.artifact_location(_AN_ID)}/{_AN_ID}/artifacts") - _LONGEST_ARTIFACT_URI
+        if excess > 0:
+            raise InputError(
+                f"MLflow at {self} cannot hold the addresses of files in {self.out.as_uri()}, which is "
+                f"{excess} characters too long. Give a shorter --out, or log to an MLflow server."
+            )
+
     def prepare(self) -> None:
         """Create a SQLite store if it is missing, and mend its paths if the folder has moved."""
         if not self.shared_uri:
             ensure_database(self.out / DATABASE, _create)
             relocate(self.out / DATABASE)
-        elif self.uri.startswith("sqlite:///"):
-            ensure_database(Path(self.uri.removeprefix("sqlite:///")), _create)
+        elif database := sqlite_path(self.uri):
+            ensure_database(database, _create)
 
     def client(self) -> "MlflowClient":
-        """A client for runs and for the model registry."""
+        """A client for this store's runs and registered models."""
         _import_mlflow()
-        import sqlalchemy
         from mlflow import MlflowClient
 
         with self.errors():
             self.prepare()
             if self.shared_uri and not self.is_server:
-                # MLflow would try a database that is down for 100 seconds.
-                sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool).connect().close()
+                # This also fails at once on a database that is down, which MLflow would try for 100 seconds.
+                check_free_for("MLflow", self.uri)
             return MlflowClient(self.uri, self.uri)
 
     def errors(self) -> AbstractContextManager[None]:
@@ -89,6 +100,21 @@ def mend_after_move(out: Path, study_id: str | None = None) -> None:
     if (out / DATABASE).is_file():
         with suppress(sqlite3.Error):  # a folder that is only for reading can still be read
             relocate(out / DATABASE, study_id)
+
+
+def _shared(uri: str, folder: Path, what: str) -> str | None:
+    """The address in a form that holds in any working directory. None if it is the folder's own database."""
+    if _scheme(uri).startswith("databricks"):
+        raise InputError(f"{what} is Databricks, which refuses faircf's experiment and model names.")
+    if _scheme(uri) not in _SERVERS + _DATABASES:
+        raise InputError(
+            f"{what} {without_passwords(uri)} is neither an MLflow server "
+            "(http://HOST:PORT) nor a database (sqlite:///FILE, postgresql://HOST/NAME)."
+        )
+    if database := sqlite_path(uri):
+        _, mark, options = uri.partition("?")
+        return None if database == folder / DATABASE else sqlite_url(database) + mark + options
+    return uri
 
 
 def _scheme(uri: str) -> str:

@@ -2,4 +2,6 @@
 
 STUDY_TAG = "faircf.study"  # the study's id, on its experiment and its parent run
 TRIAL_TAG = "trial"  # the trial's number, on its run and its model versions
+REMOVED_TAG = "faircf.removed"  # on the run of a trial that was deleted from the study's folder
+FRONT_TAGS = ("on_front", "on_joint_front")
 PARENT_TAG = "mlflow.parentRunId"

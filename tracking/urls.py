@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 from faircf.errors import InputError
 
@@ -38,6 +39,12 @@ def without_passwords(text: str) -> str:
 
 def sqlite_url(path: Path) -> str:
     return "sqlite:///" + path.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
+
+
+def sqlite_path(url: str) -> Path | None:
+    """The file that a SQLite URL names. None for any other address."""
+    found = re.match(r"sqlite:///([^?]*)", url)
+    return Path(unquote(found[1])).resolve() if found else None
 
 
 def with_driver(url: str) -> str:

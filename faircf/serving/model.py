@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 FORMAT_VERSION = 1
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"
 NO_ITEM = -1
+MAX_ID_LENGTH = 256  # as in files
 _SCORES_PER_BLOCK = 2**22
 _ROWS_PER_BLOCK = 2**18
 _FOLD_IN = "fold_in_"
@@ -23,6 +24,15 @@ Ranker = Callable[[Array, Sequence[Array], int], Array]
 
 class RequestError(ValueError):
     """The request cannot be answered as it is."""
+
+
+def _check_ids(ids: Sequence[str]) -> None:
+    """In an array of text, every id takes the room of the longest."""
+    longest = max(map(str, ids), key=len, default="")
+    if len(longest) > MAX_ID_LENGTH:
+        raise RequestError(
+            f"The id {longest[:20]!r}... has {len(longest):,} characters. The limit is {MAX_ID_LENGTH}."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +92,7 @@ class ServedModel:
         """
         if k < 1:
             raise RequestError(f"k must be at least 1, not {k}.")
+        _check_ids(users)
         k = min(k, len(self.item_ids))
         step = max(1, _ROWS_PER_BLOCK // k)
         for start in range(0, len(users), step):
@@ -101,6 +112,7 @@ class ServedModel:
         ratings: Mapping[str, Mapping[str, float]] | None = None,
     ) -> Answer:
         """Eq. 7 for each pair. An unknown item has no vector and no bias."""
+        _check_ids([*users, *items])
         ids, row = np.unique(np.array(users, dtype=str), return_inverse=True)
         profiles, _, sources = self._users(ids.tolist(), ratings or {})
         rows = np.array([self._item_rows.get(item, NO_ITEM) for item in items], dtype=np.int64)

@@ -13,8 +13,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from faircf.errors import InputError
+from studies.core import records as stored
 from studies.core.files import remove_drafts, to_json, write_file
-from studies.core.records import CACHE, MANIFEST, study_folder
+from studies.core.records import CACHE, MANIFEST, RECORD, Manifest, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
 
@@ -39,6 +40,7 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
     try:
         manifest = replace(problem.manifest, id=_study_id(folder, problem), updated=time.time())
         remove_drafts(folder)
+        _check_trials(folder)
         write_file(folder / MANIFEST, to_json(asdict(manifest)))
         for name, content in problem.files.items():
             write_file(folder / name, content)
@@ -48,22 +50,37 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
 
 
 def _study_id(folder: Path, problem: Problem) -> str:
+    has_trials = any(folder.glob(f"trials/*/{RECORD}"))
     if (folder / MANIFEST).exists():
-        study = read_study(folder, problem.domain)
-        began, wanted = study.manifest, problem.manifest
+        began, wanted = stored.read(Manifest, folder / MANIFEST), problem.manifest
         changes = _changes(
             {"command": began.kind, **began.settings}, {"command": wanted.kind, **wanted.settings}
         )
         if not changes:
             return began.id
-        if study.records:
+        if has_trials:
             raise InputError(
                 f"The study {folder.name} began with other settings: {'; '.join(changes)}. "
                 f"Resume it as it began (see {folder / 'settings.toml'}), or start another with --name."
             )
+    elif has_trials:
+        raise InputError(
+            f"{folder} holds trials but no {MANIFEST}, so their data and settings are unknown. "
+            "Put that file back, delete the folder, or start another study with --name."
+        )
     # A start that finished no trial, perhaps because of a wrong flag, binds nobody.
     shutil.rmtree(folder / CACHE, ignore_errors=True)
     return uuid.uuid4().hex
+
+
+def _check_trials(folder: Path) -> None:
+    """Refuse a trial that has lost its record, and drop the confirmations of one that was deleted."""
+    for trial in [*folder.glob("trials/[0-9]*/"), *folder.glob("confirmations/[0-9]*/")]:
+        if not (trial / RECORD).is_file():
+            raise InputError(f"{trial} has lost its {RECORD}. Put that file back, or delete that folder.")
+    for seed in stored.read_records(folder / "confirmations"):
+        if not stored.trial_folder(folder, seed.trial).exists():
+            shutil.rmtree(stored.confirmation_folder(folder, seed.trial, seed.seed))
 
 
 def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

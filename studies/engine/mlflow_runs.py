@@ -26,7 +26,8 @@ class MlflowRuns:
             files={name: study.folder / name for name in problem.files},
         )
         self._experiment = Experiment(store, manifest.id, parent)
-        self._experiment.begin(parent, {record.trial: record.started for record in study.records})
+        started = {record.trial: record.started for record in study.records}
+        self._experiment.begin(parent, started, {run["run_id"] for run in study.runs.trials.values()})
 
     @property
     def runs(self) -> Runs:

@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.errors import InputError
 from studies.core.study import Study
+from tracking.sharing import check_free_for
 from tracking.sqlite import ensure_database
 from tracking.urls import StoreError, with_driver, without_passwords
 
@@ -30,6 +31,7 @@ class Storage(RDBStorage):
     def __init__(self, study: Study, url: str | None) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         if url:
+            check_free_for("Optuna", url)
             super().__init__(with_driver(url), {"pool_pre_ping": True})
         else:
             local = ensure_database(study.out / DATABASE, lambda draft: RDBStorage(draft).engine.dispose())

@@ -8,15 +8,16 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from studies.core.files import to_json, write_file
-from studies.core.records import RUNS
+from studies.core.records import RUNS, study_folder
 from studies.core.study import Study
 from studies.engine.mlflow_runs import MlflowRuns
 from studies.engine.options import RunOptions
 from studies.engine.optuna_storage import DATABASE, Storage
 from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Job, Problem, Queue
+from tracking.sharing import check_apart
 from tracking.store import Store
-from tracking.urls import StoreError, store_errors
+from tracking.urls import StoreError, sqlite_url, store_errors
 
 _RETRY_SECONDS = 30
 
@@ -25,6 +26,9 @@ class Stores:
     def __init__(self, problem: Problem, options: RunOptions, say: Callable[[str], None]) -> None:
         self._problem, self._options, self._say = problem, options, say
         self.tracking = Store.at(options.out, options.tracking_uri)
+        check_apart(options.storage or sqlite_url(self.tracking.out / DATABASE), self.tracking.uri)
+        if not (study_folder(self.tracking.out, problem.manifest.name) / RUNS).exists():
+            self.tracking.check_room_for_a_study()
         self._storage: Storage | None = None
         self._optuna: OptunaStudy | None = None
         self._mlflow: MlflowRuns | None = None

@@ -1,6 +1,5 @@
 """A choice in MLflow's registry."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,8 +42,7 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
     entry = registry.register(store, run_id, served.model, name=name, alias=alias, card=card, tags=tags)
     write_file(path, card.encode())
 
-    serve = f"MLFLOW_TRACKING_URI={shlex.quote(str(store))} mlflow models serve "
-    serve += shlex.join(["-m", entry.uri, "--env-manager", "local", "--port", "5001"])
+    serve = registry.serve_command(store, entry)
     notes = [*unchosen(choice), *explanation.origin(choice), *explanation.cautions(choice)]
     notes += [*explanation.not_measured(choice), served.new_users]
     return Registration(

@@ -9,9 +9,11 @@ from functools import partial
 import pytest
 
 from faircf.errors import InputError
+from studies.engine.problem import Job
 from tests import toy
 from tests.processes import PASSWORD, ROOT, free_port, listening, mlflow_server, postgresql, python, until
 from tests.stores import assert_whole, with_stores
+from tracking.store import Store
 from tracking.urls import StoreError
 
 pytestmark = pytest.mark.slow
@@ -92,3 +94,35 @@ def test_a_study_that_loses_its_scheduler_stops_and_goes_on_locally(out, tmp_pat
     assert len(assert_whole(out, "toy", status="FAILED").records) == 3
     toy.run(out, 3)
     assert len(assert_whole(out, "toy").records) == 5
+
+
+def test_on_postgresql_the_longest_folder_that_is_accepted_works(tmp_path_factory):
+    parent = tmp_path_factory.getbasetemp()
+    longest = parent / ("x" * (114 - len(parent.as_uri()) - 1))
+    with postgresql() as uri:
+        for too_long in (longest.with_name(longest.name + "x"), parent / ("é" * 20)):
+            with pytest.raises(InputError, match="Give a shorter --out"):
+                toy.run(too_long, 1, tracking_uri=uri)
+            assert not too_long.exists()
+        study = toy.run(with_stores(longest), 1, tracking_uri=uri)
+        assert_whole(longest, "toy", tracking_uri=uri)
+        assert len(Store.at(longest, uri).client().get_run(study.runs.parent_run_id).info.artifact_uri) == 200
+
+
+def test_each_of_many_workers_with_several_threads_gets_one_trial():
+    distributed = pytest.importorskip("distributed")
+    from studies.engine import cluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "memory_limit": 0}
+    with distributed.LocalCluster(n_workers=24, threads_per_worker=4, processes=False, **local) as workers:
+        pool = cluster.Cluster(toy.problem(), workers.scheduler_address, None, "id")
+        try:
+            pool.start(toy.problem().prepare(None))
+            with cluster._ONE_AT_A_TIME:  # these workers share a process, so this holds up every trial
+                for trial in range(pool.slots()):
+                    pool.submit(Job(trial, "none", {}, 0))
+                states = workers.scheduler.workers.values()
+                until(lambda: sum(len(worker.processing) for worker in states) == 24)
+                assert [len(worker.processing) for worker in states] == [1] * 24
+        finally:
+            pool.close()

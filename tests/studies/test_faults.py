@@ -8,7 +8,9 @@ import os
 import random
 import resource
 import signal
+from contextlib import suppress
 
+import psutil
 import pytest
 from sqlalchemy import Engine, event
 
@@ -98,6 +100,25 @@ def test_ctrl_c_stops_the_workers_and_leaves_nothing_running(out, tiny_flags, tm
     runs = Store(out).client().search_runs([study.runs.experiment_id])
     assert sorted(run.info.status for run in runs) == ["FINISHED"] * 4 + ["KILLED"]
     assert_resumes(out, [*arguments, "--jobs", "1"])
+
+
+@pytest.mark.slow
+def test_ctrl_c_while_the_workers_start_prints_no_traceback(out, tiny_flags, tmp_path):
+    def a_worker_has_loaded_numpy():
+        """It is then in the middle of its imports."""
+        with suppress(psutil.Error):
+            workers = [each for each in session_of(running) if "popen_loky" in " ".join(each.cmdline())]
+            return any("numpy" in mapped.path for each in workers for mapped in each.memory_maps())
+
+    if not hasattr(psutil.Process, "memory_maps"):
+        pytest.skip("needs a system that lists a process's libraries")
+    with python("-m", "studies", *command(tiny_flags, out, "--jobs", "2"), log=tmp_path / "log") as running:
+        until(a_worker_has_loaded_numpy)
+        os.killpg(running.pid, signal.SIGINT)
+        assert running.wait() == 1
+        until(lambda: not session_of(running), 60)
+    said = [line for line in (tmp_path / "log").read_text().splitlines() if "preparing the data" not in line]
+    assert said == ["faircf: Interrupted. Finished trials are kept, and the same command goes on from them."]
 
 
 @pytest.mark.parametrize("database", ["mlflow.db", "optuna.db"])

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from faircf.errors import InputError
 from tests.stores import with_stores
 from tracking.experiment import Entry, Experiment
 from tracking.sqlite import ensure_database
@@ -41,6 +42,24 @@ def test_the_flag_wins_over_the_environment(tmp_path, monkeypatch):
     assert "hunter2" not in repr(Store.at(tmp_path))
     monkeypatch.chdir(tmp_path)
     assert Store.at(".", "sqlite:///mlflow.db") == Store(tmp_path)
+
+
+def test_a_sqlite_address_keeps_its_escapes_and_options(tmp_path, monkeypatch):
+    (tmp_path / "a%20b").mkdir()
+    monkeypatch.chdir(tmp_path / "a%20b")
+    store = Store.at(tmp_path, "sqlite:///my%20runs.db?timeout=9")
+    assert store.uri.endswith("/a%2520b/my runs.db?timeout=9")
+    assert Store.at(tmp_path, str(store)) == store
+
+
+@pytest.mark.parametrize("address", ["databricks", "databricks://profile", "databricks-uc"])
+def test_databricks_is_refused(address, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="tracking URI is Databricks"):
+        Store.at(tmp_path, address)
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", address)
+    store = Store.at(tmp_path)
+    with pytest.raises(InputError, match="MLFLOW_REGISTRY_URI is Databricks"):
+        assert store.registry
 
 
 def test_a_half_logged_run_is_finished_not_repeated(tmp_path):

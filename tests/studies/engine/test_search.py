@@ -163,6 +163,47 @@ def test_lost_stores_are_written_again_from_the_folder(out):
     assert len(assert_whole(out, "toy").confirmed) == 2
 
 
+def test_trials_without_their_manifest_are_not_mixed_with_new_ones(out):
+    study = toy.run(out, 1)
+    (study.folder / "study.json").unlink()
+    with pytest.raises(InputError, match=r"holds trials but no study\.json"):
+        toy.run(out, 2, toy=toy.problem(seed=1))
+    assert not (study.folder / "study.json").exists()
+    assert not study.trial_folder(3).exists()
+
+
+@pytest.mark.parametrize("deleted", [0, 2])
+def test_a_deleted_trial_is_made_up_for_and_its_run_is_set_aside(out, deleted):
+    before = toy.run(out, 1, confirm=1, confirm_seeds=1)
+    (before.trial_folder(deleted) / "record.json").unlink()
+    with pytest.raises(InputError, match="delete that folder"):
+        toy.run(out, 1)
+    shutil.rmtree(before.trial_folder(deleted))
+    toy.run(out, 1)
+    study, client = toy.run(out, 1), Store(out).client()
+    assert sorted(study.trials["rmse"]) == sorted(before.trials["rmse"])
+    assert list(study.confirmed) == [2 - deleted]
+    on_front = client.search_runs([study.runs.experiment_id], "tags.on_front = 'true'")
+    assert [run.info.run_id for run in on_front] == list(study.front["run_id"])
+    assert client.get_run(before.trials["run_id"][deleted]).data.tags["faircf.removed"] == "true"
+
+
+def test_the_two_stores_cannot_share_a_database(out, tmp_path):
+    new, shared = sqlite_url(tmp_path / "new.db"), with_stores(tmp_path / "shared")
+    before = {path: path.read_bytes() for path in shared.iterdir()}
+    for addresses in (
+        {"storage": new, "tracking_uri": new},
+        {"storage": sqlite_url(out / "mlflow.db")},
+        {"tracking_uri": sqlite_url(out / "optuna.db")},
+        {"storage": sqlite_url(shared / "mlflow.db")},
+        {"tracking_uri": sqlite_url(shared / "optuna.db")},
+    ):
+        with pytest.raises(InputError, match="cannot share a database"):
+            toy.run(out, 1, **addresses)
+    assert not (tmp_path / "new.db").exists()
+    assert {path: path.read_bytes() for path in shared.iterdir()} == before
+
+
 def test_a_deleted_study_can_be_started_again_under_its_name(out):
     old = toy.run(out, 2)
     shutil.rmtree(old.folder)
