@@ -11,6 +11,7 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Tasks:
+      - install.md
       - data.md
       - studies.md
       - shipping.md
