@@ -51,7 +51,7 @@ def trial(base: str = "pmf", ratings: int = RATINGS, beta: float = 1.0, tune: bo
     data, like = split.for_training(), None if tune else _untuned()
     with _timed(f"{base}: base"):
         trained = fit_base(data, base, like=like)
-    for method, params in (("none", {}), ("faircf", {"beta": beta})):
+    for method, params in (("none", {}), ("exchange", {}), ("faircf", {"beta": beta})):
         with _timed(f"{base}, {method}: training"):
             model = fit(data, trained, method, params).recommender
         with _timed(f"{base}, {method}: audit"):

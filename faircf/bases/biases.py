@@ -4,6 +4,7 @@ import numpy as np
 
 from faircf.arrays import Floats
 from faircf.recommender import Recommender
+from faircf.training.accuracy import UNCLICKED_WEIGHT
 from faircf.training.curves import validation_rmse
 from faircf.training.graph import Graph
 
@@ -16,7 +17,7 @@ def fit_biases(graph: Graph, penalty: float) -> Floats:
     n, degrees = graph.n_users, graph.degrees
     bias = np.zeros(graph.n_nodes, np.float32)
     if graph.implicit:
-        bias[n:] = degrees[n:] / n
+        bias[n:] = degrees[n:] / (degrees[n:] + UNCLICKED_WEIGHT * n + penalty)
         return bias
     sums, shrunk = graph.targets.csr.sum(axis=1), degrees + penalty
     for _ in range(_SWEEPS):

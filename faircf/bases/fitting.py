@@ -1,14 +1,19 @@
 """Training a base."""
 
+from dataclasses import replace
+
 from faircf.bases import tuning
 from faircf.bases.biases import choose_bias_penalty
-from faircf.bases.rank import choose_rank
+from faircf.bases.rank import narrow
 from faircf.bases.registry import base_class
 from faircf.bases.trained import TrainedBase
+from faircf.bases.validation import validation_loss
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
+from faircf.recommender import Recommender
 from faircf.training import mini_batch
 from faircf.training.accuracy import Regularisation
+from faircf.training.fine_tuning import FineTuning, fine_tune
 from faircf.training.graph import Graph
 from faircf.training.model import DIM, Model, check_recipe, seeded
 
@@ -40,6 +45,27 @@ def fit_base(
         else:
             regularisation, curves = like.regularisation, tuning.train(model, like.regularisation, generator)
     state = {name: value.cpu().numpy() for name, value in model.state_dict().items()}
-    unfair = model.recommender()
-    rank = DIM if recipe == "paper" else choose_rank(unfair, graph) if like is None else like.rank
-    return TrainedBase(base, recipe, layer_attention, regularisation, rank, state, unfair, curves)
+    wide = TrainedBase(base, recipe, layer_attention, regularisation, DIM, state, model.recommender(), curves)
+    return wide if recipe == "paper" else _finished(wide, graph, seed, like)
+
+
+def _finished(wide: TrainedBase, graph: Graph, seed: int, like: TrainedBase | None) -> TrainedBase:
+    """The base with its rank, and with the better of itself and of fair training less the fairness term.
+
+    Fair training is narrower and longer, which can help by itself. That gain is not to be set against the
+    cost of fairness.
+    """
+
+    def without_fairness(rank: int) -> Recommender:
+        with seeded(seed, graph) as generator:
+            model = wide.model(graph)
+            fine_tune(model, wide.regularisation, FineTuning(rank), generator)
+        return model.recommender()
+
+    if like is not None:
+        unfair = without_fairness(like.rank) if like.fine_tuned else wide.recommender
+        return replace(wide, rank=like.rank, recommender=unfair, fine_tuned=like.fine_tuned)
+    rank, narrowed = narrow(wide.recommender, graph, without_fairness)
+    if validation_loss(narrowed, graph) <= validation_loss(wide.recommender, graph):
+        return replace(wide, rank=rank, recommender=narrowed, fine_tuned=True)
+    return replace(wide, rank=rank)

@@ -16,6 +16,7 @@ from faircf.recommender import Recommender
 from faircf.training.accuracy import Regularisation
 from faircf.training.graph import Graph
 from faircf.training.model import Model
+from faircf.training.version import TRAINING_VERSION
 
 FORMAT_VERSION = 1
 _STATE = "state."
@@ -27,10 +28,12 @@ class TrainedBase:
     recipe: str
     layer_attention: bool
     regularisation: Regularisation
-    rank: int  # how many dimensions a fair model keeps
+    rank: int  # how many dimensions a fair model keeps; 0 where vectors add nothing to the biases
     state: Mapping[str, Floats]  # the model's parameters, to go on training from
     recommender: Recommender  # the unfair model
     curves: Mapping[str, list[tuple[int, float]]]
+    fine_tuned: bool = False  # whether the unfair model went on from `state` as a fair one does
+    training_version: int = TRAINING_VERSION
 
     @property
     def params(self) -> dict[str, float]:
@@ -58,6 +61,8 @@ class TrainedBase:
             "regularisation": asdict(self.regularisation),
             "rank": self.rank,
             "curves": self.curves,
+            "fine_tuned": self.fine_tuned,
+            "training_version": self.training_version,
         }
         arrays = {f.name: getattr(self.recommender, f.name) for f in fields(Recommender)}
         arrays |= {_STATE + name: value for name, value in self.state.items()}
@@ -85,4 +90,6 @@ class TrainedBase:
             state,
             recommender,
             curves,
+            header.get("fine_tuned", False),
+            header.get("training_version", 1),
         )

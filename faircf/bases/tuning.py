@@ -44,8 +44,7 @@ def train(
     graph = model.graph
     with torch.no_grad():
         model.table.normal_(0, INITIAL_DEVIATION, generator=generator)
-        if not graph.implicit:
-            model.bias.copy_(graph.tensor(fit_biases(graph, regularisation.bias)))
+        model.bias.copy_(graph.tensor(fit_biases(graph, regularisation.bias)))
     return descend(
         model, regularisation, Schedule(model.base.rounds, model.base.rate, _BETAS), validate=validate
     )

@@ -12,6 +12,9 @@ from faircf.training.discriminator import CrossEntropy, RootSquaredError, Square
 from faircf.training.embeddings import Embeddings
 from faircf.training.penalty import Penalty, Term
 
+_USUAL_MIX = 0.4  # the chance that two users differ in group, at about 70 to 30
+_HIGHEST_BOOST = 10.0
+
 
 def user_adversary(context: Context, beta: float, steps: int, unlabelled: float) -> Penalty:
     """−β·L_D1 (Eq. 5)."""
@@ -37,11 +40,13 @@ def user_adversary(context: Context, beta: float, steps: int, unlabelled: float)
         for p in populations
     ]
 
+    boost = 1.0 if context.own_labels else _rarity(context)
+
     def on_all(served: Embeddings, progress: float) -> Iterator[Term]:
         for population, adversary in zip(populations, adversaries, strict=True):
             yield Term(
                 f"d1_loss_{population.name}",
-                -beta * population.weight,
+                -beta * boost * population.weight * context.pressure(served, population.name),
                 adversary.play(served.profiles, steps),
             )
 
@@ -53,7 +58,7 @@ def item_adversary(context: Context, gamma: float, steps: int, unlabelled: float
     graph = context.graph
     pairs = graph.rating_weights if by_rating else graph.edges
     items, shares = pseudo_labels(
-        pairs, context.guessed_labels if context.guesses(unlabelled) else context.labels
+        pairs, context.guessed_labels if context.guesses(unlabelled) else context.targets
     )
     rows, targets = graph.tensor(items), graph.tensor(shares)
     if context.recipe == "paper":
@@ -70,7 +75,15 @@ def item_adversary(context: Context, gamma: float, steps: int, unlabelled: float
     adversary = SmoothedAdversary(
         rows, targets - targets.mean(0), context.rank, SquaredError(), context.generator
     )
-    return lambda served, progress: [Term("d2_loss", -gamma, adversary.play(served.items, steps))]
+    return lambda served, progress: [
+        Term("d2_loss", -gamma * context.pressure(served), adversary.play(served.items, steps))
+    ]
+
+
+def _rarity(context: Context) -> float:
+    """Nearly everyone is guessed right where one group is rare, so the loss is small however much leaks."""
+    shares = context.labels[context.attribute.labelled].mean(axis=0)
+    return float(np.clip(_USUAL_MIX / max(1 - shares @ shares, 1e-6), 1, _HIGHEST_BOOST))
 
 
 def pseudo_labels(pairs: sparse.csr_array, labels: Floats) -> tuple[Ints, Floats]:

@@ -1,11 +1,12 @@
 """FairCF (Shao et al. 2022), and the two variants of it that the paper compares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from faircf.knobs import fixed, knob
 from faircf.methods.adversarial import item_adversary, user_adversary
-from faircf.methods.method import Context, Filtered, Method
+from faircf.methods.method import Context, Method
+from faircf.training.fine_tuning import Filtered
 from faircf.training.penalty import Penalty, combined
 
 
@@ -15,11 +16,15 @@ class FairCFNoItemClassifier(Method):
 
     filtered: ClassVar[Filtered] = "both"
 
-    beta: float = knob(0.13, 0.01, 40.0)
+    beta: float = knob(0.5, 0.01, 40.0)
     d1_steps: int = knob(10, 2, 20)
     unlabelled: float = fixed(2.0)  # β's multiplier for users with guessed labels; 0 leaves them unprotected
+    own_labels: int = fixed(0)  # 1 is Eq. 5 and 11 as published, which can write the labels into the vectors
 
     def penalty(self, context: Context) -> Penalty:
+        return self._terms(replace(context, own_labels=True) if self.own_labels else context)
+
+    def _terms(self, context: Context) -> Penalty:
         return user_adversary(context, self.beta, self.d1_steps, self.unlabelled)
 
 
@@ -38,8 +43,8 @@ class FairCF(FairCFNoItemClassifier):
     d2_steps: int = knob(3, 1, 20)
     weigh_by_rating: int = fixed(0)  # 1 weighs Eq. 11's raters by their ratings
 
-    def penalty(self, context: Context) -> Penalty:
-        users = super().penalty(context)
+    def _terms(self, context: Context) -> Penalty:
+        users = super()._terms(context)
         if not self.gamma:
             return users
         return combined(

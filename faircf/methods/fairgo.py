@@ -39,7 +39,7 @@ class FairGo(Method):
             raise InputError("fairgo filters a trained base, so it has only the tuned recipe.")
         graph, weights = context.graph, context.graph.rating_weights
         means = SparseMatrix(sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-9)) @ weights)
-        labels = graph.tensor(context.labels[context.attribute.labelled])
+        labels = graph.tensor(context.targets[context.attribute.labelled])
         adversary = SmoothedAdversary(
             context.labelled, labels, context.rank, CrossEntropy(), context.generator
         )
@@ -50,6 +50,7 @@ class FairGo(Method):
             if not start:  # the filter begins as the identity
                 start.append(served.vectors.detach())
             yield Term("drift", self.anchor, (served.vectors - start[0]).square().sum() / graph.n_ratings)
-            yield Term("d2_loss", -self.gamma, adversary.play(means @ served.items, self.d2_steps))
+            loss = adversary.play(means @ served.items, self.d2_steps)
+            yield Term("d2_loss", -self.gamma * context.pressure(served), loss)
 
         return combined(user_adversary(context, self.beta, self.d1_steps, self.unlabelled), terms)

@@ -14,19 +14,15 @@ from faircf.methods.method import Context, Method
 from faircf.methods.registry import instances
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
-from faircf.training.axes import principal_axes, truncated
+from faircf.training.axes import truncated
 from faircf.training.curves import Curves
 from faircf.training.embeddings import Embeddings
 from faircf.training.filters import Filter
-from faircf.training.full_batch import Schedule, descend
+from faircf.training.fine_tuning import FineTuning, fine_tune
 from faircf.training.graph import Graph
 from faircf.training.model import Model, check_recipe, seeded
 from faircf.training.penalty import Penalty, Term
 
-RATE = 0.006
-# Beside free vectors a filter is not regularised, and at their rate it would undo the base's shrinkage.
-FILTER_RATE = 1e-4
-BETAS = (0.2, 0.99)  # little momentum, since the adversary keeps moving
 _PLAIN_FILTER_WIDTH = 128
 
 
@@ -60,7 +56,9 @@ def fit(
 
     with seeded(seed, graph) as generator:
         contexts = [
-            Context(graph, attribute, base.recommender, base.rank, recipe, generator)
+            Context(
+                graph, attribute, base.recommender, max(1, base.rank), recipe, generator, recipe == "paper"
+            )
             for attribute in data.protected
         ]
         penalties = [
@@ -89,18 +87,10 @@ def _tuned(
     rounds: int | None,
 ) -> Fit:
     model = base.model(graph)
-    if not method.trains_base:
-        # The biases stay free: they are served too, and no filter of the vectors could clean them.
-        model.table.requires_grad_(False)
-        model.base.requires_grad_(False)
-    if method.filtered != "neither":
-        model.filter = Filter(base.rank, method.filter_width, len(penalties), generator, residual=True)
-        model.filters_items = method.filtered == "both"
-    model.narrow(graph.tensor(principal_axes(base.recommender, base.rank)))
-    filter_rate = FILTER_RATE if method.trains_base else RATE
-    curves = descend(
-        model, base.regularisation, Schedule(rounds or method.rounds, RATE, BETAS, filter_rate), penalties
+    plan = FineTuning(
+        base.rank, method.filtered, method.trains_base, method.filter_width, rounds or method.rounds
     )
+    curves = fine_tune(model, base.regularisation, plan, generator, penalties)
     return Fit(model.recommender(), curves)
 
 

@@ -32,7 +32,7 @@ class Kernel(Method):
                 z = standardise(served.profiles.index_select(0, rows))
                 yield Term(
                     f"mmd_{name}",
-                    self.beta * weight,
+                    self.beta * weight * context.pressure(served, name),
                     squared_mmd(z, labels, self.bandwidth, context.generator),
                 )
 

@@ -24,6 +24,8 @@ class LEACE(Method):
             raise InputError(f"share must be above 0 and at most 1, not {self.share}.")
         profiles = np.column_stack([model.user_factors, model.user_bias]).astype(np.float64)
         erased = profiles.astype(np.float32)
+        if not context.leaks(erased):
+            return model
         # The labelled users' eraser goes on everyone; those with guessed labels then get their own instead.
         for population in context.populations(self.unlabelled):
             order = torch.randperm(

@@ -16,6 +16,7 @@ from faircf.audit.subsets import part_of_model
 from faircf.knobs import knob
 from faircf.methods.faircf import FairCF
 from faircf.methods.method import Context
+from faircf.methods.restraint import Restraint, ridge_inverse
 from faircf.training.adversaries import SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy
 from faircf.training.embeddings import Embeddings
@@ -34,15 +35,15 @@ _ADVERSARY = 10.0  # its weight, as a multiple of the regression's
 
 @dataclass(frozen=True)
 class FairCFLists(FairCF):
-    beta: float = knob(0.13, 0.05, 1.0)
+    beta: float = knob(0.5, 0.05, 2.0)
     lists: float = knob(0.002, 0.0005, 0.03)
 
-    def penalty(self, context: Context) -> Penalty:
-        faircf = super().penalty(context)
-        return combined(faircf, _ListTerm(context, self.lists)) if self.lists else faircf
+    def _terms(self, context: Context) -> Penalty:
+        faircf = super()._terms(context)
+        return combined(faircf, ListTerm(context, self.lists)) if self.lists else faircf
 
 
-class _ListTerm:
+class ListTerm:
     """Two readers of the lists: a ridge regression on the items, and a discriminator on their gist."""
 
     def __init__(self, context: Context, weight: float) -> None:
@@ -50,13 +51,13 @@ class _ListTerm:
         graph, labelled = context.graph, context.labelled
         order = torch.randperm(len(labelled), generator=context.generator, device=graph.device)
         self._users = labelled[order[:_MOST_USERS]].sort().values
-        labels = graph.tensor(context.labels[self._users.cpu().numpy()])
-        centred = labels - labels.mean(0)
-        self._labels = centred / centred.square().sum(1).mean().sqrt().clamp_min(1e-6)
+        labels, targets = (graph.tensor(each)[self._users] for each in (context.labels, context.targets))
+        self._restraint = Restraint(labels)
+        self._targets = (targets - targets.mean(0)) / labels.var(0, correction=0).sum().sqrt().clamp_min(1e-6)
         self._components = torch.zeros(graph.n_items, min(_COMPONENTS, graph.n_items), device=graph.device)
         self._adversary = SmoothedAdversary(
             torch.arange(len(labels), device=graph.device),
-            labels,
+            targets,
             self._components.shape[1],
             CrossEntropy(),
             context.generator,
@@ -70,11 +71,14 @@ class _ListTerm:
         self._calls += 1
         users, items = served.users.index_select(0, self._users), served.items.index_select(0, self._items)
         shown = _Shown.apply(torch.addmm(self._left_out + served.item_bias[self._items], users, items.T))
+        weight = self._weight
+        if not self._context.own_labels:
+            weight *= self._restraint.on_features(shown, self._covariance, self._inverse)
         # The share of the labels' variance that the regression explains.
-        gaps = shown.T @ self._labels / len(shown)
-        yield Term("list_leak", self._weight, (gaps * (self._inverse @ gaps)).sum())
+        gaps = shown.T @ self._targets / len(shown)
+        yield Term("list_leak", weight, (gaps * (self._inverse @ gaps)).sum())
         gist = shown @ self._components[self._items]
-        yield Term("list_loss", -_ADVERSARY * self._weight, self._adversary.play(gist, _STEPS))
+        yield Term("list_loss", -_ADVERSARY * weight, self._adversary.play(gist, _STEPS))
 
     def _choose_candidates(self, served: Embeddings) -> None:
         graph, rows = self._context.graph, self._users.cpu().numpy()
@@ -86,10 +90,11 @@ class _ListTerm:
 
         shown = graph.tensor(lists.matrix(graph.n_items)[:, items].toarray().astype(np.float32))
         shown -= shown.mean(0)
-        covariance = shown.T @ shown / len(shown)
-        self._inverse = torch.linalg.inv(covariance + _RIDGE * torch.eye(len(items), device=graph.device))
+        self._covariance = shown.T @ shown / len(shown)
+        self._inverse = ridge_inverse(self._covariance, _RIDGE)
         if not self._calls:  # the discriminator's columns must keep their meaning
-            self._components[self._items] = torch.linalg.eigh(covariance)[1][:, -self._components.shape[1] :]
+            axes = torch.linalg.eigh(self._covariance)[1]
+            self._components[self._items] = axes[:, -self._components.shape[1] :]
 
 
 class _Shown(torch.autograd.Function):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -10,12 +10,14 @@ from torch import Tensor
 
 from faircf.arrays import Floats
 from faircf.data.types import Attribute
-from faircf.methods.imputation import soft_labels
+from faircf.methods.guesses import guess_groups, sharpened
+from faircf.methods.restraint import Pressure
 from faircf.recommender import Recommender
+from faircf.training.axes import truncated
+from faircf.training.embeddings import Embeddings
+from faircf.training.fine_tuning import Filtered, FineTuning
 from faircf.training.graph import Graph
 from faircf.training.penalty import Penalty
-
-Filtered = Literal["both", "users", "neither"]  # whose vectors pass through a filter
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +30,27 @@ class Context:
     rank: int  # the width of the vectors that the method is given
     recipe: str
     generator: torch.Generator
+    own_labels: bool = False  # press on each user by their own label, and without restraint, as published
 
     @cached_property
     def labels(self) -> Floats:
-        """(users, groups): one-hot, and all zero for a user with no label."""
+        """(users, groups): one-hot, and all zero for a user with no label.
+
+        A gradient that holds a user's own label writes it into their vector. Train on `targets`.
+        """
         return (self.attribute.codes[:, None] == np.arange(len(self.attribute.groups))).astype(np.float32)
 
     @cached_property
+    def targets(self) -> Floats:
+        """`labels`, with each replaced by what the user's history suggests."""
+        return self.labels if self.own_labels else self._guesses * self.attribute.labelled[:, None]
+
+    @cached_property
     def guessed_labels(self) -> Floats:
-        """`labels`, with a soft label for each user who has none."""
-        return soft_labels(self.graph, self.base, self.attribute)
+        """`targets`, with a guess for each user who has no label too."""
+        known = self.attribute.labelled
+        guesses = sharpened(self._guesses, self.labels[known].mean(axis=0))
+        return np.where(known[:, None], self.targets, guesses)
 
     @cached_property
     def labelled(self) -> Tensor:
@@ -45,12 +58,12 @@ class Context:
         return self.graph.tensor(np.flatnonzero(self.attribute.labelled))
 
     def populations(self, unlabelled: float) -> list["Population"]:
-        """The labelled users and, if `unlabelled` weighs them above 0, those with guessed labels.
+        """The labelled users and, if `unlabelled` weighs them above 0, those without a label.
 
         Each is made fair by itself. Pooled, the labelled users' vectors would offset the others' leak.
         """
         known, tensor = self.attribute.labelled, self.graph.tensor
-        found = [Population("users", 1.0, self.labelled, tensor(self.labels[known]))]
+        found = [Population("users", 1.0, self.labelled, tensor(self.targets[known]))]
         if self.guesses(unlabelled):
             share = float(known.mean())
             guessed = tensor(np.flatnonzero(~known)), tensor(self.guessed_labels[~known])
@@ -64,12 +77,28 @@ class Context:
     def guesses(self, unlabelled: float) -> bool:
         return bool(unlabelled > 0 and self.recipe == "tuned" and (~self.attribute.labelled).sum() >= 2)
 
+    def pressure(self, served: Embeddings, population: str = "users") -> float:
+        """What to multiply a term's weight by now: up to 1 while the vectors leak, and 0 at chance."""
+        return 1.0 if self.own_labels else self._pressure.now(served, watched=population == "users")
+
+    def leaks(self, profiles: Floats) -> bool:
+        """Whether the groups' vectors and biases, (users, width), differ by more than chance."""
+        return self.own_labels or self._pressure.share(self.graph.tensor(profiles)) > 0
+
+    @cached_property
+    def _guesses(self) -> Floats:
+        return guess_groups(self.graph.edges, truncated(self.base, self.rank), self.attribute)
+
+    @cached_property
+    def _pressure(self) -> Pressure:
+        return Pressure(self.graph, self.labelled, self.graph.tensor(self.labels))
+
 
 class Population(NamedTuple):
     name: str
     weight: float
     rows: Tensor  # (n,)
-    labels: Tensor  # (n, groups)
+    labels: Tensor  # (n, groups): their targets
 
 
 @dataclass(frozen=True)
@@ -78,8 +107,8 @@ class Method:
 
     filtered: ClassVar[Filtered] = "neither"
     trains_base: ClassVar[bool] = True  # if not, only the filter and the biases are trained
-    filter_width: ClassVar[int] = 32
-    rounds: ClassVar[int] = 80
+    filter_width: ClassVar[int] = FineTuning.filter_width
+    rounds: ClassVar[int] = FineTuning.rounds
 
     def penalty(self, context: Context) -> Penalty | None:
         """The terms to add to the accuracy loss, or None if the method does not train."""

@@ -59,7 +59,7 @@ def _prediction_sums(context: Context) -> tuple[Tensor, Callable[[Embeddings], T
     """The number of raters, (groups, items), and a function that sums their predictions."""
     graph = context.graph
     by_group = sparse.vstack(
-        [(sparse.diags_array(member) @ graph.edges).T for member in context.labels.T], format="csr"
+        [(sparse.diags_array(member) @ graph.edges).T for member in context.targets.T], format="csr"
     )
     raters, counts = SparseMatrix(by_group), graph.tensor(by_group.sum(axis=1)).view(-1, graph.n_items)
 

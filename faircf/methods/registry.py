@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from faircf.errors import InputError
 from faircf.knobs import Knob, declared_knobs
+from faircf.methods.exchange import Exchange
 from faircf.methods.faircf import ICML2019, FairCF, FairCFNoItemClassifier
 from faircf.methods.fairgo import FairGo
 from faircf.methods.kernel import Kernel
@@ -23,6 +24,7 @@ METHODS: dict[str, type[Method]] = {
     "kernel": Kernel,
     "leace": LEACE,
     "fairgo": FairGo,
+    "exchange": Exchange,
 }
 REFERENCES = ("none", "biases")
 
@@ -33,6 +35,11 @@ def method_class(name: str) -> type[Method]:
 
 def check_method(name: str) -> None:
     method_class(name)
+
+
+def is_guaranteed(name: str) -> bool:
+    """Whether the method's fairness is proved. A subclass of ours could do anything, so its own is not."""
+    return METHODS.get(name) is Exchange
 
 
 def flat_name(knob: str, attribute: str, attributes: Sequence[str]) -> str:

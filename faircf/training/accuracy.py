@@ -29,8 +29,12 @@ def accuracy_loss(served: Embeddings, graph: Graph) -> Tensor:
     """Eq. 10 times the number of ratings. Clicks add iALS's term, which pulls every pair's score to 0."""
     loss = squared_error(graph.targets, served.vectors, served.bias)
     if graph.implicit:
-        loss = (
-            loss
-            + UNCLICKED_WEIGHT * ((served.users.T @ served.users) * (served.items.T @ served.items)).sum()
-        )
+        loss = loss + UNCLICKED_WEIGHT * _squared_scores(served)
     return loss
+
+
+def _squared_scores(served: Embeddings) -> Tensor:
+    """Σ (e_u·e_v + b_v)² over all pairs, without forming them. On clicks users have no bias."""
+    users, items, bias = served.users, served.items, served.item_bias
+    products = ((users.T @ users) * (items.T @ items)).sum()
+    return products + 2 * users.sum(0) @ (items.T @ bias) + len(users) * bias.square().sum()

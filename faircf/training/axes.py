@@ -14,7 +14,9 @@ from faircf.recommender import Recommender
 
 
 def principal_axes(model: Recommender, rank: int) -> Floats:
-    """(dim, rank): the strongest principal axes of the user vectors, strongest first."""
+    """(dim, rank): the user vectors' principal axes, strongest first. Rank 0 gives one column of zeros."""
+    if not rank:
+        return np.zeros((model.user_factors.shape[1], 1), np.float32)
     _, axes = np.linalg.eigh((model.user_factors.T @ model.user_factors).astype(np.float64))
     return axes[:, ::-1][:, :rank].astype(np.float32)
 

@@ -42,7 +42,7 @@ class Model(nn.Module):
         super().__init__()
         self.graph, self.base = graph, base.to(graph.device)
         self.table = nn.Parameter(table)
-        # The loss for clicks has no biases.
+        # On clicks the biases stay as they start: the items' popularity, and 0 for users.
         self.bias = nn.Parameter(bias, requires_grad=not graph.implicit)
         self.filter: nn.Module | None = None
         self.filters_items = True
@@ -55,7 +55,7 @@ class Model(nn.Module):
 
     def narrow(self, axes: Tensor) -> None:
         """Serve only these directions, (dim, rank), of the base's vectors."""
-        if self.base.linear:
+        if self.base.linear and axes.any():  # zeros in the table would not stay zeros
             self.table = nn.Parameter(self.table.detach() @ axes, self.table.requires_grad)
         else:
             self.axes = axes

@@ -39,20 +39,19 @@ class SparseMatrix:
             return self._transposed.multiply(x)
         if not has_kernel(x):
             return self._tensor(x) @ x
-        out = x.new_empty(self.csr.shape[0], x.shape[1])
-        self._run(kernels.multiply, x, out)
-        return out
+        padded = _in_whole_lanes(x)
+        out = x.new_empty(self.csr.shape[0], padded.shape[1])
+        self._run(kernels.multiply, padded, out)
+        return _as_wide_as(x, out)
 
     def residuals(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Over a symmetric matrix of targets, each pair counted once: Σ error², and its two gradients."""
         if has_kernel(x):
-            x_gradient, bias_gradient, squares = (
-                x.new_empty(x.shape),
-                x.new_empty(len(x)),
-                x.new_empty(len(x)),
-            )
-            self._run(kernels.residuals, x, bias, x_gradient, bias_gradient, squares)
-            return squares.sum() / 2, x_gradient, bias_gradient
+            padded = _in_whole_lanes(x)
+            x_gradient = x.new_empty(padded.shape)
+            bias_gradient, squares = x.new_empty(len(x)), x.new_empty(len(x))
+            self._run(kernels.residuals, padded, bias, x_gradient, bias_gradient, squares)
+            return squares.sum() / 2, _as_wide_as(x, x_gradient), bias_gradient
         # Two more columns carry the biases through the same products.
         ones = x.new_ones(len(x), 1)
         left, right = torch.cat([x, bias[:, None], ones], 1), torch.cat([x, ones, bias[:, None]], 1)
@@ -94,9 +93,16 @@ class SparseMatrix:
 
 
 def has_kernel(x: Tensor) -> bool:
-    return (
-        x.device.type == "cpu" and x.dtype == torch.float32 and x.shape[1] in range(LANE, _WIDEST + 1, LANE)
-    )
+    return x.device.type == "cpu" and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
+
+
+def _in_whole_lanes(x: Tensor) -> Tensor:
+    missing = -x.shape[1] % LANE
+    return torch.nn.functional.pad(x, (0, missing)) if missing else x
+
+
+def _as_wide_as(x: Tensor, padded: Tensor) -> Tensor:
+    return padded if padded.shape[1] == x.shape[1] else padded[:, : x.shape[1]].clone()
 
 
 def squared_error(targets: SparseMatrix, x: Tensor, bias: Tensor) -> Tensor:

@@ -33,17 +33,21 @@ def test_a_base_beats_biases_and_survives_a_file(split, name, attention, tmp_pat
     base.save(tmp_path / "base.npz")
     loaded = TrainedBase.load(tmp_path / "base.npz")
     assert (loaded.params, loaded.curves) == (base.params, base.curves)
-    assert np.array_equal(loaded.model(Graph(data)).recommender().user_factors, base.recommender.user_factors)
+    assert np.array_equal(loaded.recommender.user_factors, base.recommender.user_factors)
+    trainable, again = (each.model(Graph(data)).recommender() for each in (base, loaded))
+    assert np.array_equal(again.user_factors, trainable.user_factors)
 
 
 @pytest.mark.parametrize(("name", "attention"), [*((name, False) for name in BASES), ("lrgccf", True)])
 def test_a_narrowed_model_starts_as_the_truncated_base(split, name, attention):
     data = split.for_training()
     base = fit_base(data, name, layer_attention=attention)
-    model, expected = base.model(Graph(data)), truncated(base.recommender, base.rank)
-    model.narrow(torch.tensor(principal_axes(base.recommender, base.rank)))
-    assert base.rank < base.recommender.user_factors.shape[1]
-    assert loss(expected, split) <= 1.004 * loss(base.recommender, split)
+    model = base.model(Graph(data))
+    wide = model.recommender()
+    expected = truncated(wide, base.rank)
+    model.narrow(torch.tensor(principal_axes(wide, base.rank)))
+    assert base.rank < wide.user_factors.shape[1]
+    assert loss(expected, split) <= 1.004 * loss(wide, split)
     np.testing.assert_allclose(model.recommender().user_factors, expected.user_factors, atol=1e-4)
 
 
@@ -64,7 +68,7 @@ def test_validation_recovers_from_a_bad_first_guess(split, monkeypatch, factor, 
     good = fit_base(data, "pmf")
     bad = Regularisation(9.5 * factor, 0.031 * factor, 5.0)
     assert loss(
-        fit_base(data, "pmf", like=replace(good, regularisation=bad)).recommender, split
+        fit_base(data, "pmf", like=replace(good, regularisation=bad, fine_tuned=False)).recommender, split
     ) > 1.03 * loss(good.recommender, split)
     monkeypatch.setattr(tuning, "first_guess", lambda graph: bad)
     monkeypatch.setattr(tuning, "_SMALL", 0 if warm else 10**9)

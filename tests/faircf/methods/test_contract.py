@@ -69,6 +69,7 @@ CLAIMS = {
     "faircf-lists": ({"beta": 1.0, "lists": 0.03}, list_leak),
     "kernel": ({"beta": 15.0}, vector_leak),
     "leace": ({}, vector_leak),
+    "exchange": ({}, vector_leak),
     "fairgo": ({"beta": 6.0, "anchor": 8.0}, vector_leak),
     "nips-non": ({"beta": 1.0}, lambda model: gaps(model, np.zeros_like(planted().train.item))),
     "nips-pop": ({"beta": 1.0}, lambda model: gaps(model, planted().train.item)),
@@ -84,8 +85,8 @@ def test_it_learns_and_improves_what_it_claims_to(base, method, tmp_path):
 
     assert unfairness(unfair) > 0.25
     assert unfairness(fair) < 0.6 * unfairness(unfair)
-    # Biases alone keep the planted half star. LEACE gives it up, and has no training to make up for that.
-    margin = 0.01 if method == "leace" else 0
+    # Biases alone keep the planted half star. These give it up, and have no training to make up for that.
+    margin = {"leace": 0.01, "exchange": 0.03}.get(method, 0)
     assert rmse(fair) < rmse(fit(planted(), trained_base(base), "biases", {}).recommender) + margin
 
     fair.save(tmp_path / "model")

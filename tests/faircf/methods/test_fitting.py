@@ -90,7 +90,7 @@ def test_users_without_a_label_are_protected_by_default(demo, demo_base):
 
 def test_two_attributes_are_protected_at_once(demo, demo_base):
     both = replace(demo, protected=demo.protected + demo.unprotected[:1], unprotected=())
-    fitted = fit(both.for_training(), demo_base, "faircf-nic", {"beta": 0.15, "beta_age": 0.04})
+    fitted = fit(both.for_training(), demo_base, "faircf-nic", {})
     assert {"d1_loss_users_gender", "d1_loss_users_age"} <= set(fitted.curves)
     for attribute in both.protected:
         assert leak(demo_base.recommender, attribute) > 0.62

@@ -1,0 +1,111 @@
+"""Every method at its defaults, on data of many shapes. Defaults are judged here, never on one data set."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+import pandas as pd
+from joblib import Memory, Parallel, delayed
+
+from benchmarks.shapes import SHAPES
+from faircf import evaluate, load_data
+from faircf.audit.verdicts import LEVEL, WAYS
+from faircf.bases import TrainedBase, fit_base
+from faircf.data import Split
+from faircf.methods import METHODS, fit
+
+_MOST_EXCESS = 0.03  # of `auc`, over the larger of the base's and the floor
+_LEAST_SHARE_OF_PMF = 0.95  # of nDCG@10
+# A line's base and method.
+LINES = {"pmf": ("pmf", "none")} | {name: ("lrgccf", name) for name in ("biases", "none", *METHODS)}
+
+
+def _shuffled_ml100k() -> Split:
+    split = load_data("ml100k")
+    gender = split.protected[0]
+    return replace(
+        split, protected=(replace(gender, codes=np.random.default_rng(0).permutation(gender.codes)),)
+    )
+
+
+ROWS: dict[str, Callable[[], Split]] = {
+    "ml100k": partial(load_data, "ml100k"),
+    "ml100k, shuffled genders": _shuffled_ml100k,
+    "ml1m": partial(load_data, "ml1m"),
+    "ml1m, clicks": partial(load_data, "ml1m", feedback="implicit"),
+    "lastfm sample, clicks": partial(load_data, "lastfm360k", feedback="implicit"),
+    **{f"synthetic {name}": partial(shape.split, name) for name, shape in SHAPES.items()},
+    **{f"synthetic {name}, clicks": partial(shape.split, name, "implicit") for name, shape in SHAPES.items()},
+}
+
+
+def _split(row: str) -> Split:
+    return ROWS[row]()
+
+
+def _base(row: str, name: str, seed: int, memory: Memory) -> TrainedBase:
+    """As in a study, seed 0 chooses the regularisation, and the other seeds train anew with it."""
+    like = memory.cache(_base, ignore=["memory"])(row, name, 0, memory) if seed else None
+    return fit_base(memory.cache(_split)(row).for_training(), name, seed=seed, like=like)
+
+
+def _figures(row: str, line: str, seed: int, memory: Memory) -> Mapping[str, float]:
+    split, (base, method) = memory.cache(_split)(row), LINES[line]
+    trained = memory.cache(_base, ignore=["memory"])(row, base, seed, memory)
+    model = fit(split.for_training(), trained, method, {}, seed=seed).recommender
+    others = [*(way for way in WAYS if way != "auc"), "paper_auc", "paper_micro_f1", "unprotected"]
+    return evaluate(model, split, seed=seed, full=True, skip=others).metrics
+
+
+def table(runs: pd.DataFrame) -> str:
+    """`runs` has a row, a line, a seed and their metrics. The figures are means over the seeds."""
+    means = runs.groupby(["row", "line"], sort=False).mean()
+    text = ["| data | model | test RMSE | test nDCG@10 | `auc` | its floor |", "|---|---|--:|--:|--:|--:|"]
+    for (row, line), m in zip(means.index, means.to_dict("records"), strict=True):
+        rmse = f"{m['test_rmse']:.4f}" if pd.notna(m.get("test_rmse")) else ""
+        others = " | ".join(f"{m[name]:.3f}" for name in ("test_ndcg_at_10", "auc", "auc_floor"))
+        text.append(f"| {row} | `{line}` | {rmse} | {others} |")
+    return "\n".join(text)
+
+
+def findings(runs: pd.DataFrame) -> list[str]:
+    """The rules that a default must keep, and where they are broken."""
+    means = runs.pivot_table(index="row", columns="line", values=["auc", "auc_floor", "test_ndcg_at_10"])
+    methods = [line for line in means["auc"] if line in METHODS]
+    excess = means["auc"][methods] - means["auc_floor"][methods].clip(lower=means["auc"]["none"], axis=0)
+    share = means["test_ndcg_at_10"]["none"] / means["test_ndcg_at_10"]["pmf"]
+    worst = excess.stack().sort_values(ascending=False)
+    deals = runs[runs["line"] == "exchange"]
+    return [
+        f"The most that a method adds to its base's `auc`, or to the floor: {worst.iloc[0]:+.3f}.",
+        *(f"Too much: {added:+.3f} for {where}." for where, added in worst[worst > _MOST_EXCESS].items()),
+        f"The default base's least share of PMF's nDCG@10: {share.min():.1%}.",
+        *(f"Too little: {part:.1%} on {row}." for row, part in share[share < _LEAST_SHARE_OF_PMF].items()),
+        f"`exchange` fails the permutation test, at its level of {LEVEL:.0%}, "
+        f"in {(deals['auc_p_value'] <= LEVEL).sum()} of {len(deals)} audits.",
+    ]
+
+
+def main(
+    *,
+    rows: tuple[str, ...] = tuple(ROWS),
+    methods: tuple[str, ...] = tuple(METHODS),
+    seeds: tuple[int, ...] = (1, 2, 3),
+    jobs: int = 2,
+    cache: Path = Path("results/suite-cache"),
+) -> None:
+    """Print the table, and what it shows. A stopped run goes on from `cache`: delete that after a change."""
+    memory = Memory(cache, verbose=0)
+    work = list(product(rows, [line for line in LINES if line in methods or line not in METHODS], seeds))
+    measure = delayed(memory.cache(_figures, ignore=["memory"]))
+    figures = Parallel(jobs)(measure(*job, memory) for job in work)
+    runs = pd.concat([pd.DataFrame(work, columns=["row", "line", "seed"]), pd.DataFrame(figures)], axis=1)
+    print(table(runs), "\n".join(f"- {finding}" for finding in findings(runs)), sep="\n\n")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
