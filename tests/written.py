@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from faircf.training.version import TRAINING_VERSION
 from studies import load_study
 from studies.core import records as stored
 from studies.core.files import to_json, write_file
@@ -27,10 +28,13 @@ def figures(rmse, auc, fairness=0.05, ndcg=0.1, **more):
 REFERENCES = {"none": figures(0.8, 0.8, 0.1), "biases": figures(0.9, 0.5, 0.0, 0.05)}
 
 
-def write_study(out, trials, confirmed=None, *, references=REFERENCES, resamples=None, **manifest):
+def write_study(
+    out, trials, confirmed=None, *, references=REFERENCES, resamples=None, alternatives=None, **manifest
+):
     """`trials` are figures, or None for a failure, and follow the two references.
 
     `confirmed` and `resamples` are by trial number: each new seed's figures, and audit.json's resamples.
+    So are `alternatives`, the methods that were tried once beside the search.
     """
     usual = {
         "name": "made-up",
@@ -46,15 +50,17 @@ def write_study(out, trials, confirmed=None, *, references=REFERENCES, resamples
     write_file(folder / stored.MANIFEST, to_json(asdict(manifest)))
     methods = [*references, *manifest.methods * len(trials)]
     for trial, metrics in enumerate([*references.values(), *trials]):
-        params = {} if methods[trial] in references else {"beta": trial / 10}
+        method = (alternatives or {}).get(trial, methods[trial])
+        params = {"beta": trial / 10} if method in manifest.methods else {}
+        made = {"training_version": TRAINING_VERSION, "guaranteed": method == "exchange"}
         outcome = ("COMPLETE", metrics) if metrics else ("FAIL", {}, "the loss is nan")
-        record = Record(trial, methods[trial], params, 0, *outcome)
+        record = Record(trial, method, params, 0, *outcome, **made)
         write_file(stored.trial_folder(folder, trial) / stored.RECORD, to_json(asdict(record)))
         if trial in (resamples or {}):
             audit = to_json({"resamples": resamples[trial]})
             write_file(stored.trial_folder(folder, trial) / stored.AUDIT, audit)
         for seed, again in enumerate((confirmed or {}).get(trial, ()), 1):
-            record = Record(trial, methods[trial], params, seed, "COMPLETE", again)
+            record = Record(trial, method, params, seed, "COMPLETE", again, **made)
             write_file(
                 stored.confirmation_folder(folder, trial, seed) / stored.RECORD, to_json(asdict(record))
             )

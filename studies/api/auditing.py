@@ -1,12 +1,14 @@
 """The audit of a run that a study logged."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from faircf import audit
 from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.recommender import Recommender
 from studies.api.study import StrPath, find_run
+from studies.choosing import findings
 from studies.core.records import EMBEDDINGS
 
 
@@ -31,6 +33,11 @@ def audit_run(
     quick, extra, skip, device
         As for `faircf.evaluate`, where `quick` is the opposite of `full`.
 
+    Returns
+    -------
+    Audit
+        Its `details` also say whether the run is `guaranteed`, and under `guarantee` what that covers.
+
     Raises
     ------
     InputError
@@ -42,4 +49,6 @@ def audit_run(
         raise InputError(f"Run {run} has no embeddings to audit. {record.error}".strip())
     model, split = Recommender.load(embeddings), load_split(study.folder)
     seed = record.seed if seed is None else seed
-    return audit.evaluate(model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device)
+    found = audit.evaluate(model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device)
+    proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record]) or None}
+    return replace(found, details=found.details | proof)

@@ -25,6 +25,7 @@ def register(
     alias: str = "champion",
     model_name: str | None = None,
     trial: int | None = None,
+    guaranteed: bool = False,
     run: str | None = None,
     tracking_uri: str | None = None,
     out: StrPath = ".",
@@ -41,6 +42,8 @@ def register(
         The registered model. By default the study's name, which its refits share.
     trial
         Register this trial instead of the chosen one.
+    guaranteed
+        Register only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
     run
         Register this run instead. Only --run or --trial takes a refit that broke its bounds.
     tracking_uri
@@ -71,7 +74,7 @@ def register(
     registry.check_names(model, alias)
     if not model_name:
         registry.check_ours(store, model)
-    choice = chosen(study, trial)
+    choice = chosen(study, trial, guaranteed)
     if choice.origin and trial is None and (broken := choice.origin.broken(choice.point.record.metrics)):
         raise StudyError(
             f"{study.name} breaks the bounds that it was chosen under: {'; '.join(broken)}. The alias "
@@ -96,6 +99,7 @@ def recommend(
     encoding: str = "utf-8",
     decimal: str | None = None,
     trial: int | None = None,
+    guaranteed: bool = False,
     out: StrPath = ".",
 ) -> Recommendations:
     """Give the top K from the chosen model, leaving out what each user has rated.
@@ -124,6 +128,8 @@ def recommend(
         The decimal mark of --ratings, where it could be read in two ways.
     trial
         Use this trial instead of the chosen one.
+    guaranteed
+        Use only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
 
     Returns
     -------
@@ -145,7 +151,8 @@ def recommend(
     histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
-    found = recommend_from(chosen(study, trial), users or list(histories), all_users, k, histories, path)
+    choice = chosen(study, trial, guaranteed)
+    found = recommend_from(choice, users or list(histories), all_users, k, histories, path)
     return replace(found, notes=[*notes, *found.notes])
 
 

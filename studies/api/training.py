@@ -7,11 +7,12 @@ from typing import Any
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.study import Study, load_study, public
+from studies.choosing import findings
 from studies.choosing.choice import chosen
 from studies.choosing.origin import Origin
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
-from studies.domains.ratings.options import NAMED_KNOBS, ModelOptions
+from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
 from studies.engine.options import RunOptions, StoreOptions
 from studies.shipping import shipping_of
 
@@ -33,6 +34,16 @@ class Training:
     notes: list[str]
 
     @property
+    def warnings(self) -> list[str]:
+        """That it leaks clearly more than its base, if it does."""
+        return findings.warnings(self.study, [self.record])
+
+    @property
+    def guarantee(self) -> str | None:
+        """What is and is not covered, if it is guaranteed."""
+        return findings.guarantee(self.study, [self.record]) or None
+
+    @property
     def row(self) -> dict[str, Any]:
         """Its row of trials.csv."""
         return self.study.row(self.record)
@@ -47,7 +58,14 @@ class Training:
         return self.origin.broken(self.record.metrics) if self.origin else []
 
 
-def train(*, source: str | None = None, refit: bool = False, quiet: bool = False, **flags: Any) -> Training:
+def train(
+    *,
+    source: str | None = None,
+    refit: bool = False,
+    guaranteed: bool = False,
+    quiet: bool = False,
+    **flags: Any,
+) -> Training:
     """Train, audit and log one setting, as `faircf train` does.
 
     Parameters
@@ -56,6 +74,8 @@ def train(*, source: str | None = None, refit: bool = False, quiet: bool = False
         `--from`: take this study's data and chosen setting.
     refit
         With `source`: train on all ratings and audit in full. `ratings` and `users` add next week's data.
+    guaranteed
+        With `source`: take only a guaranteed setting.
     quiet
         Show no progress.
     **flags
@@ -64,7 +84,8 @@ def train(*, source: str | None = None, refit: bool = False, quiet: bool = False
     Returns
     -------
     Training
-        It has `row`, `embeddings`, `notes`, and `broken` for the bounds of the choice that no longer hold.
+        It has `row`, `embeddings`, `warnings`, `guarantee` and `notes`. `broken` lists the bounds of the
+        choice that no longer hold.
 
     Raises
     ------
@@ -77,6 +98,8 @@ def train(*, source: str | None = None, refit: bool = False, quiet: bool = False
             raise InputError(
                 "--refit goes with --from NAME: it trains that study's chosen setting on all ratings."
             )
+        if guaranteed:
+            raise InputError("--guaranteed goes with --from NAME. Without it, pass --method exchange.")
         split = data.load()
 
         from studies.domains.ratings.problem import training_problem
@@ -86,7 +109,7 @@ def train(*, source: str | None = None, refit: bool = False, quiet: bool = False
         earlier = load_study(source, out=stores.out)
         _check_flags_with_source(flat(model, data), refit)
         shipping_of(earlier)
-        choice, seed = chosen(earlier), flags.get("seed")
+        choice, seed = chosen(earlier, guaranteed=guaranteed), flags.get("seed")
 
         from studies.domains.ratings.refit import retraining_problem
 
@@ -99,12 +122,13 @@ def train(*, source: str | None = None, refit: bool = False, quiet: bool = False
     from studies.engine.coordinator import coordinate
 
     with coordinate(problem, RunOptions(**flat(stores), jobs=1), quiet=quiet) as coordinator:
-        job = replace(job, trial=len(coordinator.study.records))
+        last = max((record.trial for record in coordinator.study.records), default=-1)
+        job = replace(job, trial=last + 1)
         coordinator.work_through("Training", [job])
     study = public(coordinator.study)
     record, origin = study.record(job.trial), Origin.read(study, job.trial)
     notes = [*origin.sentences(record.metrics), *about_new_data(study.manifest.data)] if origin else []
-    return Training(study, record, origin, notes)
+    return Training(study, record, origin, notes + findings.remarks(study, record))
 
 
 def _check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
@@ -115,6 +139,6 @@ def _check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
     for name, value in given.items():
         # A DataFrame cannot be compared, and stands only where the default is None.
         is_given = value is not None if usual[name] is None else value != usual[name]
-        if is_given and name not in allowed:
+        if is_given and name not in allowed and not (name == "method" and value == USUAL_METHOD):
             why = "it needs --refit" if name in _FOR_NEW_DATA else "the study gives the data and the setting"
             raise InputError(f"--{name.replace('_', '-')} does not go with --from: {why}.")

@@ -9,8 +9,9 @@ from faircf.errors import InputError
 from studies.choosing import words
 from studies.choosing.decision import Decision
 from studies.choosing.explanation import as_text
-from studies.choosing.points import Point, best_of, candidates, nearest, qualifying
-from studies.choosing.request import Bound, Request, Rule
+from studies.choosing.noise import Noise
+from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
+from studies.choosing.request import Bound, Request, Rule, deciding
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json, write_file
 from studies.core.records import COMPLETE, EMBEDDINGS
@@ -30,17 +31,35 @@ class NoChoiceError(StudyError):
     def __init__(self, study: Study, rule: Rule) -> None:
         self.bounds = [str(bound) for bound in rule.bounds]
         self.nearest = [
-            study.row(point.record) | {"misses": list(map(str, point.misses(rule.bounds)))}
+            study.row(point.record) | {"misses": _misses(study, point, rule)}
             for point in nearest(study, rule, _NEAREST)
         ]
-        wanted = listed([words.bound_in_words(bound, study) for bound in rule.bounds] or [rule.goal])
-        lines = [f"  trial {row['trial']}: {'; '.join(row['misses'])}" for row in self.nearest]
-        super().__init__(
-            f"No trial of {study.manifest.title} has {wanted}. The nearest:\n" + "\n".join(lines) + "\n"
-            "Loosen a bound, run more trials, or take one with --trial."
-            if lines
-            else f"{study.manifest.title} has no finished trial to choose, its references aside."
-        )
+        title, kind = study.manifest.title, "guaranteed trial" if rule.guaranteed else "trial"
+        if self.nearest:
+            wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
+            if any(row["leaks_more_than_base"] for row in self.nearest):
+                wanted.append("no more leak than the unfair base")
+            lines = [f"  trial {row['trial']}: {'; '.join(row['misses'])}\n" for row in self.nearest]
+            said = f"No {kind} of {title} has {listed(wanted or [rule.goal])}. The nearest:\n{''.join(lines)}"
+            said += "Loosen a bound, run more trials, or take one with --trial."
+        elif not rule.guaranteed:
+            said = f"{title} has no finished trial to choose, its references aside."
+        elif guarantee := study.domain.guarantee:
+            said = (
+                f"{title} has no guaranteed trial. Run its command again with no --method and more --trials, "
+                f"or run a study with --method {guarantee.method}."
+            )
+        else:
+            said = f"{title} has no guaranteed trial: no method for {study.domain.name} has a guarantee."
+        super().__init__(said)
+
+
+def _misses(study: Study, point: Point, rule: Rule) -> list[str]:
+    leaks = [
+        f"{e.metric} {e.value:.4f} is clearly above the base's {e.base:.4f}"
+        for e in study.excess_leaks(point.record)
+    ]
+    return leaks + [str(miss) for miss in point.misses(rule.bounds)]
 
 
 class Choice(Decision):
@@ -80,6 +99,8 @@ def decide(study: Study, request: Request) -> Choice:
     rule = Rule.of(request, study)
     if request.trial is not None:
         point = _by_number(study, request.trial)
+        if request.guaranteed and not point.record.guaranteed:
+            raise StudyError(f"Trial {point.trial} of {study.name} is not guaranteed.")
         asked = request.bounds(study)
         if missed := point.misses(asked):
             raise StudyError(f"Trial {point.trial} does not meet the bounds: {listed(missed)}.")
@@ -88,15 +109,29 @@ def decide(study: Study, request: Request) -> Choice:
         )
     if not (points := qualifying(study, rule)):
         raise NoChoiceError(study, rule)
-    return Choice(study, best_of(points, study, rule), rule, _reason(points, study, rule), request)
+    pool = competing(points, rule)
+    best = best_of(pool, study, rule)
+    preferred = Noise(study).preferred(best, pool, deciding(rule.goal, study))
+    if not preferred:
+        return Choice(study, best, rule, f"It is {_standing(pool, study, rule)}.", request)
+    reason = (
+        f"It ties within noise with trial {best.trial}, which is {_standing(pool, study, rule)}. Among those "
+        f"that tie, it is {words.goal_in_words(study.domain.tie_breaker, study)}."
+    )
+    return Choice(study, preferred[0], rule, reason, request)
 
 
-def _reason(points: Sequence[Point], study: Study, rule: Rule) -> str:
-    confirmed = [point for point in points if point.confirmed and not rule.unconfirmed]
-    count, kind = len(confirmed or points), "confirmed trial" if confirmed else "trial"
-    best = f"{words.goal_in_words(rule.goal, study)} of the {count} {kind}s"
+def _standing(pool: Sequence[Point], study: Study, rule: Rule) -> str:
+    """What the best of the pool is, as in "the most accurate of the 3 confirmed trials with ..."."""
+    confirmed = bool(pool[0].confirmed) and not rule.unconfirmed
+    kind = f"{'confirmed ' * confirmed}{'guaranteed ' * rule.guaranteed}trial"
+    among = (
+        f"{words.goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
+        if len(pool) > 1
+        else f"the only {kind}"
+    )
     bounds = [words.bound_in_words(bound, study) for bound in rule.bounds]
-    return f"It is {best if count > 1 else f'the only {kind}'}{f' with {listed(bounds)}' if bounds else ''}."
+    return f"{among} with {listed(bounds)}" if bounds else among
 
 
 def is_recorded(study: Study) -> bool:
@@ -110,19 +145,24 @@ def recorded(study: Study) -> Choice | None:
     stored = read_json(study.folder / CHOICE)
     try:
         request = Request(**stored["request"])
-        rule = Rule(stored["goal"], tuple(map(Bound.parse, stored["bounds"])), request.unconfirmed)
+        bounds = tuple(map(Bound.parse, stored["bounds"]))
+        rule = Rule(stored["goal"], bounds, request.unconfirmed, request.guaranteed)
         return Choice(study, _by_number(study, stored["trial"]), rule, stored["reason"], request)
     except (KeyError, TypeError) as error:
         raise InputError(f"Cannot read {study.folder / CHOICE}: {error}. Choose again.") from None
 
 
-def chosen(study: Study, trial: int | None = None) -> Choice:
-    """What ships: this trial, or the recorded choice, or what `choose` gives when nothing is asked."""
-    if trial is None and (choice := recorded(study)):
+def chosen(study: Study, trial: int | None = None, guaranteed: bool = False) -> Choice:
+    """What ships: this trial, or the recorded choice, or what `choose` gives when nothing is asked.
+
+    `guaranteed` passes over a recorded choice that is not.
+    """
+    if trial is None and (choice := recorded(study)) and (choice.point.record.guaranteed or not guaranteed):
         return choice
     if trial is None and study.manifest.kind == "train" and (points := candidates(study)):
-        return replace(decide(study, Request(trial=points[-1].trial)), reason="It was trained last.")
-    return decide(study, Request(trial=trial))
+        last = decide(study, Request(trial=points[-1].trial, guaranteed=guaranteed))
+        return replace(last, reason="It was trained last.")
+    return decide(study, Request(trial=trial, guaranteed=guaranteed))
 
 
 def unchosen(choice: Choice) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Point, qualifying
-from studies.choosing.request import KNEE, Request, Rule
+from studies.choosing.request import Request, Rule, deciding
 from studies.core.study import Study
 
 
@@ -34,8 +34,7 @@ class Decision:
 
     @property
     def deciding(self) -> list[str]:
-        """The metrics that ranked the points."""
-        return list(self.study.manifest.objectives) if self.rule.goal == KNEE else [self.rule.goal]
+        return deciding(self.rule.goal, self.study)
 
     @cached_property
     def origin(self) -> Origin | None:

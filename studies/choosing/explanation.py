@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from studies.choosing import words
+from studies.choosing import findings, words
 from studies.choosing.decision import Decision
 from studies.choosing.points import Point, best_of, qualifying
-from studies.choosing.request import KNEE, standing_bounds
+from studies.choosing.request import KNEE, Rule, standing_bounds
 from studies.core import text
 from studies.core.domain import TEST, MetricSpec
 from studies.core.files import read_json
@@ -71,6 +71,49 @@ def lines(choice: Decision) -> list[Line]:
     return on_validation + [Line(study.domain.metric(n), point.base.get(n), stored[n]) for n in twins]
 
 
+def headline(choice: Decision) -> str:
+    """What it gains on the unfair base, and what that costs."""
+    study, found = choice.study, {line.spec.name: line for line in lines(choice) if line.base is not None}
+    gains = [found.pop(name) for name in (study.unfairness, study.domain.tie_breaker) if name in found]
+    if not gains:
+        return ""
+    moved = listed(
+        [f"the {line.spec.label} goes from {line.base:.3f} to {line.chosen:.3f}" for line in gains]
+    )
+    moved += f", where {gains[0].spec.reading}" if gains[0].spec.reading else ""
+    costs = [
+        f"{line.spec.label} is {str(line.change).lstrip('+-')} "
+        f"{'better' if line.better else 'worse'}{' (within noise)' * line.within_noise}"
+        for name, line in found.items()
+        if name in study.qualities
+    ]
+    return f"Against the unfair model, {moved}." + (f" Its {listed(costs)}." if costs else "")
+
+
+def alternatives(study: Study) -> list[str]:
+    """What each method that was tried once, beside the search, gains and costs."""
+    said = []
+    for record in study.alternatives:
+        name = f"Trial {record.trial}, {record.method} at its defaults,"
+        if record.error:
+            said.append(f"{name} failed: {record.error}.")
+        else:
+            place = "on the front" if record.trial in study.on_front else "off the front"
+            cost = headline(Decision(study, Point.of(study, record), Rule(KNEE, ()), ""))
+            said.append(f"{name} is {'guaranteed and ' * record.guaranteed}{place}. {cost}")
+    return said
+
+
+def warnings(choice: Decision) -> list[str]:
+    """That the chosen trial leaks more than its base, or else that others of the study do."""
+    study = choice.study
+    return findings.warnings(study, [choice.point.record]) or findings.warnings(study, study.searched)
+
+
+def guarantee(choice: Decision) -> str:
+    return findings.guarantee(choice.study, [choice.point.record])
+
+
 def origin(choice: Decision) -> list[str]:
     return choice.origin.sentences(choice.point.record.metrics) if choice.origin else []
 
@@ -115,7 +158,8 @@ def cautions(choice: Decision) -> list[str]:
         said.append(
             f"It was not confirmed with new seeds, and the best of many trials flatters itself.{audit}"
         )
-    return said + _unconfirmed_rival(choice) + _against_references(choice) + _leaks(choice)
+    said += _unconfirmed_rival(choice) + _against_references(choice) + _leaks(choice)
+    return said + findings.remarks(study, point.record)
 
 
 def _unconfirmed_rival(choice: Decision) -> list[str]:
@@ -172,12 +216,14 @@ def table(choice: Decision) -> str:
 
 def as_text(choice: Decision) -> str:
     notes = [basis(choice), *not_measured(choice), ties(choice), *(f"Note: {c}" for c in cautions(choice))]
-    return "\n".join([choice.heading, choice.reason, "", table(choice), "", *filter(None, notes)])
+    head = [*(f"WARNING: {warning}" for warning in warnings(choice)), choice.heading, choice.reason]
+    return "\n".join([*head, "", table(choice), "", *filter(None, [guarantee(choice), *notes])])
 
 
 def as_json(choice: Decision) -> dict[str, Any]:
     study, compared = choice.study, ("base", "chosen", "better", "within_noise")
     return {
+        "warnings": warnings(choice),
         **{f"confirmed_{spec.name}": None for spec in study.domain.metrics if spec.needs},
         **choice.row,
         **study.about,
@@ -188,6 +234,7 @@ def as_json(choice: Decision) -> dict[str, Any]:
         "against_base": {
             one.spec.name: {key: getattr(one, key) for key in compared} for one in lines(choice)
         },
+        "guarantee": guarantee(choice) or None,
         "tied": choice.tied,
         "notes": [*not_measured(choice), *cautions(choice)],
     }

@@ -1,12 +1,13 @@
 """Whether two trials differ by more than chance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from statistics import fmean
-from typing import Any
 
-from faircf.audit import paired_error
+import numpy as np
+
+from faircf.arrays import Floats
 from studies.choosing.points import Point
 from studies.core.files import read_json
 from studies.core.records import AUDIT
@@ -20,26 +21,26 @@ class Noise:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._details = cache(self._read)
+        self._resamples = cache(self._read_resamples)
+        self._seed_variance = cache(self._mean_seed_variance)
 
     def margin(self, first: Point, second: Point, metric: str) -> float | None:
         """The difference that chance exceeds one time in twenty. None if the study cannot tell."""
-        details = [self._details(point.trial) for point in (first, second)]
+        one, other = (self._resamples(point.trial).get(metric) for point in (first, second))
         errors = [point.figures.get(f"{metric}_se") for point in (first, second)]
         variances = []
-        if all(metric in each["resamples"] for each in details):
-            variances.append(paired_error(details[0], details[1], metric) ** 2)
+        if one is not None and other is not None:
+            # Both resample the same users, so what is hard for both models cancels.
+            variances.append(float((one - other) @ (one - other)) / (len(one) - 1))
         elif errors[0] is not None and errors[1] is not None:
             variances.append(errors[0] ** 2 + errors[1] ** 2)
-        if seed_variances := self._seed_variances(metric):
-            variances.append(2 * fmean(seed_variances))
+        if (of_seeds := self._seed_variance(metric)) is not None:
+            variances.append(2 * of_seeds)
         return _Z_95 * math.sqrt(sum(variances)) if variances else None
 
     def tied(self, first: Point, second: Point, metrics: Sequence[str]) -> bool | None:
         """Whether the two are within noise in each of those metrics whose noise is known."""
-        # A confirmed figure faced a wider panel, so it compares only with another confirmed one.
-        both = first.confirmed and second.confirmed
-        one, other = (point.figures if both else point.record.metrics for point in (first, second))
+        one, other = _comparable(first, second)
         within = [
             abs(one[metric] - other[metric]) <= margin
             for metric in metrics
@@ -49,10 +50,30 @@ class Noise:
         ]
         return all(within) if within else None
 
-    def _seed_variances(self, metric: str) -> list[float]:
-        name = f"confirmed_{metric}_seed_sd"
-        return [figures[name] ** 2 for figures in self._study.confirmed.values() if name in figures]
+    def preferred(self, point: Point, others: Sequence[Point], metrics: Sequence[str]) -> list[Point]:
+        """Those that tie with the point and beat it in the domain's tie-breaker, the best first."""
+        spec = self._study.domain.metric(self._study.domain.tie_breaker)
 
-    def _read(self, trial: int) -> dict[str, Any]:
+        def beats(rival: Point) -> bool:
+            ours, theirs = (figures.get(spec.name) for figures in _comparable(point, rival))
+            return ours is not None and theirs is not None and spec.sign * (theirs - ours) < 0
+
+        rivals = [rival for rival in others if beats(rival) and self.tied(point, rival, metrics)]
+        return sorted(rivals, key=lambda rival: spec.sign * rival.figures[spec.name])
+
+    def _mean_seed_variance(self, metric: str) -> float | None:
+        name = f"confirmed_{metric}_seed_sd"
+        variances = [figures[name] ** 2 for figures in self._study.confirmed.values() if name in figures]
+        return fmean(variances) if variances else None
+
+    def _read_resamples(self, trial: int) -> dict[str, Floats]:
+        """By metric, each less its mean."""
         path = self._study.trial_folder(trial) / AUDIT
-        return {"resamples": read_json(path).get("resamples", {}) if path.is_file() else {}}
+        stored = read_json(path).get("resamples", {}) if path.is_file() else {}
+        return {metric: np.array(values) - fmean(values) for metric, values in stored.items()}
+
+
+def _comparable(first: Point, second: Point) -> list[Mapping[str, float]]:
+    """A confirmed figure faced a wider panel, so it compares only with another confirmed one."""
+    both = first.confirmed and second.confirmed
+    return [point.figures if both else point.record.metrics for point in (first, second)]

@@ -21,6 +21,7 @@ class Origin:
     limits: list[str]  # the choice's bounds, with shares of the base worked out
     figures: dict[str, float]  # those that it was chosen on
     refit: bool
+    trained_differently: bool = False  # an earlier version trained the trial that was chosen
 
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
@@ -47,6 +48,8 @@ class Origin:
     def sentences(self, metrics: Mapping[str, float]) -> list[str]:
         again = "on all ratings and audited in full" if self.refit else "again"
         said = [f"This is the setting of trial {self.trial} of {self.study}, trained {again}."]
+        if self.trained_differently:
+            said.append("An earlier version of faircf trained that trial differently: this is another model.")
         kept = [c for c in self.constraints if c.metric in metrics and c.excess(metrics) <= 0]
         if broken := self.broken(metrics):
             said.append(f"It BREAKS the bounds that it was chosen under: {listed(broken)}.")

@@ -6,6 +6,7 @@ studies/report/choose.js does the same for the report's sliders. Change the two 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from studies.choosing.request import KNEE, Bound, Rule
 from studies.core.front import Constraint
@@ -49,7 +50,7 @@ class Point:
     def trial(self) -> int:
         return self.record.trial
 
-    @property
+    @cached_property
     def figures(self) -> dict[str, float]:
         """What a choice is decided on."""
         return {**self.record.metrics, **self.confirmed}
@@ -73,22 +74,29 @@ class Point:
         return None if measured else Miss(Constraint(bound.metric, bound.at_most, bound.value), None)
 
 
-def candidates(study: Study) -> list[Point]:
+def candidates(study: Study, guaranteed: bool = False) -> list[Point]:
     """Every finished trial but the references. One off the front may be the best that keeps its lists."""
-    return [Point.of(study, record) for record in study.searched if record.state == COMPLETE]
+    finished = [record for record in study.searched if record.state == COMPLETE]
+    return [Point.of(study, record) for record in finished if record.guaranteed or not guaranteed]
 
 
 def qualifying(study: Study, rule: Rule) -> list[Point]:
+    """The points that meet the rule. None of them leaks more than its base."""
     return [
         point
-        for point in candidates(study)
-        if not point.misses(rule.bounds) and (rule.goal == KNEE or rule.goal in point.figures)
+        for point in candidates(study, rule.guaranteed)
+        if rule.goal in (KNEE, *point.figures)
+        and not point.misses(rule.bounds)
+        and not study.excess_leaks(point.record)
     ]
 
 
-def best_of(points: Sequence[Point], study: Study, rule: Rule) -> Point:
+def competing(points: Sequence[Point], rule: Rule) -> Sequence[Point]:
     """The best of many noisy trials flatters itself, so confirmed points come first if there are any."""
-    pool = [point for point in points if point.confirmed and not rule.unconfirmed] or points
+    return [point for point in points if point.confirmed and not rule.unconfirmed] or points
+
+
+def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
     if rule.goal == KNEE:
         knee = by_distance_to_ideal(study, [replace(p.record, metrics=p.figures) for p in pool])[0]
         return next(point for point in pool if point.trial == knee.trial)
@@ -98,7 +106,7 @@ def best_of(points: Sequence[Point], study: Study, rule: Rule) -> Point:
 
 def nearest(study: Study, rule: Rule, count: int) -> list[Point]:
     """The points that miss the bounds by least, in units of each metric's spread over the study."""
-    points = candidates(study)
+    points = candidates(study, rule.guaranteed)
     everything = [point.figures for point in points] + [record.metrics for record in study.references]
     spreads = {}
     for bound in rule.bounds:

@@ -54,6 +54,8 @@ class Request:
     """A bound on any logged metric, as in 'auc_lists<=0.6' or 'recall_at_10>=95%'. Repeat it for more."""
     best: str | None = None
     """The metric to be best at within the bounds, or knee. By default the bounds decide."""
+    guaranteed: bool = False
+    """Pick among the guaranteed points, on the front or not. The default floor on nDCG@10 then only warns."""
     unconfirmed: bool = False
     """Let trials that were not confirmed compete with those that were."""
     trial: int | None = None
@@ -74,6 +76,7 @@ class Rule:
     goal: str  # a metric, or KNEE
     bounds: tuple[Bound, ...]
     unconfirmed: bool = False
+    guaranteed: bool = False
 
     @classmethod
     def of(cls, request: Request, study: Study) -> "Rule":
@@ -87,8 +90,15 @@ class Rule:
         # A budget on accuracy is there to be spent on fairness, unless fairness is bounded too.
         is_budget = study.accuracy in bounded and study.unfairness not in bounded
         implied = KNEE if not asked else study.unfairness if is_budget else study.accuracy
-        bounds = dict.fromkeys([*asked, *standing_bounds(study, bounded)])
-        return cls(request.best or implied, tuple(bounds), request.unconfirmed)
+        # Whoever asks for a guarantee has set it above the usual floors, and is told if it misses them.
+        without_floor = study.domain.must_keep if request.guaranteed else bounded
+        bounds = dict.fromkeys([*asked, *standing_bounds(study, without_floor)])
+        return cls(request.best or implied, tuple(bounds), request.unconfirmed, request.guaranteed)
+
+
+def deciding(goal: str, study: Study) -> list[str]:
+    """The metrics that rank the points."""
+    return list(study.manifest.objectives) if goal == KNEE else [goal]
 
 
 def floors(study: Study) -> list[Bound]:

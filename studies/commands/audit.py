@@ -77,7 +77,9 @@ def audit(
 
     if json:
         details = {name: value for name, value in result.details.items() if name != "resamples"}
-        return print_json({"run_id": run, "embeddings": embeddings} | result.metrics | details)
+        return print_json(
+            {"run_id": run, "embeddings": embeddings, "guaranteed": False} | result.metrics | details
+        )
     print_audit(f"run {run}" if run else str(embeddings), result)
 
 
@@ -86,6 +88,8 @@ def print_audit(subject: str, result: Audit) -> None:
     where = f" on {details['dataset']}" if details["dataset"] else ""
     title = f"{'Full' if details['full'] else 'Quick'} audit of {subject}{where}"
     print_lines(with_caveat(title, details["caveat"]))
+    if details.get("guarantee"):
+        print_lines("", details["guarantee"])
 
     if verdicts := details["verdicts"]:
         print("\nWhat an attacker learns (AUC: 0.5 is chance, 1 is certainty)\n")

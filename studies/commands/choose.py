@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from studies.api.study import load_study
 from studies.choosing.choice import CHOICE, NoChoiceError
 from studies.choosing.explanation import as_json, as_text
+from studies.choosing.findings import warnings
 from studies.choosing.request import Request
 from studies.commands.common import Json, Out, command_app, command_line, flags, print_json, print_lines
 from studies.domains.flags import flat
@@ -26,7 +27,9 @@ def choose(
     """Pick an operating point, and record the choice for report, register, recommend and train --from.
 
     With bounds it takes the most accurate trial within them. With a budget on accuracy and no bound on auc,
-    it takes the lowest auc. With neither, it takes the knee. It exits with 1 if no trial qualifies.
+    it takes the lowest auc. With neither, it takes the knee. Among trials that tie within noise, it takes the
+    one whose lists leak least. It passes over trials that leak more than their base, and exits with 1 if no
+    trial qualifies.
 
     Parameters
     ----------
@@ -38,7 +41,8 @@ def choose(
         choice = study.choose(**flat(request))
     except NoChoiceError as none:
         if json:
-            print_json({"name": study.name, "trial": None, "bounds": none.bounds, "nearest": none.nearest})
+            found = {"name": study.name, "trial": None, "bounds": none.bounds, "nearest": none.nearest}
+            print_json({"warnings": warnings(study, study.searched), **found})
         raise
     if json:
         return print_json(as_json(choice))

@@ -36,7 +36,7 @@ def command_for(name: str, function: Callable[..., T], show: Callable[[T, bool],
     def command(*args: Any, json: bool = False, **kwargs: Any) -> None:
         show(on_stderr(function, *args, **kwargs), json)
 
-    types["out"] = Out
+    types |= {"out": Out, "guaranteed": Annotated[bool, Parameter(negative=())]}
     own = [
         p.replace(annotation=types.get(p.name, p.annotation))
         for p in inspect.signature(function).parameters.values()
@@ -77,7 +77,8 @@ def print_json(values: Mapping[str, Any]) -> None:
 
 
 def print_with_choice(choice: "Decision", **values: Any) -> None:
-    print_json({**choice.study.about, "trial": choice.trial, "run_id": choice.row.get("run_id"), **values})
+    trial = {name: choice.row.get(name) for name in ("trial", "run_id", "guaranteed")}
+    print_json(choice.study.about | trial | values)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -86,6 +87,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def print_lines(*lines: str) -> None:
     print(*map(printable, lines), sep="\n")
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print_lines(f"WARNING: {warning}")
 
 
 def command_line(out: Path, *words: str) -> str:

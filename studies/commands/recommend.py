@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from faircf.serving.model import FALLBACK, FOLDED_IN
 from studies.api.shipping import recommend
-from studies.commands.common import command_for, print_lines, print_table, print_with_choice
+from studies.commands.common import command_for, print_lines, print_table, print_warnings, print_with_choice
 from studies.shipping.recommendations import Recommendations
 
 _SOURCES = {FOLDED_IN: " (new, folded in)", FALLBACK: " (unknown, so this is the average user's list)"}
@@ -17,6 +17,7 @@ _SOURCES = {FOLDED_IN: " (new, folded in)", FALLBACK: " (unknown, so this is the
 def show(found: Recommendations, json: bool) -> None:
     if json:
         return print_with_choice(**vars(found))
+    print_warnings(found.warnings)
     print(found.choice.heading)
     if found.output:
         print(f"Wrote {found.rows:,} recommendations for {found.users:,} user(s) to {found.output}")

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from studies.commands.common import command_line, print_json, print_lines, print_table
+from studies.choosing import findings
+from studies.choosing.explanation import alternatives
+from studies.commands.common import command_line, print_json, print_lines, print_table, print_warnings
 from studies.core.domain import TEST
 from studies.core.errors import StudyError
 from studies.core.records import Record
@@ -21,6 +23,7 @@ def print_study(study: Study, json: bool) -> None:
 def summary(study: Study) -> dict[str, Any]:
     manifest = study.manifest
     return {
+        "warnings": findings.warnings(study, study.searched),
         **study.about,
         "objectives": manifest.objectives,
         "constraints": manifest.constraints,
@@ -28,6 +31,9 @@ def summary(study: Study) -> dict[str, Any]:
         "failed": study.failed,
         "front": [study.row(record) for record in study.front_records],
         "references": [study.row(record) for record in study.references],
+        "alternatives": [study.row(record) for record in study.alternatives],
+        "guarantee": findings.guarantee(study, study.searched) or None,
+        "notes": [*alternatives(study), *_notes(study)],
         "dominated_by_references": study.dominated_by_references(),
         "hypervolume": study.hypervolumes(),
         "reference_point": study.reference_point,
@@ -41,15 +47,19 @@ def summary(study: Study) -> dict[str, Any]:
 
 def _print_for_people(study: Study) -> None:
     manifest, shown = study.manifest, [*study.front_records, *study.references]
+    off_the_front = [record for record in study.alternatives if record.trial not in study.on_front]
     trials = f"{len(study.searched)} trials" + (f" ({study.failed} failed)" if study.failed else "")
+    print_warnings(findings.warnings(study, study.searched))
     print(f"\n{manifest.title}: {len(study.on_front)} of {trials} are on the front\n")
     _table(study, shown, manifest.knobs, [*study.notable, *(TEST + name for name in study.qualities)])
     legend = "Figures are on validation unless they start with test_. The last rows are the references."
     print_lines("", legend, *_notes(study))
-    if confirmed := [record for record in shown if record.trial in study.confirmed]:
+    if confirmed := [record for record in [*shown, *off_the_front] if record.trial in study.confirmed]:
         wider = ", and attacked by a wider panel" if study.domain.has_full_audit else ""
         print(f"\nConfirmed: trained again with new seeds{wider}\n")
         _table(study, confirmed, [], ["seeds", *study.notable], "confirmed_")
+    for paragraph in filter(None, [*alternatives(study), findings.guarantee(study, study.searched)]):
+        print_lines("", paragraph)
     print(f"\nTrials: {study.folder / 'trials.csv'}")
     if study.searched:
         print(f"Plot:   {study.folder / 'front.png'}")
@@ -62,8 +72,12 @@ def _notes(study: Study) -> list[str]:
         "it is at least as good in every objective."
         for method, trials in study.dominated_by_references().items()
     ]
-    if study.domain.remarks:
-        notes += study.domain.remarks(study.manifest, study.references)
+    notes += [*findings.remarks(study), *study.manifest.data.get("notes", [])]
+    if (guarantee := study.domain.guarantee) and guarantee.method in study.manifest.methods:
+        notes.append(
+            f"{guarantee.method} gets one trial. It has no knob to search, and picking the best of several "
+            "runs would break its guarantee."
+        )
     if study.constraints and study.searched and not study.on_front:
         notes.append(
             f"No trial meets {' and '.join(study.manifest.constraints)}. Run more, or loosen a bound."
@@ -81,7 +95,7 @@ def _table(study: Study, records: list[Record], knobs: list[str], names: list[st
         (
             [
                 row["trial"],
-                term(row["method"]).label,
+                term(row["method"]).label + " (guaranteed)" * row["guaranteed"],
                 *(f"{row[knob]:g}" if knob in row else None for knob in knobs),
                 *(row.get(prefix + name) for name in names),
             ]

@@ -15,6 +15,7 @@ from studies.commands.common import (
     print_json,
     print_lines,
     print_table,
+    print_warnings,
 )
 from studies.core.errors import StudyError
 from studies.core.naming import changed
@@ -30,6 +31,7 @@ def train(
     *,
     source: Annotated[str | None, Parameter(name="--from")] = None,
     refit: Annotated[bool, Parameter(negative=())] = False,
+    guaranteed: Annotated[bool, Parameter(negative=())] = False,
     json: Json = False,
     model: Annotated[ModelOptions, flags("Model")] = ModelOptions(),  # noqa: B008
     stores: Annotated[StoreOptions, flags("Output")] = StoreOptions(),  # noqa: B008
@@ -43,9 +45,11 @@ def train(
         Take this study's data and chosen setting, and exit with 1 if the bounds of the choice are broken.
     refit
         With --from: train on all ratings and audit in full. --ratings and --users add next week's data.
+    guaranteed
+        With --from: take only a guaranteed setting.
     """
     given = changed(flat(model, stores, data), flat(ModelOptions(), StoreOptions(), DataOptions()))
-    done = on_stderr(training.train, source=source, refit=refit, **given)
+    done = on_stderr(training.train, source=source, refit=refit, guaranteed=guaranteed, **given)
     if json:
         _print_json(done)
     elif not done.record.error:
@@ -57,7 +61,8 @@ def train(
 
 
 def _print_json(done: training.Training) -> None:
-    values = done.row | done.study.about | {"folder": done.study.folder, "embeddings": done.embeddings}
+    values = {"warnings": done.warnings, **done.row, **done.study.about}
+    values |= {"guarantee": done.guarantee, "folder": done.study.folder, "embeddings": done.embeddings}
     if origin := done.origin:
         values |= {"from": origin.study, "from_trial": origin.trial, "refit": origin.refit}
         values |= {"bounds": origin.limits, "broken": done.broken}
@@ -67,17 +72,24 @@ def _print_json(done: training.Training) -> None:
 
 def _print_for_people(done: training.Training) -> None:
     study, origin, metrics = done.study, done.origin, done.record.metrics
+    print_warnings(done.warnings)
     print(f"\n{study.manifest.title}: {study.run_name(done.record)}\n")
     bounded = [limit.metric for limit in origin.constraints] if origin else []
     names = [
         name for name in dict.fromkeys([*study.notable, *study.manifest.columns, *bounded]) if name in metrics
     ]
+    base = study.yardsticks(done.record).get(study.manifest.references[0], {})
     before = origin.figures if origin else {}
-    print_table(["metric", "when chosen", "now"], [[name, before.get(name), metrics[name]] for name in names])
+    print_table(
+        ["metric", "unfair base", "when chosen", "now" if origin else f"trial {done.record.trial}"],
+        [[name, base.get(name), before.get(name), metrics[name]] for name in names],
+    )
     print_lines(
         "", "Figures are on validation unless they start with test_. --json gives every metric.", *done.notes
     )
+    if done.guarantee:
+        print_lines("", done.guarantee)
     print(f"\nRun:        {done.row['run_id']}\nEmbeddings: {done.embeddings}")
     print(f"Browse:     {command_line(study.out, 'ui', study.name)}")
-    if origin and not done.broken:
+    if origin and not (done.broken or done.warnings):
         print(f"Next:       {command_line(study.out, 'register', study.name)}")

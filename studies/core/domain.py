@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from faircf.serving.model import ServedModel
 
 TEST = "test_"  # starts the name of a figure on test data, on which nothing may be decided
+Figures = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,24 @@ class PublishedTable(NamedTuple):
     citation: str
 
 
+class Guarantee(NamedTuple):
+    """A method whose fairness is proved, and not only audited."""
+
+    method: str
+    covered: str
+    not_covered: str
+
+
 class Served(NamedTuple):
     model: "ServedModel"
-    fold_in: Mapping[str, float]  # the audit of new users; empty where they were not asked for
+    fold_in: Figures  # the audit of new users; empty where they were not asked for
     new_users: str  # what that audit means
 
 
 @dataclass(frozen=True)
 class Shipping:
     # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
-    serve: Callable[[Path, Record, Mapping[str, float], bool], Served]
+    serve: Callable[[Path, Record, Figures, bool], Served]
     limits: Sequence[str]  # for the model card
 
 
@@ -79,7 +88,12 @@ class Domain:
     must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
     terms: Mapping[str, Term] = field(default_factory=dict)  # by the name of a knob or reference
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
-    remarks: Callable[[Manifest, Sequence[Record]], list[str]] | None = None  # gets the references
+    tie_breaker: str = ""  # the metric that decides among points that tie within noise
+    # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
+    leaks_more: Callable[[Figures, Figures], list[str]] | None = None
+    remarks: Callable[[Mapping[str, Figures]], list[str]] | None = None  # on the references, by method
+    guarantee: Guarantee | None = None
+    training_version: int = 1  # rises when the same settings train another model
     published: Callable[[Manifest], PublishedTable] | None = None
     shipping: Shipping | None = None
 

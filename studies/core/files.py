@@ -3,15 +3,17 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 from faircf.errors import InputError
 
 FORMAT_VERSION = 1
 DRAFT = ".draft-"  # starts the name of whatever is of no use once its process has ended
+T = TypeVar("T")
 
 
 @contextmanager
@@ -62,6 +64,14 @@ def read_json(path: Path) -> dict[str, Any]:
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}. Upgrade faircf to open it.")
     return values
+
+
+def cached(path: Path, load: Callable[[Path], T]) -> T | None:
+    """What a cache file holds, or None if it is absent or damaged, so that the caller makes it again."""
+    try:
+        return load(path)
+    except (InputError, OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return None
 
 
 def _remove(path: Path) -> None:

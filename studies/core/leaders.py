@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
-from studies.core.records import Record
+from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
 
@@ -16,14 +16,22 @@ def by_distance_to_ideal(study: Study, points: Sequence[Record]) -> list[Record]
 
 
 def leaders(study: Study, count: int) -> list[Record]:
-    """Up to `count` front points, and more only where that is needed for every method to have one."""
+    """Up to `count` front points, and more only so that every method has one. Alternatives come on top."""
     if not count:
         return []
-    by_method = [_ranked(study, front) for front in study.fronts.values() if front]
-    joint = _ranked(study, [r for r in study.searched if r.trial in study.on_joint_front])
+    fronts = [_worth_confirming(study, front) for front in study.own_fronts.values()]
+    by_method = [_ranked(study, front) for front in fronts if front]
+    joint = _ranked(study, [r for front in fronts for r in front if r.trial in study.on_joint_front])
+    joint = joint if len(by_method) > 1 else []
     essential = _distinct([*joint[:1], *(ranking[0] for ranking in by_method)])
     in_turns = filter(None, chain.from_iterable(zip_longest(joint, *by_method)))
-    return _distinct([*essential, *in_turns])[: max(count, len(essential))]
+    leading = _distinct([*essential, *in_turns])[: max(count, len(essential))]
+    return leading + _worth_confirming(study, study.alternatives)
+
+
+def _worth_confirming(study: Study, records: Sequence[Record]) -> list[Record]:
+    """New seeds would not confirm a trial that an earlier version trained: they would be other models."""
+    return [r for r in records if r.state == COMPLETE and r.training_version == study.domain.training_version]
 
 
 def _ranked(study: Study, front: Sequence[Record]) -> list[Record]:
@@ -31,7 +39,8 @@ def _ranked(study: Study, front: Sequence[Record]) -> list[Record]:
     base, unfairness = study.base_figures(), study.domain.metric(study.domain.unfairness)
     floors = {name: share * base.get(name, 0.0) for name, share in study.domain.must_keep.items()}
     knee_first = by_distance_to_ideal(study, front)
-    useful = [r for r in knee_first if all(r.metrics.get(name, 0.0) >= low for name, low in floors.items())]
+    keeping = [r for r in knee_first if all(r.metrics.get(name, 0.0) >= low for name, low in floors.items())]
+    useful = [r for r in keeping if not study.excess_leaks(r)]
     measured = [r for r in useful if unfairness.name in r.metrics]
     fairest = sorted(measured, key=lambda r: unfairness.sign * r.metrics[unfairness.name])[:1]
     bound = unfairness.usual_bound

@@ -66,6 +66,9 @@ class Record:
     started: float = 0.0
     seconds: float = 0.0  # training and audit
     code_version: str = ""
+    training_version: int = 1  # the domain's, when it was trained
+    guaranteed: bool = False
+    references: dict[str, dict[str, float]] | None = None  # their metrics by method, in a folder without any
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,27 @@
 """A study as it stands in its results folder. Reading one needs neither torch, Optuna nor MLflow."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
 from studies.core import records as stored
-from studies.core.domain import Domain
+from studies.core.domain import Domain, Figures
 from studies.core.front import Constraint, Scale, costs_of, dominates, undominated
 from studies.core.records import COMPLETE, Manifest, Record, Runs
+
+
+class ExcessLeak(NamedTuple):
+    metric: str
+    value: float
+    base: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +76,8 @@ class Study:
             **record.params,
             "seed": record.seed,
             "error": record.error,
+            "guaranteed": record.guaranteed,
+            "leaks_more_than_base": bool(self.excess_leaks(record)),
         }
         if len(self.manifest.methods) > 1:
             row["on_joint_front"] = record.trial in self.on_joint_front
@@ -137,6 +145,28 @@ class Study:
             return {}
         return self.base.metrics | (self.confirmed_figures(self.base.trial) if confirmed else {})
 
+    def yardsticks(self, record: Record | None = None) -> Mapping[str, Figures]:
+        """The references' metrics by method. A single training brings its own."""
+        return (
+            record.references
+            if record and record.references
+            else {r.method: r.metrics for r in self.references}
+        )
+
+    def excess_leaks(self, record: Record) -> list[ExcessLeak]:
+        """Where the trial leaks clearly more than its base: as searched, or else as both were confirmed."""
+        if not self.domain.leaks_more or record.method in self.manifest.references:
+            return []
+        searched = record.metrics, self.yardsticks(record).get(self.manifest.references[0], {})
+        confirmed = (
+            self.confirmed_figures(record.trial),
+            self.confirmed_figures(self.base.trial) if self.base else {},
+        )
+        for own, base in (searched, confirmed):
+            if own and base and (names := self.domain.leaks_more(own, base)):
+                return [ExcessLeak(name, own[name], base[name]) for name in names]
+        return []
+
     def confirmed_figures(self, trial: int) -> dict[str, float]:
         """The means over the trial's new seeds, under the metrics' own names. Empty if it has none."""
         found = {name.removeprefix("confirmed_"): v for name, v in self.confirmed.get(trial, {}).items()}
@@ -150,6 +180,13 @@ class Study:
     def searched(self) -> list[Record]:
         """Every trial but the references, failed ones included."""
         return [r for r in self.records if r.method not in self.manifest.references]
+
+    @cached_property
+    def alternatives(self) -> list[Record]:
+        """The trials of other methods beside a search of one method, which are there to show their cost."""
+        methods = self.manifest.methods
+        is_one_search = len(methods) == 1 and self.manifest.kind != "train"
+        return [r for r in self.searched if r.method not in methods] if is_one_search else []
 
     @property
     def failed(self) -> int:
@@ -171,15 +208,29 @@ class Study:
         return sorted(records, key=lambda record: self.costs([record])[0, 0])
 
     @cached_property
+    def own_fronts(self) -> dict[str, list[Record]]:
+        """For each method that is searched, its feasible trials that no other of its trials dominates."""
+        trials = [r for r in self.searched if r not in self.alternatives]
+        methods = dict.fromkeys([*self.manifest.methods, *(r.method for r in trials)])
+        return {m: self._best_of([r for r in trials if r.method == m]) for m in methods}
+
+    @cached_property
     def fronts(self) -> dict[str, list[Record]]:
-        """For each method, its feasible trials that no other of its trials dominates."""
-        methods = dict.fromkeys([*self.manifest.methods, *(r.method for r in self.searched)])
-        return {m: self._best_of([r for r in self.searched if r.method == m]) for m in methods}
+        """The front by method. Each method has its own, but alternatives compete for the one search's."""
+        if not self.alternatives:
+            return self.own_fronts
+        joint = self._best_of(self.searched)
+        return {method: [r for r in joint if r.method == method] for method in self.methods}
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys([*self.manifest.methods, *(record.method for record in self.searched)]))
 
     @property
     def front_records(self) -> list[Record]:
-        """Each method's front in turn, most accurate first."""
-        return [record for front in self.fronts.values() for record in self.by_accuracy(front)]
+        """Most accurate first, and method by method where each has a front of its own."""
+        in_turn = [record for front in self.fronts.values() for record in self.by_accuracy(front)]
+        return self.by_accuracy(in_turn) if self.alternatives else in_turn
 
     @cached_property
     def on_front(self) -> frozenset[int]:
@@ -203,7 +254,7 @@ class Study:
 
     def hypervolumes(self) -> dict[str, float]:
         """Each method's hypervolume, against the one point that the references set."""
-        return {m: self.scale.hypervolume(self.costs(f)) if f else 0.0 for m, f in self.fronts.items()}
+        return {m: self.scale.hypervolume(self.costs(f)) if f else 0.0 for m, f in self.own_fronts.items()}
 
     def dominated_by_references(self) -> dict[str, list[int]]:
         """For each reference that beats points of the front in every objective, those points."""

@@ -123,6 +123,9 @@ class Coordinator:
             result.started,
             result.seconds,
             code_version(),
+            study.domain.training_version,
+            outcome.guaranteed,
+            outcome.references,
         )
         files = {**outcome.files, stored.RECORD: to_json(asdict(record))}
         if outcome.curves:

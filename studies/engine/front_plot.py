@@ -1,6 +1,7 @@
 """front.png: the first objective against each of the others, with the references beside the front."""
 
 from itertools import compress
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -39,7 +40,15 @@ def _panel(axes: Axes, study: Study, across: str, up: str, close_up: bool) -> No
     rest = [r for r in study.searched if r.state == COMPLETE and r.trial not in study.on_front]
     for index, (method, front) in enumerate(study.fronts.items()):
         colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
-        axes.scatter(*places(front), s=46, c=colour, marker=marker, zorder=3, label=plain(f"{method}: front"))
+        # An alternative is drawn in its method's colour even off the front, where it is hollow.
+        shown = front or [r for r in rest if r.method == method and r in study.alternatives]
+        label = method + " (guaranteed)" * any(r.guaranteed for r in shown) + ": front" * bool(front)
+        style: dict[str, Any] = {
+            "edgecolors": colour,
+            "facecolors": colour if front else "none",
+            "marker": marker,
+        }
+        axes.scatter(*places(shown), s=46, zorder=3, label=plain(label), **style)
         # With three objectives a point can be on the front for the one that this panel leaves out.
         unbeaten = undominated(study.costs(front)[:, [names.index(across), names.index(up)]])
         edge = sorted(compress(front, unbeaten), key=lambda record: record.metrics[across])

@@ -63,6 +63,7 @@ class MlflowRuns:
         params = {"method": record.method, **manifest.labels, **record.params, "seed": record.seed}
         tags = {"state": record.state, "study": manifest.name, "method": record.method}
         tags["reference"] = str(record.method in manifest.references).lower()
+        tags["guaranteed"] = str(record.guaranteed).lower()
         if record.error:
             tags |= {"error": record.error, DESCRIPTION_TAG: f"This trial failed: {record.error}"}
         # Parameters are text in MLflow, so the knobs are metrics too, where they can be filtered.

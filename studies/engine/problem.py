@@ -40,6 +40,8 @@ class Outcome:
     curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)  # JSON values, logged as parameters
+    guaranteed: bool = False
+    references: dict[str, dict[str, float]] | None = None  # as in Record
 
 
 # A pure, module-level function of what `Problem.prepare` returned and of the job.

@@ -1,4 +1,4 @@
-// `faircf choose` in the browser. It mirrors studies/choosing/request.py and points.py, and a test compares them.
+// `faircf choose` in the browser. It mirrors studies/choosing/choice.py and what that calls. A test compares them.
 "use strict";
 
 const figuresOf = (point) => ({ ...point.searched, ...point.confirmed });
@@ -21,10 +21,11 @@ function goalOf(request, data) {
 
 // The point that is chosen, or null, and all that are within the bounds.
 function choose(request, data) {
-  const floors = data.floors.filter((floor) => !request.bounds.some((bound) => bound.metric === floor.metric));
+  const floors = data.floors.filter((floor) =>
+    !request.guaranteed && !request.bounds.some((bound) => bound.metric === floor.metric));
   const bounds = [...request.bounds, ...data.standing, ...floors];
   const goal = goalOf(request, data);
-  const within = data.points.filter((point) =>
+  const within = data.points.filter((point) => !point.leaksMore && (point.guaranteed || !request.guaranteed) &&
     bounds.every((bound) => meets(point, bound, data)) && (goal === "knee" || goal in figuresOf(point)));
   const confirmed = within.filter((point) => point.confirmed && !request.unconfirmed);
   const pool = confirmed.length ? confirmed : within;
@@ -35,7 +36,10 @@ function choose(request, data) {
     ? (point) => [Math.hypot(...data.objectives.map((m, i) => (cost(point, m) - ideal[i]) / data.span[i]))]
     : (point) => [goal, ...data.objectives].map((metric) => cost(point, metric));
   const order = (a, b) => key(a).map((value, i) => value - key(b)[i]).find((difference) => difference) ?? 0;
-  return { chosen: [...pool].sort(order)[0] ?? null, within, goal };
+  const best = [...pool].sort(order)[0] ?? null;
+  // Python has worked out which trials tie with each within noise and leak less, the least first.
+  const preferred = best?.givesWayTo[goal].map((trial) => pool.find((point) => point.trial === trial)).find(Boolean);
+  return { chosen: preferred ?? best, best, within, goal };
 }
 
 function flagOf(bound, data) {
@@ -53,6 +57,7 @@ function commandOf(request, data) {
   // Only a negative value needs the equals sign.
   const flags = request.bounds.map((bound) => flagOf(bound, data).replace(/^(--[a-z-]+)=(?!-)/, "$1 "));
   if (request.best) flags.push(`--best ${request.best}`);
+  if (request.guaranteed) flags.push("--guaranteed");
   if (request.unconfirmed) flags.push("--unconfirmed");
   return ["faircf choose", data.name, ...flags].join(" ");
 }

@@ -4,8 +4,9 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
-from studies.choosing.request import Bound, Request, floors
+from studies.choosing.request import KNEE, Bound, Request, deciding, floors
 from studies.core.domain import MetricSpec
 from studies.core.figures import COLOURS
 from studies.core.study import Study
@@ -16,13 +17,18 @@ _STEPS = 200
 def explorer(study: Study, request: Request) -> dict[str, Any]:
     """`request` sets where the sliders start."""
     manifest, points = study.manifest, candidates(study)
-    domain, asked = study.domain, request.bounds(study)
+    domain, asked, noise = study.domain, request.bounds(study), Noise(study)
     goals = [*manifest.objectives, *study.qualities, *(name for name in study.logged if name == request.best)]
     shown = {name: domain.metric(name) for name in [*goals, *study.notable, *(b.metric for b in asked)]}
     sliders = [bound for spec in shown.values() for bound in _slider_bounds(spec, asked, study)]
 
     def only_shown(figures: Any) -> dict[str, float]:
         return {name: figures[name] for name in shown if name in figures}
+
+    def gives_way_to(point: Point) -> dict[str, list[int]]:
+        """For each goal, the trials that `choose` would take instead if this one were the best."""
+        rivals = {goal: noise.preferred(point, points, deciding(goal, study)) for goal in (KNEE, *goals)}
+        return {goal: [rival.trial for rival in found] for goal, found in rivals.items()}
 
     def varies(knob: str) -> bool:
         return len({point.record.params.get(knob) for point in points} - {None}) > 1
@@ -34,6 +40,8 @@ def explorer(study: Study, request: Request) -> dict[str, Any]:
             "method": domain.term(point.record.method).label,
             "params": point.record.params,
             "onFront": point.trial in study.on_front,
+            "guaranteed": point.record.guaranteed,
+            "leaksMore": bool(study.excess_leaks(point.record)),
             "searched": only_shown(point.record.metrics),
             "confirmed": only_shown(point.confirmed) if point.confirmed else None,
         }
@@ -49,13 +57,15 @@ def explorer(study: Study, request: Request) -> dict[str, Any]:
         "span": study.scale.span.tolist(),
         "base": only_shown(study.base_figures()),
         "confirmedBase": only_shown(study.base_figures(confirmed=True)),
-        "points": list(map(described, points)),
+        "points": [described(point) | {"givesWayTo": gives_way_to(point)} for point in points],
         "references": [described(Point.of(study, record)) for record in study.references],
         "standing": [asdict(Bound.parse(text)) for text in manifest.constraints],
         "floors": list(map(asdict, floors(study))),
         "sliders": [_slider(bound, points) for bound in sliders],
         "best": request.best or "",
         "unconfirmed": request.unconfirmed,
+        "guaranteed": request.guaranteed,
+        "tieBreaker": domain.metric(domain.tie_breaker).label,
         "knobs": {knob: domain.term(knob).label for knob in manifest.knobs if varies(knob)},
         "growth": growth(study),
         "colours": COLOURS,

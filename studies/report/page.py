@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
-from studies.choosing import explanation, words
+from studies.choosing import explanation, findings, words
 from studies.choosing.choice import Choice, NoChoiceError, chosen, is_recorded
 from studies.choosing.request import Request
 from studies.core.records import COMPLETE, SETTINGS
@@ -18,7 +18,6 @@ from studies.report.explorer import explorer
 
 _LEVELLED_OFF = 0.01
 _FEWEST_TO_JUDGE = 12
-_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def render(study: Study) -> str:
@@ -48,7 +47,8 @@ def render(study: Study) -> str:
         no_choice=no_choice,
         is_recorded=is_recorded(study),
         scene=_scene(study),
-        headline=_headline(choice) if choice else "",
+        findings=findings,
+        warnings=explanation.warnings(choice) if choice else findings.warnings(study, study.searched),
         more_trials=more_trials([volume for _, volume in data["growth"]]),
         audit=_audit(choice) if choice and study.domain.has_full_audit else None,
         paper=study.domain.published(study.manifest) if study.domain.published else None,
@@ -75,25 +75,9 @@ def more_trials(volumes: list[float]) -> str:
 
 def _scene(study: Study) -> str:
     manifest, count = study.manifest, len(study.searched)
-    methods = list(dict.fromkeys([*manifest.methods, *(record.method for record in study.searched)]))
-    tried = f"This study tried {count} setting{'s' * (count != 1)} of {listed(methods)}"
+    tried = f"This study tried {count} setting{'s' * (count != 1)} of {listed(study.methods)}"
     failed = f" {study.failed} of them failed." if study.failed else ""
     return f"{tried} on {manifest.dataset} {study.domain.setting(manifest)}.{failed}"
-
-
-def _headline(choice: Choice) -> str:
-    found = {line.spec.name: line for line in explanation.lines(choice) if line.base is not None}
-    if not (gain := found.pop(choice.study.unfairness, None)):
-        return ""
-    moved = f"the {gain.spec.label} goes from {gain.base:.3f} to {gain.chosen:.3f}"
-    moved += f", where {gain.spec.reading}" if gain.spec.reading else ""
-    costs = [
-        f"{line.spec.label} is {str(line.change).lstrip('+-').replace(' ', _NO_BREAK)} "
-        f"{'better' if line.better else 'worse'}{' (within noise)' * line.within_noise}"
-        for name, line in found.items()
-        if name in choice.study.qualities
-    ]
-    return f"Against the unfair model, {moved}." + (f" Its {listed(costs)}." if costs else "")
 
 
 def _audit(choice: Choice) -> dict[str, Any]:

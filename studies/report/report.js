@@ -12,6 +12,8 @@ const LEGEND = { showlegend: methods.length > 1,
 
 // Plotly reads labels as HTML.
 const text = (value) => String(value).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const marked = (point) =>
+  `${point.name}${point.guaranteed ? " (guaranteed)" : ""}${point.leaksMore ? " (leaks more than the base)" : ""}`;
 const figure = (value) => value.toFixed(4);
 const better = (metric) => `${text(data.labels[metric])} (${data.goals[metric] ? "lower" : "higher"} is better)`;
 const axis = (title, more) =>
@@ -32,7 +34,7 @@ function hover(point) {
     const confirmed = metric in (point.confirmed ?? {}) ? [`confirmed ${figure(point.confirmed[metric])}`] : [];
     return `${text(data.labels[metric])}: ${[...searched, ...confirmed].join(", ")}`;
   });
-  return [`<b>${text(point.name)}</b>`, ...lines].join("<br>");
+  return [`<b>${text(marked(point))}</b>`, ...lines].join("<br>");
 }
 
 function dots(points, x, y, marker, more = {}) {
@@ -49,7 +51,8 @@ function markerOf(method, points, size) {
 
 // Every method is named, even one with no mark of its own colour in the plot.
 function withLegend(traces) {
-  const keys = methods.map((method) => ({ type: "scatter", mode: "markers", x: [null], y: [null], name: text(method),
+  const keys = methods.map((method) => ({ type: "scatter", mode: "markers", x: [null], y: [null],
+    name: text(method) + (data.points.some((point) => point.method === method && point.guaranteed) ? " (guaranteed)" : ""),
     marker: markerOf(method, [{ onFront: true }], 10) }));
   return [...traces.map((trace) => ({ ...trace, showlegend: false })), ...keys];
 }
@@ -78,7 +81,7 @@ function drawFront(plot, metric, { chosen, within }, close) {
       labelled(`<b>trial ${chosen.trial}</b>`, "bottom center")));
   }
   // Neither one wild trial nor, close up, a distant reference may flatten the front.
-  const front = data.points.filter((point) => point.onFront || point === chosen);
+  const front = data.points.filter((point) => point.onFront || point.guaranteed || point === chosen);
   const framed = close && front.length ? front : [...front, ...data.references];
   const range = (...values) => {
     const all = values.flatMap((value) => framed.map(value));
@@ -93,7 +96,7 @@ function drawFront(plot, metric, { chosen, within }, close) {
 function inWords(slider) {
   const name = `${data.labels[slider.metric]} ${slider.at_most ? "at most" : "at least"}`;
   if (slider.on) return [name, `${slider.value}${slider.relative ? " % of the base's" : ""}`];
-  const floor = data.floors.find((each) => each.metric === slider.metric);
+  const floor = !byId("guaranteed").checked && data.floors.find((each) => each.metric === slider.metric);
   return [name, floor ? `${floor.value} % of the base's (default)` : "any"];
 }
 
@@ -125,11 +128,12 @@ function setUpSliders() {
   }
   byId("best").value = data.best;
   byId("unconfirmed").checked = data.unconfirmed;
-  for (const id of ["best", "unconfirmed"]) byId(id).addEventListener("change", update);
+  byId("guaranteed").checked = data.guaranteed;
+  for (const id of ["best", "unconfirmed", "guaranteed"]) byId(id).addEventListener("change", update);
 
   function update() {
     const request = { bounds: data.sliders.filter((slider) => slider.on), best: byId("best").value,
-      unconfirmed: byId("unconfirmed").checked };
+      unconfirmed: byId("unconfirmed").checked, guaranteed: byId("guaranteed").checked };
     const result = choose(request, data), point = result.chosen;
     data.sliders.forEach((slider, i) => {
       rows[i].on.checked = slider.on;
@@ -141,9 +145,11 @@ function setUpSliders() {
       const how = result.goal === "knee" ? "the best balance" : `the best ${data.labels[result.goal]}`;
       const figures = Object.entries(figuresOf(point)).map(([name, value]) => `${data.labels[name]} ${figure(value)}`);
       const among = point.confirmed && !request.unconfirmed ? "the confirmed ones" : "them";
-      byId("picked").textContent = `Trial ${point.name}`;
+      const why = point === result.best ? `this has ${how}`
+        : `trial ${result.best.trial} has ${how}, and this ties with it within noise and has a better ${data.tieBreaker}`;
+      byId("picked").textContent = `Trial ${marked(point)}`;
       byId("because").textContent = `Within the bounds: ${result.within.length} of ${data.points.length} trials. ` +
-        `Among ${among} this has ${how}. ${point.confirmed ? "Confirmed" : "Not confirmed"}: ${figures.join(", ")}.`;
+        `Among ${among} ${why}. ${point.confirmed ? "Confirmed" : "Not confirmed"}: ${figures.join(", ")}.`;
     } else {
       byId("picked").textContent = "No trial meets these bounds";
       byId("because").textContent = "Loosen one, or run more trials.";

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from studies.choosing import explanation
+from studies.choosing import explanation, findings
 from studies.choosing.decision import Decision
 from studies.core.domain import Served
 from studies.core.text import table, with_caveat
@@ -20,9 +20,12 @@ def model_card(choice: Decision, served: Served) -> str:
     dataset = with_caveat(f"'{manifest.dataset}'", manifest.caveat)
     verdicts = [v for v in explanation.full_audit(study, choice.trial).get("verdicts", []) if v["protected"]]
     header = ["attribute", "from", "AUC", "95 % interval", "shuffled", "verdict"]
+    unproved = [] if record.guaranteed else findings.assurance(study, record)
     parts = [
-        f"# {_text(manifest.title)}, trial {choice.trial}",
+        f"# {_text(manifest.title)}, trial {choice.trial}{' (guaranteed)' * record.guaranteed}",
+        *(f"**Warning.** {_text(warning)}" for warning in findings.warnings(study, [record])),
         _text(f"The method {record.method}, trained on {dataset} {study.domain.setting(manifest)}."),
+        *(["## Guarantee", _text(explanation.guarantee(choice))] if record.guaranteed else []),
         "## Why this one",
         *map(_text, explanation.origin(choice) or [choice.reason, explanation.ties(choice)]),
         _bullets(explanation.cautions(choice)),
@@ -32,7 +35,7 @@ def model_card(choice: Decision, served: Served) -> str:
         "## New users",
         _text(f"An unknown user gets the average user's list. {served.new_users}"),
         "## Limits",
-        _bullets(shipping_of(study).limits),
+        _bullets([*unproved, *shipping_of(study).limits]),
         *(["## Attacks", _block(table(header, map(_attack, verdicts)))] if verdicts else []),
         "## Made with",
         _text(f"{'; '.join(made_with)}; data {manifest.data['fingerprint']}."),

@@ -13,6 +13,7 @@ from faircf.errors import InputError
 from faircf.serving.bundle import bulk_ranker
 from faircf.serving.model import Answer, RequestError, ServedModel
 from studies.choosing.choice import Choice, unchosen
+from studies.choosing.findings import warnings
 from studies.core.files import replacing
 from studies.core.text import listed
 from studies.shipping import shipping_of
@@ -30,6 +31,7 @@ class Recommendations:
     rows: int
     fold_in: Mapping[str, float] | None  # the audit of new users, where there were any
     notes: list[str]
+    warnings: list[str]  # that the model leaks more than its base
 
 
 def recommend_from(
@@ -48,7 +50,9 @@ def recommend_from(
     except RequestError as error:
         raise InputError(str(error)) from None
     notes = _about_users(model, users, history, new_users) + unchosen(choice)
-    return Recommendations(choice, rows, output, len(users), count, fold_in or None, notes)
+    return Recommendations(
+        choice, rows, output, len(users), count, fold_in or None, notes, warnings(study, [point.record])
+    )
 
 
 def check_output(path: Path, study_folder: Path) -> None:

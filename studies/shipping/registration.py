@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.errors import InputError
-from studies.choosing import explanation
+from studies.choosing import explanation, findings
 from studies.choosing.choice import Choice, unchosen
 from studies.core.files import write_file
 from studies.shipping import shipping_of
@@ -27,6 +27,7 @@ class Registration:
     serve_command: str
     fold_in: Mapping[str, float]  # the audit of new users
     notes: list[str]
+    warnings: list[str]  # that it leaks more than its base
 
 
 def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Registration:
@@ -44,7 +45,11 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
 
     serve = registry.serve_command(store, entry)
     notes = [*unchosen(choice), *explanation.origin(choice), *explanation.cautions(choice)]
-    notes += [*explanation.not_measured(choice), served.new_users]
+    notes += [
+        *explanation.not_measured(choice),
+        *filter(None, [explanation.guarantee(choice)]),
+        served.new_users,
+    ]
     return Registration(
         choice,
         name,
@@ -57,4 +62,5 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
         serve,
         served.fold_in,
         notes,
+        findings.warnings(study, [record]),
     )

@@ -54,12 +54,13 @@ def test_the_stored_choice_and_model_recommend_what_they_did(folder, capsys):
         assert list(answer["score"]) == pytest.approx(list(expected["score"]), abs=1e-5)
 
 
-def test_a_stored_study_is_audited_again_and_goes_on(folder):
+def test_a_stored_study_is_audited_again_and_goes_on(folder, capsys):
     before = assert_whole(folder, "kept", told=assert_told_in_format_1).trials
     audit = audit_run(before["run_id"][3], out=folder, quick=True)
     assert audit.metrics["rmse"] == pytest.approx(before["rmse"][3], abs=1e-6)
     settings = str(folder / "results/kept/settings.toml")
     assert cli.run(["pareto", "--settings", settings, "--trials", "3", "--out", str(folder)]) == 0
+    assert "An earlier version of faircf trained trials 0, 1, 2 and 3 differently" in capsys.readouterr().out
     after = assert_whole(folder, "kept").trials
     assert list(after["run_id"][:4]) == list(before["run_id"])
     assert list(after["state"]) == ["COMPLETE"] * 5

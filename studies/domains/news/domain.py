@@ -1,10 +1,10 @@
 """What choosing and the report need to know of news."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from faircf.news.audit.names import direction
-from studies.core.domain import Domain, MetricSpec, Term
-from studies.core.records import Manifest, Record
+from studies.core.domain import Domain, Figures, MetricSpec, Term
+from studies.core.records import Manifest
 
 CLICK_AUC = MetricSpec(
     "click_auc", "click AUC", "maximize", "how well clicked items are ranked above the others"
@@ -43,11 +43,9 @@ def _setting(manifest: Manifest) -> str:
     )
 
 
-def _remarks(manifest: Manifest, references: Sequence[Record]) -> list[str]:
-    popular = [r.metrics["popular_click_auc"] for r in references if "popular_click_auc" in r.metrics]
-    return [f"Ranking by popularity gives click_auc {value:.4f}." for value in popular] + manifest.data[
-        "notes"
-    ]
+def _remarks(references: Mapping[str, Figures]) -> list[str]:
+    popular = references.get("none", {}).get("popular_click_auc")
+    return [] if popular is None else [f"Ranking by popularity gives click_auc {popular:.4f}."]
 
 
 NEWS = Domain(

@@ -12,7 +12,7 @@ from faircf.news.profairrec import ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS
 from faircf.news.training import fit
-from studies.core.files import replacing, to_json
+from studies.core.files import cached, replacing, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.options import TrainingOptions
 from studies.domains.pictures import curves_png
@@ -46,12 +46,18 @@ class Shared:
 def prepare(folder: Path, split: NewsSplit, backbone: str, training: TrainingOptions, device: str) -> Shared:
     """Train the plain backbone on `device`, unless an earlier run of the study has."""
     path = folder / CACHE / "backbone.npz"
-    if not path.exists():
-        ranker = fit(split, backbone, None, training.sizes, seed=training.seed, device=device).ranker
+    if not (weights := cached(path, _read_weights)):
+        weights = fit(
+            split, backbone, None, training.sizes, seed=training.seed, device=device
+        ).ranker.weights()
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **ranker.weights())
+            np.savez(file, allow_pickle=False, **weights)
+    return Shared(split, backbone, training, weights)
+
+
+def _read_weights(path: Path) -> dict[str, np.ndarray]:
     with np.load(path) as stored:
-        return Shared(split, backbone, training, dict(stored))
+        return dict(stored)
 
 
 def run_trial(shared: Shared, job: Job) -> Outcome:

@@ -1,11 +1,14 @@
 """What choosing, the report and shipping need to know of ratings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
+from faircf.audit.excess import leaks_more
 from faircf.audit.names import direction, family
-from studies.core.domain import Domain, MetricSpec, PublishedTable, Shipping, Term
-from studies.core.records import Manifest, Record
+from faircf.guarantee import COVERED, NOT_COVERED
+from faircf.training.version import TRAINING_VERSION
+from studies.core.domain import Domain, Figures, Guarantee, MetricSpec, PublishedTable, Shipping, Term
+from studies.core.records import Manifest
 from studies.core.text import listed
 from studies.domains.ratings import published
 from studies.domains.ratings.served import LIMITS, serve
@@ -42,7 +45,7 @@ AUC_LISTS = _attack(
     "auc_lists",
     "AUC on lists",
     "how well an attacker reads the group from a user's top 50 alone",
-    needs="the full audit, which confirmed points get",
+    needs="the full audit, or a trial of this version of faircf",
 )
 AUC_HIDDEN = _attack(
     "auc_hidden",
@@ -66,9 +69,19 @@ def _setting(manifest: Manifest) -> str:
     )
 
 
-def _remarks(manifest: Manifest, references: Sequence[Record]) -> list[str]:
-    popular = [r.metrics["popular_ndcg_at_10"] for r in references if "popular_ndcg_at_10" in r.metrics]
-    return [f"Recommending the most popular items gives ndcg_at_10 {value:.4f}." for value in popular[:1]]
+def _remarks(references: Mapping[str, Figures]) -> list[str]:
+    """A cost of fairness means little against a base that is no better than not personalising."""
+    base, biases = references.get("none", {}), references.get("biases", {})
+    weak = "so the cost of fairness against it says little. Try another --base"
+    if RMSE.name in base and RMSE.name in biases and base[RMSE.name] >= biases[RMSE.name]:
+        figures = f"RMSE {base[RMSE.name]:.4f} against {biases[RMSE.name]:.4f}"
+        return [f"The unfair base does not beat biases only ({figures}), {weak}."]
+    if (popular := base.get("popular_ndcg_at_10")) is None:
+        return []
+    if base[NDCG.name] <= popular:
+        figures = f"nDCG@10 {base[NDCG.name]:.4f} against {popular:.4f}"
+        return [f"The unfair base does not beat the most popular items ({figures}), {weak}."]
+    return [f"Recommending the most popular items gives ndcg_at_10 {popular:.4f}."]
 
 
 def _published(manifest: Manifest) -> PublishedTable:
@@ -107,7 +120,11 @@ RATINGS = Domain(
         "d2_steps": Term("d2", "counts those of the items' adversary"),
     },
     has_full_audit=True,
+    tie_breaker=AUC_LISTS.name,
+    leaks_more=leaks_more,
     remarks=_remarks,
+    guarantee=Guarantee("exchange", COVERED, NOT_COVERED),
+    training_version=TRAINING_VERSION,
     published=_published,
     shipping=Shipping(serve, LIMITS),
 )

@@ -10,6 +10,7 @@ from studies.domains.flags import Flags
 from studies.domains.options import SearchOptions, check_seed, names_in, with_set
 from studies.engine.options import RunOptions
 
+USUAL_METHOD = "faircf"
 NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")
 PATHS = ("data_dir", "ratings", "users", "items", "valid_ratings", "test_ratings")  # among DataOptions
 
@@ -18,9 +19,10 @@ PATHS = ("data_dir", "ratings", "users", "items", "valid_ratings", "test_ratings
 class ModelOptions:
     base: str = "lrgccf"
     """The recommender to make fair: lrgccf, pmf, or your own as module:Class."""
-    method: str = "faircf"
-    """faircf, faircf-nic, faircf-lists, icml2019, nips-non, nips-pop, kernel, leace, fairgo, or your own as
-    module:Class. A study takes several, as a,b,c."""
+    method: str | None = None
+    """faircf, exchange, faircf-lists, faircf-nic, icml2019, nips-non, nips-pop, kernel, leace, fairgo, or
+    your own as module:Class. A study takes several, as a,b,c. Default: faircf, beside which a study also
+    tries exchange and faircf-lists once each."""
     beta: str | None = None
     """The weight of the fairness term on users. A study also takes LOW:HIGH. Commas give one an attribute."""
     gamma: str | None = None
@@ -51,7 +53,7 @@ class ModelOptions:
 
     @property
     def methods(self) -> list[str]:
-        return names_in(self.method)
+        return [USUAL_METHOD] if self.method is None else names_in(self.method)
 
     def ranges(self, attributes: Sequence[str]) -> dict[str, str]:
         """What the user gave for each knob, under its flat name."""

@@ -23,6 +23,8 @@ from studies.domains.ratings.trial import prepare, run_trial
 from studies.engine.problem import Job, Problem
 from studies.engine.space import Space
 
+# With no --method each gets one trial, after the first of FairCF. The paper has neither.
+_ALTERNATIVES = ("exchange", "faircf-lists")
 _FIGURES = ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse", "test_ndcg_at_10")
 # The fingerprint already tells when the data differs. These are kept to say how.
 _DATA_SETTINGS = ("dataset", "bins", "hide_labels", "split_by", "split_seed")
@@ -50,6 +52,12 @@ def study_problem(
         for method in model.methods
     }
     check_knobs(spaces, ranges)
+    if dealt := [method for method, space in spaces.items() if methods.is_guaranteed(method) and space.free]:
+        raise InputError(
+            f"{dealt[0]} takes no range: picking the best of several runs would break its guarantee."
+        )
+    if model.method is None and model.recipe != "paper":
+        spaces |= {method: _at_defaults(method, attributes) for method in _ALTERNATIVES}
 
     objectives = names_in(search.objectives) or _usual_objectives(split)
     wanted = tuple(dict.fromkeys([*objectives, *(bound.metric for bound in search.constraints)]))
@@ -82,7 +90,7 @@ def training_problem(
                 f"train takes one number for {knob}, not {text!r}. Ranges are for pareto."
             ) from None
     params = methods.settle(method, attributes, given)
-    problem = _problem(split, data, model, ("auc_lists",), cluster=False)
+    problem = _problem(split, data, model, (), cluster=False, single=True)
     free = Space(methods.knobs(method, attributes)).free
     manifest = replace(
         problem.manifest,
@@ -95,11 +103,17 @@ def training_problem(
 
 
 def _problem(
-    split: Split, data: DataOptions, model: ModelOptions, metrics: tuple[str, ...], cluster: bool
+    split: Split,
+    data: DataOptions,
+    model: ModelOptions,
+    metrics: tuple[str, ...],
+    cluster: bool,
+    single: bool = False,
 ) -> Problem:
     check_base(model.base, model.layer_attention)
     check_recipe(model.recipe, split.feedback)
     about = describe(split)
+    metrics = (*metrics, RATINGS.tie_breaker)
     if split.hidden.any():  # labels are hidden in order to measure this
         metrics = (*metrics, "auc_hidden")
     settings = {name: getattr(data, name) for name in _DATA_SETTINGS} | _training(model)
@@ -122,7 +136,7 @@ def _problem(
     )
     problem = Problem(
         manifest,
-        partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base),
+        partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base, single=single),
         run_trial,
         seed=model.seed,
         worker_bytes=estimate_memory(split),
@@ -130,6 +144,11 @@ def _problem(
         domain=RATINGS,
     )
     return on_data(problem, about, model.device)
+
+
+def _at_defaults(method: str, attributes: list[str]) -> Space:
+    knobs = methods.knobs(method, attributes)
+    return Space.within(knobs, {name: str(knob.default) for name, knob in knobs.items()}, [{}])
 
 
 def _usual_objectives(split: Split) -> list[str]:

@@ -14,6 +14,8 @@ from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from studies.choosing.decision import Decision
 from studies.choosing.origin import ORIGIN, Origin
+from studies.core.files import cached
+from studies.core.study import Study
 from studies.domains.flags import flat
 from studies.domains.ratings.new_labels import with_new_labels
 from studies.domains.ratings.options import ModelOptions
@@ -54,7 +56,8 @@ def _origin(choice: Decision, refit: bool) -> Origin:
         return replace(choice.origin, refit=refit)
     point = choice.point
     limits = [str(bound.against({**point.confirmed_base, **point.base})) for bound in choice.rule.bounds]
-    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.figures, refit)
+    is_earlier = point.record.training_version < choice.study.domain.training_version
+    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.figures, refit, is_earlier)
 
 
 def _problem(
@@ -81,20 +84,33 @@ def _problem(
         knobs=source.manifest.knobs,
         description=f"Chosen in {origin.study}, and trained {'on all ratings' if origin.refit else 'again'}.",
     )
-    metrics = tuple(limit.metric for limit in origin.constraints if measurable(limit.metric))
+    metrics = ("auc_lists", *(limit.metric for limit in origin.constraints if measurable(limit.metric)))
 
     def train_base(data: TrainingData, name: str) -> TrainedBase:
-        base = TrainedBase.load(base_file(source.folder))
+        if not (base := cached(base_file(source.folder), TrainedBase.load)):
+            base = _base_again(source, model)
         is_the_same = not origin.refit and model.seed == source.manifest.settings["seed"]
         return base if is_the_same else fit_base(data, name, seed=model.seed, device=model.device, like=base)
 
-    prepared = partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base)
+    prepared = partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base, single=True)
     return replace(problem, manifest=manifest, prepare=prepared, trial=partial(_trial, origin=origin)), job
 
 
+def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
+    """The study's base, whose cache is lost. Only the study's own split has ratings to validate it on."""
+    data, seed = load_split(source.folder).for_training(), source.manifest.settings["seed"]
+    return fit_base(
+        data,
+        model.base,
+        seed=seed,
+        device=model.device,
+        recipe=model.recipe,
+        layer_attention=model.layer_attention,
+    )
+
+
 def _trial(shared: Shared, job: Job, origin: Origin) -> Outcome:
-    # A refit is the model that ships, and no confirmation will follow.
-    outcome = run_trial(shared, job, full=origin.refit)
+    outcome = run_trial(shared, job)
     return replace(outcome, files={**outcome.files, ORIGIN: origin.to_json()})
 
 

@@ -11,12 +11,10 @@ from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn
 from studies.core.domain import Served
-from studies.core.files import read_json, to_json, write_file
+from studies.core.files import cached, read_json, to_json, write_file
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
 
 LIMITS = (
-    "A low AUC means that these attackers could not read the attribute from these vectors. It is no proof "
-    "that none can, and it says nothing of attributes that were not protected.",
     "The model holds no user's label. It does hold which items each user has rated, and the directions "
     "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
 )
@@ -32,7 +30,7 @@ def serve(folder: Path, record: Record, trained: Mapping[str, float], for_new_us
 
 
 def _fold_in(path: Path, model: Recommender, split: Split, seed: int) -> tuple[FoldIn, dict[str, float]]:
-    if not path.is_file():
+    if not cached(path, read_json):
         from faircf.serving.fold_in import prepare_fold_in
 
         fold_in, figures = prepare_fold_in(model, split, seed=seed)

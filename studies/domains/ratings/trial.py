@@ -2,24 +2,27 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faircf import methods
-from faircf.audit import evaluate
+from faircf.audit import Audit, evaluate
+from faircf.audit.accuracy import predictions, rmse
 from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
 from faircf.data.types import TrainingData
-from studies.core.files import replacing, to_json
-from studies.core.records import AUDIT, CACHE, EMBEDDINGS
+from faircf.recommender import Recommender
+from studies.core.files import cached, read_json, replacing, to_json, write_file
+from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
 from studies.domains.pictures import curves_png
 from studies.domains.ratings import pictures
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome
 
 # These take most of the full audit's time, and no choice rests on them, so one new seed is enough.
-_FIRST_SEED_ONLY = ("auc_histories", "auc_rated_items", "auc_items", "auc_5pct_labels", "auc_20pct_labels")
+_SLOW_ATTACKS = ("auc_histories", "auc_rated_items", "auc_items", "auc_5pct_labels", "auc_20pct_labels")
+_REFERENCES = "references.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,13 @@ class Shared:
     base: TrainedBase
     model: ModelOptions
     metrics: tuple[str, ...] = ()  # those that the search needs, beyond the quick audit's
+    references: dict[str, dict[str, float]] | None = None
     _reseeded: dict[int, TrainedBase] = field(default_factory=dict)
+
+    @property
+    def is_refit(self) -> bool:
+        """Nothing is held out, since this is the model that ships. No confirmation will follow."""
+        return not len(self.split.valid) + len(self.split.test)
 
     def base_for(self, seed: int) -> TrainedBase:
         """The base trained from this seed, with the regularisation that validation chose once."""
@@ -58,17 +67,50 @@ def prepare(
     model: ModelOptions,
     metrics: tuple[str, ...],
     train_base: Callable[[TrainingData, str], TrainedBase],
+    single: bool,
 ) -> Shared:
-    """Save the split and train the base, unless an earlier run of the study has."""
-    if not base_file(folder).exists():
+    """Save the split and train the base, unless an earlier run has. A `single` training has no references."""
+    # Where a study's first trial has measured the base, the later ones must start from that very base.
+    base = _cached_base(folder, any_version=not single and trial_folder(folder, 0).exists())
+    if base is None:
         save_split(split, folder)
-        base = train_base(split.for_training(), model.base)
+        (folder / CACHE / _REFERENCES).unlink(missing_ok=True)
         with replacing(base_file(folder)) as draft:
-            base.save(draft)
-    return Shared(split, TrainedBase.load(base_file(folder)), model, metrics)
+            train_base(split.for_training(), model.base).save(draft)
+        base = TrainedBase.load(base_file(folder))
+    shared = Shared(split, base, model, metrics)
+    return replace(shared, references=_references(folder / CACHE / _REFERENCES, shared)) if single else shared
 
 
-def run_trial(shared: Shared, job: Job, full: bool = False) -> Outcome:
+def _cached_base(folder: Path, any_version: bool) -> TrainedBase | None:
+    """None if it is absent, damaged, or from a version that trained differently."""
+    base = cached(base_file(folder), TrainedBase.load)
+    return base if base and (any_version or base.training_version == methods.TRAINING_VERSION) else None
+
+
+def _references(cache: Path, shared: Shared) -> dict[str, dict[str, float]]:
+    """The base's metrics, from the audit that the trial gets, and the RMSE of biases only."""
+    if found := cached(cache, read_json):
+        return found
+    split, base, model = shared.split, shared.base, shared.model
+    found = {"none": _audit(base.recommender, shared, model.seed, shared.is_refit, brief=True).metrics}
+    if split.feedback == "explicit" and len(split.valid):
+        biases = methods.fit(split.for_training(), base, "biases", {}, device=model.device).recommender
+        error = rmse(predictions(biases, split, split.valid), split.valid, split.n_users)
+        found["biases"] = {"rmse": error.value}
+    write_file(cache, to_json(found))
+    return found
+
+
+def _audit(served: Recommender, shared: Shared, seed: int, full: bool, brief: bool) -> Audit:
+    needed, device = [family(metric) for metric in shared.metrics], shared.model.device
+    skip = [way for way in _SLOW_ATTACKS if brief and way not in needed]
+    return evaluate(
+        served, shared.split, seed=seed, full=full, extra=shared.metrics, skip=skip, device=device
+    )
+
+
+def run_trial(shared: Shared, job: Job) -> Outcome:
     split, model, base = shared.split, shared.model, shared.base_for(job.seed)
     fit = methods.fit(
         split.for_training(),
@@ -80,19 +122,11 @@ def run_trial(shared: Shared, job: Job, full: bool = False) -> Outcome:
         recipe=model.recipe,
         rounds=model.rounds,
     )
-    later_seed = job.confirming and job.seed > model.seed + 1
-    audit = evaluate(
-        fit.recommender,
-        split,
-        seed=job.seed,
-        full=full or job.confirming,
-        extra=shared.metrics,
-        skip=[way for way in _FIRST_SEED_ONLY if later_seed and way not in map(family, shared.metrics)],
-        device=model.device,
-    )
-    files = {AUDIT: to_json(audit.details, indent=None)}
+    is_later_seed = job.seed > model.seed + 1
+    audit = _audit(fit.recommender, shared, job.seed, job.confirming or shared.is_refit, brief=is_later_seed)
+    files, guaranteed = {AUDIT: to_json(audit.details, indent=None)}, methods.is_guaranteed(job.method)
     if job.confirming:
-        return Outcome(audit.metrics, files=files)
+        return Outcome(audit.metrics, files=files, guaranteed=guaranteed)
     embeddings = io.BytesIO()
     fit.recommender.save(embeddings)
     files[EMBEDDINGS] = embeddings.getvalue()
@@ -100,4 +134,4 @@ def run_trial(shared: Shared, job: Job, full: bool = False) -> Outcome:
     files["users.png"] = pictures.users(base.recommender, fit.recommender, split)
     if fit.curves:
         files["curves.png"] = curves_png(fit.curves, split.caveat)
-    return Outcome(audit.metrics, fit.curves, files, base.params)
+    return Outcome(audit.metrics, fit.curves, files, base.params, guaranteed, shared.references)

@@ -23,8 +23,9 @@ def study_of(points, methods=("a",), constraints=(), references=((0, 4, 4), (4, 
     objectives = dict(zip(NAMES, ("minimize", "minimize", "maximize"), strict=True))
     manifest = Manifest("s", "pareto", objectives, list(methods), ["none", "biases"], {}, list(constraints))
     names = itertools.chain(["none", "biases"], itertools.cycle(methods))
+    current = {"training_version": RATINGS.training_version}
     records = [
-        Record(n, next(names), {}, 0, "COMPLETE", dict(zip(NAMES, map(float, point), strict=True)))
+        Record(n, next(names), {}, 0, "COMPLETE", dict(zip(NAMES, map(float, point), strict=True)), **current)
         for n, point in enumerate([*references, *points])
     ]
     return Study(Path("results/s"), manifest, tuple(records), domain=RATINGS)

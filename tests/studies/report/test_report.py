@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 
+from faircf.guarantee import COVERED, NOT_COVERED
 from studies import cli
 from studies.report.page import more_trials
 from tests.browser import browser_page
@@ -70,6 +71,24 @@ def test_the_sliders_give_the_point_that_choose_gives(tmp_path, report, capsys):
     page.keyboard.press("Home")
     assert same_as_choose(page, study, capsys) is None
     assert len(set(picks)) > 6
+
+
+def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, report, capsys):
+    trials = [
+        figures(0.79, 0.97, auc_lists=0.5),  # 2 leaks more than the base
+        figures(0.801, 0.55, auc_lists=0.7, rmse_se=0.001),
+        figures(0.802, 0.55, auc_lists=0.6, rmse_se=0.001),  # 4 ties with 3
+        figures(0.82, 0.56, 0.06, 0.08),
+    ]
+    study = write_study(tmp_path, trials, alternatives={5: "exchange"})
+    page = report(study)
+    assert page.inner_text("h1 + p").startswith("Trial 2 leaks clearly more than the unfair base")
+    assert f"{COVERED} {NOT_COVERED}" in page.inner_text("#alternatives")
+    page.select_option("#best", "rmse")
+    assert same_as_choose(page, study, capsys) == 4
+    page.check("#guaranteed")
+    assert same_as_choose(page, study, capsys) == 5
+    assert page.inner_text("#picked").endswith("(guaranteed)")
 
 
 def test_it_opens_on_the_recorded_choice_with_details_on_hover(tmp_path, report):

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from faircf.errors import InputError
+from faircf.guarantee import COVERED, NOT_COVERED
 from studies import cli, load_study, run_study
 from studies.api.study import find_run
 from tests.stores import assert_whole, results, trials_csv, with_stores
@@ -29,7 +30,7 @@ COLUMNS = (
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, tiny_flags):
     out = with_stores(tmp_path_factory.mktemp("out"))
-    flags = ["--trials", "3", "--jobs", "1", "--confirm", "1", "--confirm-seeds", "1", "--out", str(out)]
+    flags = ["--trials", "4", "--jobs", "1", "--confirm", "1", "--confirm-seeds", "1", "--out", str(out)]
     assert cli.run(["pareto", *tiny_flags, *flags]) == 0
     return load_study(out=out)
 
@@ -42,7 +43,8 @@ def frames():
 def test_the_study_starts_with_the_references_and_the_papers_setting(study):
     table = trials_csv(assert_whole(study.out, study.name))
     assert list(table.columns[:17]) == COLUMNS.split()
-    assert list(table["method"]) == ["none", "biases", "faircf", "faircf", "faircf"]
+    assert list(table["method"]) == ["none", "biases", "faircf", "exchange", "faircf-lists", "faircf"]
+    assert list(table["guaranteed"]) == list(table["method"] == "exchange")
     assert list(table.loc[2, "beta":"d2_steps"]) == [10, 20, 10, 20]
     assert not table["on_front"][:2].any()
     assert study.name.startswith("ratings-pmf-gender-")
@@ -50,9 +52,9 @@ def test_the_study_starts_with_the_references_and_the_papers_setting(study):
 
 
 def test_a_run_holds_what_is_needed_to_check_it(study):
-    client, row = Store(study.out).client(), study.trials.iloc[3]
+    client, row = Store(study.out).client(), study.trials.iloc[5]
     run = client.get_run(row["run_id"])
-    assert run.info.run_name.startswith("003 faircf β=")
+    assert run.info.run_name.startswith("005 faircf β=")
     assert {"seed", "data_fingerprint", "code_version", "base", "beta"} <= set(run.data.params)
     assert len(client.get_metric_history(row["run_id"], "curve/valid_rmse")) > 1
     folder = Path(client.download_artifacts(row["run_id"], ""))
@@ -60,7 +62,7 @@ def test_a_run_holds_what_is_needed_to_check_it(study):
     assert max(max(a["auc"], 1 - a["auc"]) for a in attackers.values()) == pytest.approx(row["auc"])
     assert all(len(a["folds"]) == 5 and a["roc"] for a in attackers.values())
     assert {"users.png", "attackers.png", "curves.png"} <= {file.name for file in folder.iterdir()}
-    assert find_run(row["run_id"], out=study.out)[1].trial == 3
+    assert find_run(row["run_id"], out=study.out)[1].trial == 5
 
 
 def test_logged_figures_equal_a_plain_loop_over_the_stored_files(study):
@@ -90,9 +92,22 @@ def test_logged_figures_equal_a_plain_loop_over_the_stored_files(study):
 
 def test_confirmed_figures_stand_beside_the_searched_ones(study):
     confirmed = study.trials.dropna(subset="confirmed_auc")
-    assert list(confirmed["method"]) == ["none", "faircf"]
+    assert sorted(confirmed["method"]) == ["exchange", "faircf", "faircf-lists", "none"]
     assert confirmed["confirmed_auc_lists"].between(0.5, 1).all()
     assert (confirmed["confirmed_rmse"] != confirmed["rmse"]).all()
+
+
+def test_mlflow_and_the_audit_mark_the_guaranteed_run(study, capsys):
+    client, runs = Store(study.out).client(), study.trials["run_id"]
+    assert [client.get_run(run).data.tags["guaranteed"] for run in runs[2:4]] == ["false", "true"]
+    for run, is_guaranteed in zip(runs[2:4], (False, True), strict=True):
+        assert cli.run(["audit", "--run", run, "--quick", "--out", str(study.out)]) == 0
+        assert (f"{COVERED} {NOT_COVERED}" in capsys.readouterr().out) == is_guaranteed
+
+
+def test_a_method_with_no_knob_to_search_runs_once(out, frames):
+    study = run_study(**frames, method="exchange", trials=3, out=out, **QUICK)
+    assert list(study.trials["method"]) == ["none", "biases", "exchange"]
 
 
 def test_no_label_reaches_mlflow(study):
@@ -139,7 +154,7 @@ def test_reading_a_study_loads_nothing_heavy(study):
 
 
 def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_flags, tmp_path, capsys):
-    out, trial = shutil.copytree(study.out, tmp_path / "out"), study.records[3]
+    out, trial = shutil.copytree(study.out, tmp_path / "out"), study.records[5]
     knobs = [f"--set={name}={value}" for name, value in trial.params.items()]
     assert cli.run(["train", *tiny_flags, *knobs, "--out", str(out), "--json", "--no-log-embeddings"]) == 0
     printed = json.loads(capsys.readouterr().out)
