@@ -7,10 +7,10 @@ from pathlib import Path
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
+from faircf.serving.histories import read_histories
 from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import chosen
 from studies.core.errors import StudyError
-from studies.domains.ratings.histories import read_histories
 from studies.report import refresh
 from studies.shipping import shipping_of
 from studies.shipping.recommendations import Recommendations, check_output, recommend_from

@@ -1,1 +1,1 @@
-"""All that differs between kinds of study: options, trials, metrics, pictures and how a model ships."""
+"""All that differs between kinds of study: options, trials, metrics and how a model ships."""

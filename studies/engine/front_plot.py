@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from studies.core.figures import COLOURS, plain, png
+from faircf.plots.figures import COLOURS, plain, png
 from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study

@@ -4,11 +4,11 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from faircf.plots.figures import COLOURS
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Bound, Request, deciding, floors
 from studies.core.domain import MetricSpec
-from studies.core.figures import COLOURS
 from studies.core.study import Study
 
 _STEPS = 200

@@ -1,17 +1,15 @@
 """Lists from the chosen model, returned or written to a file a block of users at a time."""
 
-import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from faircf.data import write_csv
 from faircf.errors import InputError
 from faircf.serving.bundle import bulk_ranker
-from faircf.serving.model import Answer, RequestError, ServedModel
+from faircf.serving.histories import History
+from faircf.serving.model import RequestError, ServedModel
+from faircf.serving.tables import as_frame, write_answers
 from studies.choosing.choice import Choice, unchosen
 from studies.choosing.findings import warnings
 from studies.core.files import replacing
@@ -19,7 +17,6 @@ from studies.core.text import listed
 from studies.shipping import shipping_of
 
 _MANY_SCORES = 2 * 10**8
-History = dict[str, dict[str, float]]  # user -> item -> rating
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,13 @@ def recommend_from(
     users = list(dict.fromkeys([*(model.user_ids.tolist() if everyone else ()), *users]))
     ranker = bulk_ranker(trained) if len(users) * len(model.item_ids) > _MANY_SCORES else None
     try:
-        frames = (pd.DataFrame(answer._asdict()) for answer in model.recommend(users, k, history, ranker))
-        rows = [] if output else [row for frame in frames for row in frame.to_dict("records")]
-        count = _write(frames, output) if output else len(rows)
+        answers = model.recommend(users, k, history, ranker)
+        if output:
+            with replacing(output) as draft:
+                rows, count = [], write_answers(answers, draft)
+        else:
+            rows = [row for answer in answers for row in as_frame(answer).to_dict("records")]
+            count = len(rows)
     except RequestError as error:
         raise InputError(str(error)) from None
     notes = _about_users(model, users, history, new_users) + unchosen(choice)
@@ -60,30 +61,6 @@ def check_output(path: Path, study_folder: Path) -> None:
         raise InputError(f"--output takes a file that ends in .csv or .parquet, not {path}.")
     if path.resolve().parent == study_folder and path.stem in ("trials", "split", "users", "items"):
         raise InputError(f"{path} is one of the study's own files. Give --output another name.")
-
-
-def _write(frames: Iterable[pd.DataFrame], path: Path) -> int:
-    """Return the number of rows. The file is replaced only once it is whole."""
-    rows = 0
-    with replacing(path) as draft:
-        if path.suffix.lower() == ".csv":
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                for block, frame in enumerate(frames):
-                    text = io.StringIO()
-                    write_csv(frame, text)
-                    file.write(text.getvalue().partition("\n")[2] if block else text.getvalue())
-                    rows += len(frame)
-            return rows
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        kinds = {"rank": pa.int64(), "score": pa.float64()}
-        schema = pa.schema({name: kinds.get(name, pa.string()) for name in Answer._fields})
-        with pq.ParquetWriter(draft, schema) as writer:
-            for frame in frames:
-                writer.write_table(pa.Table.from_pandas(frame, schema, preserve_index=False))
-                rows += len(frame)
-    return rows
 
 
 def _about_users(model: ServedModel, users: list[str], history: History, leak: str) -> list[str]:

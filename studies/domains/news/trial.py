@@ -12,10 +12,10 @@ from faircf.news.profairrec import ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS
 from faircf.news.training import fit
+from faircf.plots.curves import curves_png
 from studies.core.files import cached, replacing, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.options import TrainingOptions
-from studies.domains.pictures import curves_png
 from studies.engine.problem import Job, Outcome
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"

@@ -10,6 +10,7 @@ from faircf.audit import METRICS
 from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
+from faircf.data.new_labels import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from studies.choosing.decision import Decision
@@ -17,7 +18,6 @@ from studies.choosing.origin import ORIGIN, Origin
 from studies.core.files import cached
 from studies.core.study import Study
 from studies.domains.flags import flat
-from studies.domains.ratings.new_labels import with_new_labels
 from studies.domains.ratings.options import ModelOptions
 from studies.domains.ratings.problem import training_problem
 from studies.domains.ratings.trial import Shared, base_file, prepare, run_trial

@@ -12,11 +12,11 @@ from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
 from faircf.data.types import TrainingData
+from faircf.plots.curves import curves_png
+from faircf.plots.leaks import attackers_png, users_png
 from faircf.recommender import Recommender
 from studies.core.files import cached, read_json, replacing, to_json, write_file
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
-from studies.domains.pictures import curves_png
-from studies.domains.ratings import pictures
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome
 
@@ -130,8 +130,8 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
     embeddings = io.BytesIO()
     fit.recommender.save(embeddings)
     files[EMBEDDINGS] = embeddings.getvalue()
-    files["attackers.png"] = pictures.attackers(audit.details, split.caveat)
-    files["users.png"] = pictures.users(base.recommender, fit.recommender, split)
+    files["attackers.png"] = attackers_png(audit.details, split.caveat)
+    files["users.png"] = users_png(base.recommender, fit.recommender, split)
     if fit.curves:
         files["curves.png"] = curves_png(fit.curves, split.caveat)
     return Outcome(audit.metrics, fit.curves, files, base.params, guaranteed, shared.references)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from faircf.data import write_csv
-from studies.core.figures import COLOURS, DASHES, png
+from faircf.plots.figures import COLOURS, DASHES, png
 from studies.core.files import write_file
 from studies.papers.faircf.plots import Plot, Point
 from studies.papers.faircf.tables import Table, View

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from faircf.news.audit.names import CUTOFFS
 from faircf.news.data.groups import SHARES, protected_items
 from faircf.news.data.split import NewsSplit
-from studies.core.figures import COLOURS
+from faircf.plots.figures import COLOURS
 from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.papers.profairrec import plan

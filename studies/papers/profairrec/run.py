@@ -11,7 +11,7 @@ from faircf.data import write_csv
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe
-from studies.core.figures import plain, png
+from faircf.plots.figures import plain, png
 from studies.core.files import write_file
 from studies.core.naming import slug
 from studies.core.records import study_folder

@@ -11,7 +11,8 @@ from faircf.data import DataOptions
 from faircf.data.own_ratings import read_ratings
 from faircf.data.pairs import Kind, merge_repeats
 from faircf.errors import InputError
-from studies.shipping.recommendations import History
+
+History = dict[str, dict[str, float]]  # user -> item -> rating
 
 
 def read_histories(

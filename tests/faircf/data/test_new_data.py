@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from faircf.data import DataOptions
-from studies.domains.ratings.histories import read_histories
-from studies.domains.ratings.new_labels import with_new_labels
+from faircf.data.new_labels import with_new_labels
+from faircf.serving.histories import read_histories
 
 
 @pytest.mark.parametrize(

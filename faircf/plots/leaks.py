@@ -1,4 +1,4 @@
-"""A trial's previews."""
+"""What an attacker sees: ROC curves, and where each group's users lie."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +9,8 @@ from scipy.ndimage import gaussian_filter
 
 from faircf.arrays import Floats, Ints
 from faircf.data import Attribute, Split
+from faircf.plots.figures import COLOURS, line_style, panels_of, plain, png
 from faircf.recommender import Recommender
-from studies.core.figures import COLOURS, plain, png
-from studies.domains.pictures import line_style, panels_of
 
 _MOST_USERS = 20_000
 _FEWEST_DRAWN = 15  # the outline of a smaller group would all but place its members
@@ -19,7 +18,7 @@ _GRID, _REACH = 48, 4.0  # cells, and standard deviations from the mean
 _MASSES = (0.85, 0.5)
 
 
-def attackers(details: Mapping[str, Any], caveat: str) -> bytes:
+def attackers_png(details: Mapping[str, Any], caveat: str) -> bytes:
     """Each attacker's ROC curve, a panel an attribute."""
     attacks = details["attacks"]["auc"]
     figure, panels = panels_of(1, len(attacks), (4.8, 4.4), caveat)
@@ -36,7 +35,7 @@ def attackers(details: Mapping[str, Any], caveat: str) -> bytes:
     return png(figure)
 
 
-def users(before: Recommender, after: Recommender, split: Split) -> bytes:
+def users_png(before: Recommender, after: Recommender, split: Split) -> bytes:
     """Where each group's users lie, in the unfair base and in the served model.
 
     Groups are drawn as smoothed outlines, since a dot a user would publish each user's label.

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from faircf.data import UNLABELLED, Attribute, DataOptions, Split
 from faircf.data.attributes import Grouping
+from faircf.data.options import DataOptions
 from faircf.data.own_labels import open_users, read_users
 from faircf.data.splitting import hidden_users
+from faircf.data.types import UNLABELLED, Attribute, Split
 from faircf.data.users import grouping_of
 from faircf.errors import InputError
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from studies.domains.ratings.pictures import plane
+from faircf.plots.leaks import plane
 
 
 def gap(features, codes):

@@ -1,0 +1,47 @@
+"""What the PNG figures have in common."""
+
+import io
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from faircf.plots.fonts import make_legible
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+DASHES = ("solid", "dashed", "dashdot", "dotted")
+
+
+def plain(text: str) -> str:
+    """Matplotlib reads what stands between dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
+def png(figure: Figure, dpi: int = 90) -> bytes:
+    for text in figure.findobj(Text):
+        make_legible(text)
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=dpi)
+    return image.getvalue()
+
+
+def panels_of(rows: int, columns: int, panel: tuple[float, float], caveat: str) -> tuple[Figure, list[Axes]]:
+    """The layout is fixed, since solving one costs more than drawing."""
+    width, height = panel[0] * columns, panel[1] * rows
+    figure = Figure(figsize=(width, height))
+    margins = {
+        "left": 0.75 / width,
+        "right": 1 - 0.2 / width,
+        "bottom": 0.6 / height,
+        "top": 1 - 0.4 / height,
+    }
+    panels = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | {"hspace": 0.25})
+    if caveat:
+        figure.text(0.005, 0.01, f"{caveat} data", fontsize=8, color="#666666")
+    return figure, list(panels.flat)
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
