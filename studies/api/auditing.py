@@ -24,24 +24,20 @@ def audit_run(
 ) -> audit.Audit:
     """Audit a run's embeddings on its study's split, as `faircf audit --run` does. It writes nothing.
 
-    Parameters
-    ----------
-    run
-        A trial's `run_id`, as trials.csv and MLflow show it.
-    seed
-        By default the run's own, so that `quick=True` gives the figures that it logged.
-    quick, extra, skip, device
-        As for `faircf.evaluate`, where `quick` is the opposite of `full`.
+    Args:
+        run: A trial's `run_id`, as trials.csv and MLflow show it.
+        out: The folder that holds results/.
+        seed: By default the run's own, so that `quick=True` gives the figures that it logged.
+        quick: Only the audit that a search runs on each trial.
+        extra: Further metrics, such as `paper_auc`.
+        skip: Attacks to leave out, such as `auc_histories`.
+        device: Where the lists are ranked: cpu or cuda.
 
-    Returns
-    -------
-    Audit
-        Its `details` also say whether the run is `guaranteed`, and under `guarantee` what that covers.
+    Returns:
+        The audit. Its `details` also say whether the run is `guaranteed`, and under `guarantee` what that covers.
 
-    Raises
-    ------
-    InputError
-        If no trial in `out` has this id, or it has no embeddings.
+    Raises:
+        InputError: If no trial in `out` has this id, or it has no embeddings.
     """
     study, record = find_run(run, out=out)
     embeddings = study.trial_folder(record.trial) / EMBEDDINGS

@@ -18,22 +18,16 @@ from tracking.view import artifact_link, comparison_link, runs_link
 def write_report(name: str | None = None, *, out: StrPath = ".", tracking_uri: str | None = None) -> Path:
     """Write results/NAME/report.html, and preview it in the study's MLflow run.
 
-    Parameters
-    ----------
-    name
-        The study. By default, the folder's latest.
-    tracking_uri
-        The study's store, where its address has changed or needs a password.
+    Args:
+        name: The study. By default, the folder's latest.
+        out: The folder that holds mlflow.db and results/.
+        tracking_uri: The study's store, where its address has changed or needs a password.
 
-    Returns
-    -------
-    Path
+    Returns:
         The report. It is written even if MLflow cannot be reached.
 
-    Raises
-    ------
-    InputError
-        If there is no such study, or it has no finished trial.
+    Raises:
+        InputError: If there is no such study, or it has no finished trial.
     """
     study = load_study(name, out=out)
     return publish(study, Store.at(out, tracking_uri or study.runs.tracking_uri))
@@ -53,24 +47,17 @@ def open_ui(
 ) -> Iterator[Ui]:
     """Start the MLflow UI for this folder on loopback, and give the link to the front.
 
-    Parameters
-    ----------
-    names
-        The study to open; by default, the folder's latest. Name several to compare their fronts.
-    port
-        By default 5000, or a free one if that is taken.
-    tracking_uri
-        The studies' store, where its address has changed or needs a password.
+    Args:
+        names: The study to open; by default, the folder's latest. Name several to compare their fronts.
+        out: The folder that holds mlflow.db and results/.
+        port: By default 5000, or a free one if that is taken.
+        tracking_uri: The studies' store, where its address has changed or needs a password.
 
-    Yields
-    ------
-    Ui
-        It has `url` and `report_url`. The server runs until the `with` block ends.
+    Yields:
+        The links, as `url` and `report_url`. The server runs until the `with` block ends.
 
-    Raises
-    ------
-    InputError
-        If a study is not in MLflow, or the port is taken.
+    Raises:
+        InputError: If a study is not in MLflow, or the port is taken.
     """
     studies = [load_study(name, out=out) for name in dict.fromkeys(names) or [None]]
     if unlogged := [study.name for study in studies if not study.runs.experiment_id]:

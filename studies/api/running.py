@@ -22,24 +22,19 @@ def run_study(
 ) -> Study:
     """Run or resume a study and write its report, as `faircf pareto` does.
 
-    Parameters
-    ----------
-    dataset
-        A data set's name, or a loaded Split.
-    settings
-        A TOML file of flags, which the arguments override.
-    quiet
-        Show no progress.
-    **flags
-        The command's flags. `ratings` and `users` may be DataFrames, a range a pair such as
-        `beta=(0.01, 1)`, and `set` a dict.
+    Args:
+        dataset: A data set's name, or a loaded Split.
+        settings: A TOML file of flags, which the arguments override.
+        quiet: Show no progress.
+        **flags: The command's flags. `ratings` and `users` may be DataFrames, a range a pair such as
+            `beta=(0.01, 1)`, and `set` a dict.
 
-    Raises
-    ------
-    InputError
-        For bad data or flags, or a study of this name that began with other settings.
-    StudyError
-        If a reference fails, or three trials in a row. Finished trials are kept.
+    Returns:
+        The study, with `trials` and `front` as DataFrames, and `choose`.
+
+    Raises:
+        InputError: For bad data or flags, or a study of this name that began with other settings.
+        StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
     """
     flags |= {"dataset": dataset} if isinstance(dataset, str) else {}
     data, saved, model, search, run = ratings.FLAGS.parse(flags, settings)
@@ -64,8 +59,8 @@ def run_news_study(
 ) -> Study:
     """Run or resume a study of fairness to providers, as `faircf news` does.
 
-    The arguments and errors are those of `run_study`, with the flags of `faircf news`. `items`, `clicks` and
-    `providers` may be DataFrames.
+    The arguments, result and errors are those of `run_study`, with the flags of `faircf news`. `items`,
+    `clicks` and `providers` may be DataFrames.
     """
     groups = news.FLAGS.parse(flags | ({"dataset": dataset} if dataset else {}), settings)
     data, methods, training, search, run = groups

@@ -32,34 +32,23 @@ def register(
 ) -> Registration:
     """Put the chosen model in the MLflow registry, with a signature, a model card and an alias.
 
-    Parameters
-    ----------
-    name
-        The study, or a refit. By default, the folder's latest study.
-    alias
-        The name by which a server asks for this version.
-    model_name
-        The registered model. By default the study's name, which its refits share.
-    trial
-        Register this trial instead of the chosen one.
-    guaranteed
-        Register only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
-    run
-        Register this run instead. Only --run or --trial takes a refit that broke its bounds.
-    tracking_uri
-        The study's store, where its address has changed or needs a password.
+    Args:
+        name: The study, or a refit. By default, the folder's latest study.
+        alias: The name by which a server asks for this version.
+        model_name: The registered model. By default the study's name, which its refits share.
+        trial: Register this trial instead of the chosen one.
+        guaranteed: Register only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed`
+            gives.
+        run: Register this run instead. Only --run or --trial takes a refit that broke its bounds.
+        tracking_uri: The study's store, where its address has changed or needs a password.
+        out: The folder that holds mlflow.db and results/.
 
-    Returns
-    -------
-    Registration
-        It has `version`, `model_uri`, `card`, `serve_command`, `notes` and the `choice`.
+    Returns:
+        The entry, with its `version`, `model_uri`, `card`, `serve_command`, `notes` and the `choice`.
 
-    Raises
-    ------
-    InputError
-        For a name that cannot be used, or a study or trial that has no model to serve.
-    StudyError
-        If a refit broke the bounds that it was chosen under. The alias stays where it is.
+    Raises:
+        InputError: For a name that cannot be used, or a study or trial that has no model to serve.
+        StudyError: If a refit broke the bounds that it was chosen under. The alias stays where it is.
     """
     if run is None:
         study = load_study(name, out=out)
@@ -104,42 +93,27 @@ def recommend(
 ) -> Recommendations:
     """Give the top K from the chosen model, leaving out what each user has rated.
 
-    Parameters
-    ----------
-    name
-        The study, or a refit. By default, the folder's latest study.
-    user
-        A user's own id, or several. An unknown one gets the average user's list.
-    all_users
-        Every user that the model knows.
-    k
-        The length of each list.
-    output
-        A .csv or .parquet file to write the lists to instead.
-    rated
-        ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
-    ratings
-        A table of user, item and rating, by which new users are folded in.
-    rating_column
-        The column of --ratings that holds the ratings or marks the clicks, where its name does not say so.
-    encoding
-        The encoding of --ratings.
-    decimal
-        The decimal mark of --ratings, where it could be read in two ways.
-    trial
-        Use this trial instead of the chosen one.
-    guaranteed
-        Use only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
+    Args:
+        name: The study, or a refit. By default, the folder's latest study.
+        user: A user's own id, or several. An unknown one gets the average user's list.
+        all_users: Every user that the model knows.
+        k: The length of each list.
+        output: A .csv or .parquet file to write the lists to instead.
+        rated: ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
+        ratings: A table of user, item and rating, by which new users are folded in.
+        rating_column: The column of --ratings that holds the ratings or marks the clicks, where its name does
+            not say so.
+        encoding: The encoding of --ratings.
+        decimal: The decimal mark of --ratings, where it could be read in two ways.
+        trial: Use this trial instead of the chosen one.
+        guaranteed: Use only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
+        out: The folder that holds mlflow.db and results/.
 
-    Returns
-    -------
-    Recommendations
-        Its `recommendations` each have `user`, `rank`, `item`, `score`, `title` and `source`.
+    Returns:
+        The lists. Their `recommendations` each have `user`, `rank`, `item`, `score`, `title` and `source`.
 
-    Raises
-    ------
-    InputError
-        If no user is named, a rating cannot be read, or the study has no model to serve.
+    Raises:
+        InputError: If no user is named, a rating cannot be read, or the study has no model to serve.
     """
     study, path = load_study(name, out=out), Path(output) if output else None
     shipping_of(study)

@@ -35,22 +35,16 @@ class Study(core.Study):
     def choose(self, **flags: Any) -> Choice:
         """Pick an operating point and record it, as `faircf choose` does.
 
-        Parameters
-        ----------
-        **flags
-            The command's flags, such as `max_auc=0.55`, `max_rmse_loss="1%"`, `best="auc"` or `trial=7`.
+        Args:
+            **flags: The command's flags, such as `max_auc=0.55`, `max_rmse_loss="1%"`, `best="auc"` or
+                `trial=7`.
 
-        Returns
-        -------
-        Choice
-            It has `trial`, `reason`, `row` and `recommender`, and prints as the command does.
+        Returns:
+            The choice. It has `trial`, `reason`, `row` and `recommender`, and prints as the command does.
 
-        Raises
-        ------
-        NoChoiceError
-            If no trial meets the bounds. The last choice then stands.
-        InputError
-            If a bound cannot be read, or is on a metric that the study did not log.
+        Raises:
+            NoChoiceError: If no trial meets the bounds. The last choice then stands.
+            InputError: If a bound cannot be read, or is on a metric that the study did not log.
         """
         choice = decide(self, Request(**flags))
         choice.save()
@@ -60,17 +54,15 @@ class Study(core.Study):
 def load_study(name: str | None = None, *, out: StrPath = ".") -> Study:
     """Read a study from its folder. This loads neither torch, Optuna nor MLflow.
 
-    Parameters
-    ----------
-    name
-        The study. By default, the one that ran there last.
-    out
-        The folder that holds results/.
+    Args:
+        name: The study. By default, the one that ran there last.
+        out: The folder that holds results/.
 
-    Raises
-    ------
-    InputError
-        If there is no such study, or a later faircf wrote it.
+    Returns:
+        The study, with `trials` and `front` as DataFrames, and `choose`.
+
+    Raises:
+        InputError: If there is no such study, or a later faircf wrote it.
     """
     root = Path(out).resolve()
     folder = None if name is None else stored.study_folder(root, name)

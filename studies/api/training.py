@@ -68,29 +68,20 @@ def train(
 ) -> Training:
     """Train, audit and log one setting, as `faircf train` does.
 
-    Parameters
-    ----------
-    source
-        `--from`: take this study's data and chosen setting.
-    refit
-        With `source`: train on all ratings and audit in full. `ratings` and `users` add next week's data.
-    guaranteed
-        With `source`: take only a guaranteed setting.
-    quiet
-        Show no progress.
-    **flags
-        The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
+    Args:
+        source: `--from`: take this study's data and chosen setting.
+        refit: With `source`: train on all ratings and audit in full. `ratings` and `users` add next week's
+            data.
+        guaranteed: With `source`: take only a guaranteed setting.
+        quiet: Show no progress.
+        **flags: The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
 
-    Returns
-    -------
-    Training
-        It has `row`, `embeddings`, `warnings`, `guarantee` and `notes`. `broken` lists the bounds of the
-        choice that no longer hold.
+    Returns:
+        The trial, with `row`, `embeddings`, `warnings`, `guarantee` and `notes`. `broken` lists the bounds
+            of the choice that no longer hold.
 
-    Raises
-    ------
-    InputError
-        For bad data or flags.
+    Raises:
+        InputError: For bad data or flags.
     """
     data, model, stores = _FLAGS.parse(flags)
     if source is None:

@@ -36,28 +36,18 @@ def audit(
 ) -> None:
     """Audit a run or anyone's embeddings, and give a verdict on each way in. It writes nothing.
 
-    Parameters
-    ----------
-    run
-        A trial's run_id, as trials.csv and MLflow show it.
-    embeddings
-        An embeddings.npz, or a CSV or Parquet table of user vectors: an id, numbers, and optionally bias.
-    item_embeddings
-        A table of item vectors, laid out in the same way.
-    mu
-        The constant that the model adds to every score, if the embeddings do not hold it.
-    split
-        The split that the model was trained on: a table of user, item, rating and part.
-    quick
-        Only the audit that a search runs on each trial.
-    extra
-        Further metrics, separated by commas, such as paper_auc.
-    skip
-        Ways in to leave out, separated by commas, such as auc_histories,unprotected.
-    seed
-        The seed of the folds and attackers. Default: the run's own, or 0.
-    device
-        Where the lists are ranked: cpu or cuda.
+    Args:
+        run: A trial's run_id, as trials.csv and MLflow show it.
+        embeddings: An embeddings.npz, or a CSV or Parquet table of user vectors: an id, numbers, and
+            optionally bias.
+        item_embeddings: A table of item vectors, laid out in the same way.
+        mu: The constant that the model adds to every score, if the embeddings do not hold it.
+        split: The split that the model was trained on: a table of user, item, rating and part.
+        quick: Only the audit that a search runs on each trial.
+        extra: Further metrics, separated by commas, such as paper_auc.
+        skip: Ways in to leave out, separated by commas, such as auc_histories,unprotected.
+        seed: The seed of the folds and attackers. Default: the run's own, or 0.
+        device: Where the lists are ranked: cpu or cuda.
     """
     if (run is None) == (embeddings is None):
         raise InputError("Pass either --run ID or --embeddings FILE.")

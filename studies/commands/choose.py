@@ -31,10 +31,8 @@ def choose(
     one whose lists leak least. It passes over trials that leak more than their base, and exits with 1 if no
     trial qualifies.
 
-    Parameters
-    ----------
-    name
-        The study. By default, the folder's latest.
+    Args:
+        name: The study. By default, the folder's latest.
     """
     study = load_study(name, out=out)
     try:

@@ -42,12 +42,10 @@ def news(
 ) -> None:
     """Run or resume a study of fairness to providers, and print its front of click AUC against exposure.
 
-    Parameters
-    ----------
-    settings
-        A TOML file of these flags, such as the settings.toml that each study writes. Flags override it.
-    describe
-        Only say what was read: counts, protected groups, and what was left out.
+    Args:
+        settings: A TOML file of these flags, such as the settings.toml that each study writes. Flags override
+            it.
+        describe: Only say what was read: counts, protected groups, and what was left out.
     """
     if describe:
         about = summary.describe(data.load(), training.protected_share)

@@ -30,9 +30,8 @@ def pareto(
 ) -> None:
     """Run or resume a study, and print its front.
 
-    Parameters
-    ----------
-    settings
-        A TOML file of these flags, such as the settings.toml that each study writes. Flags override it.
+    Args:
+        settings: A TOML file of these flags, such as the settings.toml that each study writes. Flags override
+            it.
     """
     print_study(on_stderr(run_study, **flat(data, saved, model, search, run)), json)

@@ -39,14 +39,12 @@ def train(
 ) -> None:
     """Train, audit and log one setting. The methods none and biases give the two references.
 
-    Parameters
-    ----------
-    source
-        Take this study's data and chosen setting, and exit with 1 if the bounds of the choice are broken.
-    refit
-        With --from: train on all ratings and audit in full. --ratings and --users add next week's data.
-    guaranteed
-        With --from: take only a guaranteed setting.
+    Args:
+        source: Take this study's data and chosen setting, and exit with 1 if the bounds of the choice are
+            broken.
+        refit: With --from: train on all ratings and audit in full. --ratings and --users add next week's
+            data.
+        guaranteed: With --from: take only a guaranteed setting.
     """
     given = changed(flat(model, stores, data), flat(ModelOptions(), StoreOptions(), DataOptions()))
     done = on_stderr(training.train, source=source, refit=refit, guaranteed=guaranteed, **given)
