@@ -26,7 +26,7 @@ COMMANDS = {
     "register": "Put the chosen model in the MLflow registry.",
     "recommend": "Give the top K from the chosen model, by your own ids.",
     "train": "Train, audit and log one setting.",
-    "audit": "Audit a run or anyone's embeddings, and give a verdict on each way in.",
+    "audit": "Audit a run or anyone's embeddings, and give a verdict on each attack.",
     "reproduce": "Measure the papers' tables and figures, published beside measured.",
     "data": "Say what was read: counts, group sizes, what was dropped and why.",
     "ui": "Start the MLflow UI for this folder, and print the link to the front.",

@@ -34,7 +34,7 @@ def audit_run(
         device: Where the lists are ranked: cpu or cuda.
 
     Returns:
-        The audit. Its `details` also say whether the run is `guaranteed`, and under `guarantee` what that covers.
+        The audit. Its `details` also have `guaranteed`, and under `guarantee` what that covers.
 
     Raises:
         InputError: If no trial in `out` has this id, or it has no embeddings.
@@ -46,5 +46,5 @@ def audit_run(
     model, split = Recommender.load(embeddings), load_split(study.folder)
     seed = record.seed if seed is None else seed
     found = audit.evaluate(model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device)
-    proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record]) or None}
+    proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record])}
     return replace(found, details=found.details | proof)

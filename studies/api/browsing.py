@@ -70,7 +70,7 @@ def open_ui(
     for study in studies:
         refresh(study, store)
     address = f"http://{HOST}:{port}" if port else str(store).rstrip("/")
-    url, report_url = runs_link(address, ids[0], front=first.manifest.kind != "train"), None
+    url, report_url = runs_link(address, ids[0], front=first.manifest.is_search), None
     if len(studies) > 1:
         url = comparison_link(address, ids, replace(front_view(first), tags=["study", "chosen"]))
     elif (first.folder / REPORT).is_file():

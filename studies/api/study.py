@@ -76,7 +76,7 @@ def load_study(name: str | None = None, *, out: StrPath = ".") -> Study:
             raise InputError(
                 f"{root} has no study {name}. It has: {', '.join(sorted(p.name for p in found))}."
             )
-        folder = max(found, key=lambda path: (found[path].kind != "train", found[path].updated))
+        folder = max(found, key=lambda path: (found[path].is_search, found[path].updated))
     study = _read(folder)
     mend_after_move(root, study.manifest.id)
     return study

@@ -10,6 +10,7 @@ from studies.api.study import Study, load_study, public
 from studies.choosing import findings
 from studies.choosing.choice import chosen
 from studies.choosing.origin import Origin
+from studies.core.naming import flag_of
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
 from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
@@ -41,7 +42,7 @@ class Training:
     @property
     def guarantee(self) -> str | None:
         """What is and is not covered, if it is guaranteed."""
-        return findings.guarantee(self.study, [self.record]) or None
+        return findings.guarantee(self.study, [self.record])
 
     @property
     def row(self) -> dict[str, Any]:
@@ -123,13 +124,11 @@ def train(
 
 
 def _check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
-    usual, allowed = (
-        flat(ModelOptions(), DataOptions()),
-        ("seed", "device", *(_FOR_NEW_DATA if refit else ())),
-    )
+    allowed = ("seed", "device", *(_FOR_NEW_DATA if refit else ()))
+    defaults = flat(ModelOptions(), DataOptions())
     for name, value in given.items():
         # A DataFrame cannot be compared, and stands only where the default is None.
-        is_given = value is not None if usual[name] is None else value != usual[name]
+        is_given = value is not None if defaults[name] is None else value != defaults[name]
         if is_given and name not in allowed and not (name == "method" and value == USUAL_METHOD):
             why = "it needs --refit" if name in _FOR_NEW_DATA else "the study gives the data and the setting"
-            raise InputError(f"--{name.replace('_', '-')} does not go with --from: {why}.")
+            raise InputError(f"{flag_of(name)} does not go with --from: {why}.")

@@ -54,6 +54,10 @@ class NoChoiceError(StudyError):
         super().__init__(said)
 
 
+class ChoiceLostError(StudyError):
+    """The trial that was chosen is no longer in the folder, and no other may ship in its name."""
+
+
 def _misses(study: Study, point: Point, rule: Rule) -> list[str]:
     leaks = [
         f"{e.metric} {e.value:.4f} is clearly above the base's {e.base:.4f}"
@@ -85,6 +89,7 @@ class Choice(Decision):
     def save(self) -> None:
         stored = {
             "trial": self.trial,
+            "started": self.point.record.started,  # tells it from a later trial under the same number
             "reason": self.reason,
             "goal": self.rule.goal,
             "bounds": [str(bound) for bound in self.rule.bounds],
@@ -104,9 +109,8 @@ def decide(study: Study, request: Request) -> Choice:
         asked = request.bounds(study)
         if missed := point.misses(asked):
             raise StudyError(f"Trial {point.trial} does not meet the bounds: {listed(missed)}.")
-        return Choice(
-            study, point, replace(rule, bounds=tuple(asked)), "It was picked by its number.", request
-        )
+        only_asked = replace(rule, bounds=tuple(asked))
+        return Choice(study, point, only_asked, "It was picked by its number.", request)
     if not (points := qualifying(study, rule)):
         raise NoChoiceError(study, rule)
     pool = competing(points, rule)
@@ -125,13 +129,10 @@ def _standing(pool: Sequence[Point], study: Study, rule: Rule) -> str:
     """What the best of the pool is, as in "the most accurate of the 3 confirmed trials with ..."."""
     confirmed = bool(pool[0].confirmed) and not rule.unconfirmed
     kind = f"{'confirmed ' * confirmed}{'guaranteed ' * rule.guaranteed}trial"
-    among = (
-        f"{words.goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
-        if len(pool) > 1
-        else f"the only {kind}"
-    )
+    among = f"{words.goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
+    standing = among if len(pool) > 1 else f"the only {kind}"
     bounds = [words.bound_in_words(bound, study) for bound in rule.bounds]
-    return f"{among} with {listed(bounds)}" if bounds else among
+    return f"{standing} with {listed(bounds)}" if bounds else standing
 
 
 def is_recorded(study: Study) -> bool:
@@ -144,6 +145,12 @@ def recorded(study: Study) -> Choice | None:
         return None
     stored = read_json(study.folder / CHOICE)
     try:
+        started = {record.trial: record.started for record in study.records}.get(stored["trial"])
+        if started is None or started != stored.get("started", started):
+            raise ChoiceLostError(
+                f"Trial {stored['trial']} of {study.name} was chosen, and its folder has been deleted since. "
+                f"Run `faircf choose {study.name}` again."
+            )
         request = Request(**stored["request"])
         bounds = tuple(map(Bound.parse, stored["bounds"]))
         rule = Rule(stored["goal"], bounds, request.unconfirmed, request.guaranteed)
@@ -159,7 +166,7 @@ def chosen(study: Study, trial: int | None = None, guaranteed: bool = False) -> 
     """
     if trial is None and (choice := recorded(study)) and (choice.point.record.guaranteed or not guaranteed):
         return choice
-    if trial is None and study.manifest.kind == "train" and (points := candidates(study)):
+    if trial is None and not study.manifest.is_search and (points := candidates(study)):
         last = decide(study, Request(trial=points[-1].trial, guaranteed=guaranteed))
         return replace(last, reason="It was trained last.")
     return decide(study, Request(trial=trial, guaranteed=guaranteed))

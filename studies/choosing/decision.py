@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from studies.choosing import findings
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Point, qualifying
@@ -31,6 +32,16 @@ class Decision:
     @property
     def heading(self) -> str:
         return f"{self.study.manifest.title}: trial {self.study.run_name(self.point.record)}"
+
+    @property
+    def guarantee(self) -> str | None:
+        """What is and is not covered, if it is guaranteed."""
+        return findings.guarantee(self.study, [self.point.record])
+
+    @property
+    def warnings(self) -> list[str]:
+        """That it leaks clearly more than its base, if it does."""
+        return findings.warnings(self.study, [self.point.record])
 
     @property
     def deciding(self) -> list[str]:

@@ -14,8 +14,6 @@ from studies.core.records import AUDIT, confirmation_folder
 from studies.core.study import Study
 from studies.core.text import listed
 
-_MOST_LISTED = 8
-
 
 @dataclass(frozen=True)
 class Line:
@@ -35,9 +33,9 @@ class Line:
 
     @property
     def within_noise(self) -> bool:
-        return (
-            self.base is not None and self.margin is not None and abs(self.chosen - self.base) <= self.margin
-        )
+        if self.base is None or self.margin is None:
+            return False
+        return abs(self.chosen - self.base) <= self.margin
 
     @property
     def change(self) -> str | None:
@@ -48,6 +46,11 @@ class Line:
         if self.within_noise:
             return "within noise"
         return {True: "gained", False: "given up", None: None}[self.better]
+
+    @property
+    def in_words(self) -> str:
+        said = f"{self.spec.label} is {str(self.change).lstrip('+-')} {'better' if self.better else 'worse'}"
+        return f"{said} (within noise)" if self.within_noise else said
 
 
 def lines(choice: Decision) -> list[Line]:
@@ -77,17 +80,12 @@ def headline(choice: Decision) -> str:
     gains = [found.pop(name) for name in (study.unfairness, study.domain.tie_breaker) if name in found]
     if not gains:
         return ""
-    moved = listed(
-        [f"the {line.spec.label} goes from {line.base:.3f} to {line.chosen:.3f}" for line in gains]
+    moves = [f"the {line.spec.label} goes from {line.base:.3f} to {line.chosen:.3f}" for line in gains]
+    reading = f", where {gains[0].spec.reading}" if gains[0].spec.reading else ""
+    costs = [line.in_words for name, line in found.items() if name in study.qualities]
+    return f"Against the unfair model, {listed(moves)}{reading}." + (
+        f" Its {listed(costs)}." if costs else ""
     )
-    moved += f", where {gains[0].spec.reading}" if gains[0].spec.reading else ""
-    costs = [
-        f"{line.spec.label} is {str(line.change).lstrip('+-')} "
-        f"{'better' if line.better else 'worse'}{' (within noise)' * line.within_noise}"
-        for name, line in found.items()
-        if name in study.qualities
-    ]
-    return f"Against the unfair model, {moved}." + (f" Its {listed(costs)}." if costs else "")
 
 
 def alternatives(study: Study) -> list[str]:
@@ -106,12 +104,7 @@ def alternatives(study: Study) -> list[str]:
 
 def warnings(choice: Decision) -> list[str]:
     """That the chosen trial leaks more than its base, or else that others of the study do."""
-    study = choice.study
-    return findings.warnings(study, [choice.point.record]) or findings.warnings(study, study.searched)
-
-
-def guarantee(choice: Decision) -> str:
-    return findings.guarantee(choice.study, [choice.point.record])
+    return choice.warnings or findings.warnings(choice.study, choice.study.searched)
 
 
 def origin(choice: Decision) -> list[str]:
@@ -141,7 +134,7 @@ def ties(choice: Decision) -> str:
         return f"The noise of {on} was not measured, so ties are not known."
     if not tied:
         return f"No other trial within the bounds is tied with it in {on}."
-    return f"Tied with it within noise, in {on}: trial{'s' * (len(tied) > 1)} {listed(tied, _MOST_LISTED)}."
+    return f"Tied with it within noise, in {on}: {words.trials(tied)}."
 
 
 def cautions(choice: Decision) -> list[str]:
@@ -152,7 +145,7 @@ def cautions(choice: Decision) -> list[str]:
         said.append(f"It misses a bound: {listed(missed)}.")
     if failures := study.confirmed.get(point.trial, {}).get("confirmed_failures"):
         said.append(f"Training this setting failed with {failures:g} of the new seeds.")
-    if not point.confirmed and study.manifest.kind != "train":
+    if not point.confirmed and study.manifest.is_search:
         run = choice.row.get("run_id") if study.domain.has_full_audit else None
         audit = f" `faircf audit --run {run}` audits it in full." if run else ""
         said.append(
@@ -217,7 +210,7 @@ def table(choice: Decision) -> str:
 def as_text(choice: Decision) -> str:
     notes = [basis(choice), *not_measured(choice), ties(choice), *(f"Note: {c}" for c in cautions(choice))]
     head = [*(f"WARNING: {warning}" for warning in warnings(choice)), choice.heading, choice.reason]
-    return "\n".join([*head, "", table(choice), "", *filter(None, [guarantee(choice), *notes])])
+    return "\n".join([*head, "", table(choice), "", *filter(None, [choice.guarantee, *notes])])
 
 
 def as_json(choice: Decision) -> dict[str, Any]:
@@ -234,7 +227,7 @@ def as_json(choice: Decision) -> dict[str, Any]:
         "against_base": {
             one.spec.name: {key: getattr(one, key) for key in compared} for one in lines(choice)
         },
-        "guarantee": guarantee(choice) or None,
+        "guarantee": choice.guarantee,
         "tied": choice.tied,
         "notes": [*not_measured(choice), *cautions(choice)],
     }

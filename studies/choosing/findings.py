@@ -1,17 +1,12 @@
 """What every output must say of a study or a trial, whatever is chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from studies.choosing.words import labels
+from studies.choosing import words
 from studies.core.records import Record
 from studies.core.study import Study
-from studies.core.text import listed
-
-_MOST_LISTED = 8
-_NO_PROOF = (
-    "A low AUC means that these attackers could not read the attribute from these vectors. It is no proof "
-    "that none can, and it says nothing of attributes that were not protected."
-)
+from studies.core.text import listed, table
 
 
 def warnings(study: Study, records: Sequence[Record]) -> list[str]:
@@ -19,34 +14,30 @@ def warnings(study: Study, records: Sequence[Record]) -> list[str]:
     leaking = [(record, leaks) for record in records if (leaks := study.excess_leaks(record))]
     if not leaking:
         return []
-    if len(leaking) == 1:
-        (record, leaks), spec = leaking[0], study.domain.metric
-        told = [f"the {spec(e.metric).label} is {e.value:.3f} against {e.base:.3f}" for e in leaks]
+    trials = words.trials([record.trial for record, _ in leaking]).capitalize()
+    excesses = [excess for _, leaks in leaking for excess in leaks]
+    if len(leaking) > 1:
+        metrics = words.labels(dict.fromkeys(excess.metric for excess in excesses), study)
         return [
-            f"Trial {record.trial} leaks clearly more than the unfair base: {listed(told)}. Do not ship it."
+            f"{trials} leak clearly more than the unfair base, in the {metrics}. `choose` passes over them."
         ]
-    metrics = dict.fromkeys(excess.metric for _, leaks in leaking for excess in leaks)
-    return [
-        f"Trials {listed([record.trial for record, _ in leaking], _MOST_LISTED)} leak clearly more than the "
-        f"unfair base, in the {labels(metrics, study)}. `choose` does not pick them."
+    told = [
+        f"the {study.domain.metric(e.metric).label} is {e.value:.3f} against {e.base:.3f}" for e in excesses
     ]
+    return [f"{trials} leaks clearly more than the unfair base: {listed(told)}. Do not ship it."]
 
 
-def assurance(study: Study, record: Record) -> list[str]:
-    """What is and is not covered of a guaranteed trial, or that the audit of another proves nothing."""
-    if record.guaranteed and (guarantee := study.domain.guarantee):
-        return [f"Trial {record.trial} is guaranteed.", guarantee.covered, guarantee.not_covered]
-    return [_NO_PROOF] if study.domain.has_full_audit else []
-
-
-def guarantee(study: Study, records: Sequence[Record]) -> str:
-    """The assurance of the first of these trials that is guaranteed, if any is."""
-    return next((" ".join(assurance(study, record)) for record in records if record.guaranteed), "")
+def guarantee(study: Study, records: Sequence[Record]) -> str | None:
+    """What is and is not covered, if one of these trials is guaranteed."""
+    proof, guaranteed = study.domain.guarantee, [record.trial for record in records if record.guaranteed]
+    if not (proof and guaranteed):
+        return None
+    return f"Trial {guaranteed[0]} is guaranteed. {proof.covered} {proof.not_covered}"
 
 
 def remarks(study: Study, record: Record | None = None) -> list[str]:
     """On what the trials are measured against. In a folder of single trainings, `record` says that."""
-    said = study.domain.remarks(study.yardsticks(record)) if study.domain.remarks else []
+    said = study.domain.remarks(study.reference_figures(record)) if study.domain.remarks else []
     return said + earlier_training(study)
 
 
@@ -54,10 +45,20 @@ def earlier_training(study: Study) -> list[str]:
     earlier = [r.trial for r in study.records if r.training_version < study.domain.training_version]
     if not earlier:
         return []
-    trials = f"trial{'s' * (len(earlier) > 1)} {listed(earlier, _MOST_LISTED)}"
-    same_base = " Later trials start from that base." if study.base and study.base.trial in earlier else ""
     return [
-        f"An earlier version of faircf trained {trials} differently, so the same settings now give another "
-        f"model.{same_base} All can still be chosen and served. For a like-for-like comparison, start again "
-        "under a new --name."
+        f"An earlier version of faircf trained {words.trials(earlier)} differently, so the same settings "
+        "now give another model. All can still be chosen and served. For a like-for-like comparison, "
+        "start again under a new --name."
     ]
+
+
+def verdict_table(verdicts: Sequence[Mapping[str, Any]]) -> str:
+    """A full audit's verdicts, a row an attack."""
+    rows = []
+    for one in verdicts:
+        attribute = one["attribute"] if one["protected"] else f"{one['attribute']} (unprotected)"
+        auc, low, high, floor, p = (
+            f"{x:.3f}" for x in (one["auc"], *one["interval"], one["floor"], one["p_value"])
+        )
+        rows.append([attribute, one["from"], one["verdict"], auc, f"{low} to {high}", floor, p])
+    return table(["attribute", "from", "verdict", "auc", "95 % interval", "shuffled", "p"], rows)

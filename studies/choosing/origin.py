@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from faircf.errors import InputError
 from studies.choosing.points import Miss
-from studies.core.files import read_json, to_json
+from studies.core import records as stored
+from studies.core.files import to_json
 from studies.core.front import Constraint
 from studies.core.study import Study
 from studies.core.text import listed
@@ -26,10 +26,7 @@ class Origin:
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
         path = study.trial_folder(trial) / ORIGIN
-        try:
-            return cls(**read_json(path)) if path.is_file() else None
-        except TypeError as error:
-            raise InputError(f"Cannot read {path}: {error}.") from None
+        return stored.read(cls, path) if path.is_file() else None
 
     def to_json(self) -> bytes:
         return to_json(asdict(self))

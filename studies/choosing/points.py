@@ -28,9 +28,8 @@ class Miss:
             return f"{self.limit.metric} was not measured"
         side = "above" if self.limit.at_most else "below"
         name = "confirmed " * self.confirmed + self.limit.metric
-        digits = next(
-            n for n in range(4, 18) if n == 17 or f"{self.value:.{n}f}" != f"{self.limit.bound:.{n}f}"
-        )
+        # As many digits as it takes to tell the two apart.
+        digits = next((n for n in range(4, 17) if round(self.value, n) != round(self.limit.bound, n)), 17)
         return f"{name} {self.value:.{digits}f} is {side} {self.limit.bound:.{digits}f}"
 
 
@@ -113,12 +112,11 @@ def nearest(study: Study, rule: Rule, count: int) -> list[Point]:
         values = [figures[bound.metric] for figures in everything if bound.metric in figures] or [0.0]
         spreads[bound.metric] = max(values) - min(values) or 1.0
 
-    def shortfall(point: Point) -> float:
-        return sum(
+    def distance(miss: Miss) -> float:
+        return (
             math.inf
             if miss.value is None
             else abs(miss.value - miss.limit.bound) / spreads[miss.limit.metric]
-            for miss in point.misses(rule.bounds)
         )
 
-    return sorted(points, key=shortfall)[:count]
+    return sorted(points, key=lambda point: sum(map(distance, point.misses(rule.bounds))))[:count]

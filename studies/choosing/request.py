@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from faircf.errors import InputError
 from studies.core.domain import TEST, MetricSpec
 from studies.core.front import Constraint
+from studies.core.naming import flag_of
 from studies.core.study import Study
 
 KNEE = "knee"
@@ -89,11 +90,12 @@ class Rule:
             raise InputError(f"The unfair base has no {absent[0]} to take a share of. Give a figure instead.")
         # A budget on accuracy is there to be spent on fairness, unless fairness is bounded too.
         is_budget = study.accuracy in bounded and study.unfairness not in bounded
-        implied = KNEE if not asked else study.unfairness if is_budget else study.accuracy
+        within_bounds = study.unfairness if is_budget else study.accuracy
+        goal = request.best or (within_bounds if asked else KNEE)
         # Whoever asks for a guarantee has set it above the usual floors, and is told if it misses them.
         without_floor = study.domain.must_keep if request.guaranteed else bounded
         bounds = dict.fromkeys([*asked, *standing_bounds(study, without_floor)])
-        return cls(request.best or implied, tuple(bounds), request.unconfirmed, request.guaranteed)
+        return cls(goal, tuple(bounds), request.unconfirmed, request.guaranteed)
 
 
 def deciding(goal: str, study: Study) -> list[str]:
@@ -115,7 +117,7 @@ def standing_bounds(study: Study, bounded: Collection[str]) -> list[Bound]:
 
 def _shorthand(name: str, given: object, study: Study) -> Bound:
     """The bound that a flag such as --max-auc stands for."""
-    flag, at_most = f"--{name.replace('_', '-')}", name.startswith("max_")
+    flag, at_most = flag_of(name), name.startswith("max_")
     spec = next((spec for spec in study.domain.metrics if spec.flag == name), None)
     if spec is None or spec.name not in study.logged:
         budget = f"{study.accuracy}{'<=101%' if study.domain.metric(study.accuracy).sign > 0 else '>=99%'}"

@@ -1,11 +1,18 @@
 """Bounds, goals and changes as someone who has not read the paper would say them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from studies.choosing.request import KNEE, Bound
 from studies.core.domain import MetricSpec
 from studies.core.study import Study
 from studies.core.text import listed
+
+_MOST_LISTED = 8
+
+
+def trials(numbers: Sequence[int]) -> str:
+    """As in "trial 3" or "trials 3, 4 and 7"."""
+    return f"{'trials' if len(numbers) > 1 else 'trial'} {listed(numbers, _MOST_LISTED)}"
 
 
 def labels(metrics: Iterable[str], study: Study) -> str:

@@ -3,14 +3,22 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter
-
 from faircf import audit as audits
 from faircf.audit import METRICS, Audit
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run
-from studies.commands.common import Json, Out, command_app, flags, print_json, print_lines, print_table
+from studies.choosing.findings import verdict_table
+from studies.commands.common import (
+    Json,
+    Out,
+    Switch,
+    command_app,
+    flags,
+    print_json,
+    print_lines,
+    print_table,
+)
 from studies.core.text import with_caveat
 from studies.domains.flags import flat
 
@@ -25,7 +33,7 @@ def audit(
     item_embeddings: Path | None = None,
     mu: float | None = None,
     split: Path | None = None,
-    quick: Annotated[bool, Parameter(negative=())] = False,
+    quick: Switch = False,
     extra: str = "",
     skip: str = "",
     seed: int | None = None,
@@ -34,7 +42,7 @@ def audit(
     out: Out = Path(),
     data: Annotated[DataOptions, flags("Data")] = DataOptions(),  # noqa: B008
 ) -> None:
-    """Audit a run or anyone's embeddings, and give a verdict on each way in. It writes nothing.
+    """Audit a run or anyone's embeddings, and give a verdict on each attack. It writes nothing.
 
     Args:
         run: A trial's run_id, as trials.csv and MLflow show it.
@@ -45,7 +53,7 @@ def audit(
         split: The split that the model was trained on: a table of user, item, rating and part.
         quick: Only the audit that a search runs on each trial.
         extra: Further metrics, separated by commas, such as paper_auc.
-        skip: Ways in to leave out, separated by commas, such as auc_histories,unprotected.
+        skip: Attacks to leave out, separated by commas, such as auc_histories,unprotected.
         seed: The seed of the folds and attackers. Default: the run's own, or 0.
         device: Where the lists are ranked: cpu or cuda.
     """
@@ -67,9 +75,8 @@ def audit(
 
     if json:
         details = {name: value for name, value in result.details.items() if name != "resamples"}
-        return print_json(
-            {"run_id": run, "embeddings": embeddings, "guaranteed": False} | result.metrics | details
-        )
+        subject = {"run_id": run, "embeddings": embeddings, "guaranteed": False}
+        return print_json(subject | result.metrics | details)
     print_audit(f"run {run}" if run else str(embeddings), result)
 
 
@@ -83,22 +90,7 @@ def print_audit(subject: str, result: Audit) -> None:
 
     if verdicts := details["verdicts"]:
         print("\nWhat an attacker learns (AUC: 0.5 is chance, 1 is certainty)\n")
-        print_table(
-            ["attribute", "from", "verdict", "auc", "95 % interval", "shuffled", "p"],
-            [
-                [
-                    one["attribute"] + ("" if one["protected"] else " (unprotected)"),
-                    one["from"],
-                    one["verdict"],
-                    f"{one['auc']:.3f}",
-                    "{:.3f} to {:.3f}".format(*one["interval"]),
-                    f"{one['floor']:.3f}",
-                    f"{one['p_value']:.3f}",
-                ]
-                for one in verdicts
-            ],
-        )
-        print()
+        print(verdict_table(verdicts), end="\n\n")
         for one in verdicts:
             if one["way"] == "auc" and one["protected"]:
                 print_lines(one["text"])
@@ -108,9 +100,8 @@ def print_audit(subject: str, result: Audit) -> None:
     for name in METRICS:
         if name in metrics and name not in judged:
             interval = "{:.4f} to {:.4f}".format(*span) if (span := details["intervals"].get(name)) else None
-            rows.append(
-                [name, metrics[name], interval, details["floors"].get(name), metrics.get(f"test_{name}")]
-            )
+            floor, on_test = details["floors"].get(name), metrics.get(f"test_{name}")
+            rows.append([name, metrics[name], interval, floor, on_test])
     if rows:
         print("\nFigures (those on held-out ratings are on validation)\n")
         print_table(["metric", "value", "95 % interval", "shuffled", "on test"], rows)

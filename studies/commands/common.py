@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print one JSON object on stdout.")]
+Switch = Annotated[bool, Parameter(negative=())]  # a flag with no --no- twin
 Out = Annotated[Path, Parameter(help="The folder that holds mlflow.db and results/.")]
 
 
@@ -36,7 +37,7 @@ def command_for(name: str, function: Callable[..., T], show: Callable[[T, bool],
     def command(*args: Any, json: bool = False, **kwargs: Any) -> None:
         show(on_stderr(function, *args, **kwargs), json)
 
-    types |= {"out": Out, "guaranteed": Annotated[bool, Parameter(negative=())]}
+    types |= {"out": Out, "guaranteed": Switch}
     own = [
         p.replace(annotation=types.get(p.name, p.annotation))
         for p in inspect.signature(function).parameters.values()

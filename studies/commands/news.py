@@ -11,6 +11,7 @@ from faircf.news.data.options import NewsDataOptions
 from studies.api.running import run_news_study
 from studies.commands.common import (
     Json,
+    Switch,
     command_app,
     flags,
     from_settings,
@@ -32,7 +33,7 @@ app = command_app(config=from_settings(FLAGS.read))
 def news(
     *,
     settings: Annotated[Path | None, Parameter(alias="--config")] = None,
-    describe: Annotated[bool, Parameter(negative=())] = False,
+    describe: Switch = False,
     json: Json = False,
     data: Annotated[NewsDataOptions, flags("Data")] = NewsDataOptions(),  # noqa: B008
     methods: Annotated[MethodOptions, flags("Model")] = MethodOptions(),  # noqa: B008

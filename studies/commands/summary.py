@@ -32,7 +32,7 @@ def summary(study: Study) -> dict[str, Any]:
         "front": [study.row(record) for record in study.front_records],
         "references": [study.row(record) for record in study.references],
         "alternatives": [study.row(record) for record in study.alternatives],
-        "guarantee": findings.guarantee(study, study.searched) or None,
+        "guarantee": findings.guarantee(study, study.searched),
         "notes": [*alternatives(study), *_notes(study)],
         "dominated_by_references": study.dominated_by_references(),
         "hypervolume": study.hypervolumes(),
@@ -89,16 +89,9 @@ def _notes(study: Study) -> list[str]:
 
 
 def _table(study: Study, records: list[Record], knobs: list[str], names: list[str], prefix: str = "") -> None:
-    term = study.domain.term
-    print_table(
-        ["trial", "method", *(term(knob).label for knob in knobs), *names],
-        (
-            [
-                row["trial"],
-                term(row["method"]).label + " (guaranteed)" * row["guaranteed"],
-                *(f"{row[knob]:g}" if knob in row else None for knob in knobs),
-                *(row.get(prefix + name) for name in names),
-            ]
-            for row in map(study.row, records)
-        ),
-    )
+    term, rows = study.domain.term, []
+    for row in map(study.row, records):
+        method = term(row["method"]).label + (" (guaranteed)" if row["guaranteed"] else "")
+        settings = [f"{row[knob]:g}" if knob in row else None for knob in knobs]
+        rows.append([row["trial"], method, *settings, *(row.get(prefix + name) for name in names)])
+    print_table(["trial", "method", *(term(knob).label for knob in knobs), *names], rows)

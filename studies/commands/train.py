@@ -8,6 +8,7 @@ from faircf.data import DataOptions
 from studies.api import training
 from studies.commands.common import (
     Json,
+    Switch,
     command_app,
     command_line,
     flags,
@@ -30,8 +31,8 @@ app = command_app()
 def train(
     *,
     source: Annotated[str | None, Parameter(name="--from")] = None,
-    refit: Annotated[bool, Parameter(negative=())] = False,
-    guaranteed: Annotated[bool, Parameter(negative=())] = False,
+    refit: Switch = False,
+    guaranteed: Switch = False,
     json: Json = False,
     model: Annotated[ModelOptions, flags("Model")] = ModelOptions(),  # noqa: B008
     stores: Annotated[StoreOptions, flags("Output")] = StoreOptions(),  # noqa: B008
@@ -73,14 +74,12 @@ def _print_for_people(done: training.Training) -> None:
     print_warnings(done.warnings)
     print(f"\n{study.manifest.title}: {study.run_name(done.record)}\n")
     bounded = [limit.metric for limit in origin.constraints] if origin else []
-    names = [
-        name for name in dict.fromkeys([*study.notable, *study.manifest.columns, *bounded]) if name in metrics
-    ]
-    base = study.yardsticks(done.record).get(study.manifest.references[0], {})
+    names = dict.fromkeys([*study.notable, *study.manifest.columns, *bounded])
+    base = study.base_of(done.record)
     before = origin.figures if origin else {}
     print_table(
         ["metric", "unfair base", "when chosen", "now" if origin else f"trial {done.record.trial}"],
-        [[name, base.get(name), before.get(name), metrics[name]] for name in names],
+        [[name, base.get(name), before.get(name), metrics[name]] for name in names if name in metrics],
     )
     print_lines(
         "", "Figures are on validation unless they start with test_. --json gives every metric.", *done.notes

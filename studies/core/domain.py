@@ -88,6 +88,7 @@ class Domain:
     must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
     terms: Mapping[str, Term] = field(default_factory=dict)  # by the name of a knob or reference
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
+    audit_limits: str = ""  # what a good audit does not show, said of every trial without a guarantee
     tie_breaker: str = ""  # the metric that decides among points that tie within noise
     # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
     leaks_more: Callable[[Figures, Figures], list[str]] | None = None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-from zipfile import BadZipFile
 
 from faircf.errors import InputError
 
@@ -70,7 +69,7 @@ def cached(path: Path, load: Callable[[Path], T]) -> T | None:
     """What a cache file holds, or None if it is absent or damaged, so that the caller makes it again."""
     try:
         return load(path)
-    except (InputError, OSError, ValueError, KeyError, EOFError, BadZipFile):
+    except Exception:  # zipfile, zlib, NumPy and json each have errors of their own for a damaged file
         return None
 
 

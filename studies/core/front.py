@@ -44,7 +44,7 @@ class Constraint:
 def costs_of(metrics: Sequence[Mapping[str, float]], objectives: Mapping[str, str]) -> Floats:
     """The objectives of each point, with the sign turned on those that are maximised."""
     values = np.array([[point[name] for name in objectives] for point in metrics], dtype=np.float64)
-    signs = [1.0 if way == "minimize" else -1.0 for way in objectives.values()]
+    signs = [1.0 if direction == "minimize" else -1.0 for direction in objectives.values()]
     return values.reshape(len(metrics), len(objectives)) * signs
 
 
@@ -54,10 +54,7 @@ def dominates(cost: Floats, others: Floats) -> Bools:
 
 
 def undominated(costs: Floats) -> Bools:
-    beaten = np.zeros(len(costs), dtype=bool)
-    for cost in costs:
-        beaten |= dominates(cost, costs)
-    return ~beaten
+    return np.array([not dominates(costs, cost).any() for cost in costs], dtype=bool)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,8 +25,8 @@ def leaders(study: Study, count: int) -> list[Record]:
     joint = joint if len(by_method) > 1 else []
     essential = _distinct([*joint[:1], *(ranking[0] for ranking in by_method)])
     in_turns = filter(None, chain.from_iterable(zip_longest(joint, *by_method)))
-    leading = _distinct([*essential, *in_turns])[: max(count, len(essential))]
-    return leading + _worth_confirming(study, study.alternatives)
+    in_order, wanted = _distinct([*essential, *in_turns]), max(count, len(essential))
+    return in_order[:wanted] + _worth_confirming(study, study.alternatives)
 
 
 def _worth_confirming(study: Study, records: Sequence[Record]) -> list[Record]:

@@ -1,14 +1,17 @@
-"""What a results folder holds. It is the record: Optuna, MLflow and trials.csv are copies of it."""
+"""What a results folder holds. Optuna, MLflow and trials.csv are brought up to date from it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from faircf.errors import InputError
 from studies.core.files import read_json
 from studies.core.text import with_caveat
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 RESULTS = "results"
 MANIFEST = "study.json"
@@ -21,7 +24,7 @@ CURVES = "curves.json"
 EMBEDDINGS = "embeddings.npz"
 
 COMPLETE, FAIL = "COMPLETE", "FAIL"
-T = TypeVar("T", "Manifest", "Record", "Runs")
+T = TypeVar("T", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Manifest:
     @property
     def title(self) -> str:
         return with_caveat(self.name, self.caveat)
+
+    @property
+    def is_search(self) -> bool:
+        """False for a folder of settings that were trained one at a time."""
+        return self.kind != "train"
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Runs:
 
 
 def read(kind: type[T], path: Path) -> T:
-    stored: Mapping[str, Any] = read_json(path)
+    stored = read_json(path)
     try:
         return kind(**{f.name: stored[f.name] for f in fields(kind) if f.name in stored})
     except TypeError as error:

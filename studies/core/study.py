@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -145,23 +146,23 @@ class Study:
             return {}
         return self.base.metrics | (self.confirmed_figures(self.base.trial) if confirmed else {})
 
-    def yardsticks(self, record: Record | None = None) -> Mapping[str, Figures]:
+    def reference_figures(self, record: Record | None = None) -> Mapping[str, Figures]:
         """The references' metrics by method. A single training brings its own."""
-        return (
-            record.references
-            if record and record.references
-            else {r.method: r.metrics for r in self.references}
-        )
+        if record and record.references:
+            return record.references
+        return {reference.method: reference.metrics for reference in self.references}
+
+    def base_of(self, record: Record) -> Figures:
+        """The metrics of the unfair base that the trial started from."""
+        return self.reference_figures(record).get(self.manifest.references[0], {})
 
     def excess_leaks(self, record: Record) -> list[ExcessLeak]:
         """Where the trial leaks clearly more than its base: as searched, or else as both were confirmed."""
         if not self.domain.leaks_more or record.method in self.manifest.references:
             return []
-        searched = record.metrics, self.yardsticks(record).get(self.manifest.references[0], {})
-        confirmed = (
-            self.confirmed_figures(record.trial),
-            self.confirmed_figures(self.base.trial) if self.base else {},
-        )
+        confirmed_base = self.confirmed_figures(self.base.trial) if self.base else {}
+        searched = record.metrics, self.base_of(record)
+        confirmed = self.confirmed_figures(record.trial), confirmed_base
         for own, base in (searched, confirmed):
             if own and base and (names := self.domain.leaks_more(own, base)):
                 return [ExcessLeak(name, own[name], base[name]) for name in names]
@@ -185,7 +186,7 @@ class Study:
     def alternatives(self) -> list[Record]:
         """The trials of other methods beside a search of one method, which are there to show their cost."""
         methods = self.manifest.methods
-        is_one_search = len(methods) == 1 and self.manifest.kind != "train"
+        is_one_search = len(methods) == 1 and self.manifest.is_search
         return [r for r in self.searched if r.method not in methods] if is_one_search else []
 
     @property
@@ -249,8 +250,8 @@ class Study:
     @property
     def reference_point(self) -> dict[str, float]:
         """The corner that every hypervolume is measured from, in the objectives' own units."""
-        ways, corner = self.manifest.objectives.items(), self.scale.reference_point.tolist()
-        return {name: v if way == "minimize" else -v for (name, way), v in zip(ways, corner, strict=True)}
+        corner = zip(self.manifest.objectives.items(), self.scale.reference_point.tolist(), strict=True)
+        return {name: cost if direction == "minimize" else -cost for (name, direction), cost in corner}
 
     def hypervolumes(self) -> dict[str, float]:
         """Each method's hypervolume, against the one point that the references set."""
@@ -259,12 +260,11 @@ class Study:
     def dominated_by_references(self) -> dict[str, list[int]]:
         """For each reference that beats points of the front in every objective, those points."""
         front = [r for r in self.searched if r.trial in self.on_front]
-        beaten = {}
-        for reference, cost in zip(self.references, self.costs(self.references), strict=True):
-            worse = dominates(cost, self.costs(front))
-            if worse.any():
-                beaten[reference.method] = [r.trial for r, lost in zip(front, worse, strict=True) if lost]
-        return beaten
+        beaten = {
+            reference.method: [r.trial for r in compress(front, dominates(cost, self.costs(front)))]
+            for reference, cost in zip(self.references, self.costs(self.references), strict=True)
+        }
+        return {method: trials for method, trials in beaten.items() if trials}
 
     @cached_property
     def confirmed(self) -> dict[int, dict[str, float]]:
@@ -286,7 +286,7 @@ class Study:
 
     def _best_of(self, records: Sequence[Record]) -> list[Record]:
         feasible = [record for record in records if self.is_feasible(record)]
-        return [r for r, best in zip(feasible, undominated(self.costs(feasible)), strict=True) if best]
+        return list(compress(feasible, undominated(self.costs(feasible))))
 
 
 def read_study(folder: Path, domain: Domain) -> Study:

@@ -1,6 +1,5 @@
 """The report's words and tables, and the page that holds them."""
 
-import shlex
 from importlib.resources import files
 from typing import Any
 
@@ -9,8 +8,9 @@ from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
 from studies.choosing import explanation, findings, words
-from studies.choosing.choice import Choice, NoChoiceError, chosen, is_recorded
+from studies.choosing.choice import Choice, chosen, is_recorded
 from studies.choosing.request import Request
+from studies.core.errors import StudyError
 from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
 from studies.core.text import listed
@@ -26,7 +26,7 @@ def render(study: Study) -> str:
     choice: Choice | None
     try:
         choice, no_choice = chosen(study), ""
-    except NoChoiceError as error:
+    except StudyError as error:
         choice, no_choice = None, str(error)
     data = explorer(study, choice.request if choice else Request())
     settings = study.folder / SETTINGS
@@ -40,21 +40,18 @@ def render(study: Study) -> str:
         manifest=study.manifest,
         words=words,
         explanation=explanation,
+        findings=findings,
         listed=listed,
         metric=study.domain.metric,
         term=study.domain.term,
         choice=choice,
         no_choice=no_choice,
         is_recorded=is_recorded(study),
-        scene=_scene(study),
-        findings=findings,
         warnings=explanation.warnings(choice) if choice else findings.warnings(study, study.searched),
         more_trials=more_trials([volume for _, volume in data["growth"]]),
         audit=_audit(choice) if choice and study.domain.has_full_audit else None,
         paper=study.domain.published(study.manifest) if study.domain.published else None,
         settings=settings.read_text("utf-8") if settings.is_file() else "",
-        repeat=shlex.join(["faircf", study.manifest.kind, "--settings", f"results/{study.name}/{SETTINGS}"]),
-        versions=sorted({record.code_version for record in study.records} - {""}),
         data=data,
         style=_asset("report.css"),
         scripts=[get_plotlyjs(), _asset("choose.js"), _asset("report.js")],
@@ -71,13 +68,6 @@ def more_trials(volumes: list[float]) -> str:
     gain = 1 - volumes[-last - 1] / volumes[-1]
     told = f"The last {last} trials added {100 * gain:.1f} % of the hypervolume."
     return f"Probably not. {told}" if gain < _LEVELLED_OFF else f"They may well. {told}"
-
-
-def _scene(study: Study) -> str:
-    manifest, count = study.manifest, len(study.searched)
-    tried = f"This study tried {count} setting{'s' * (count != 1)} of {listed(study.methods)}"
-    failed = f" {study.failed} of them failed." if study.failed else ""
-    return f"{tried} on {manifest.dataset} {study.domain.setting(manifest)}.{failed}"
 
 
 def _audit(choice: Choice) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from faircf.serving.histories import History
 from faircf.serving.model import RequestError, ServedModel
 from faircf.serving.tables import as_frame, write_answers
 from studies.choosing.choice import Choice, unchosen
-from studies.choosing.findings import warnings
 from studies.core.files import replacing
 from studies.core.text import listed
 from studies.shipping import shipping_of
@@ -51,9 +50,7 @@ def recommend_from(
     except RequestError as error:
         raise InputError(str(error)) from None
     notes = _about_users(model, users, history, new_users) + unchosen(choice)
-    return Recommendations(
-        choice, rows, output, len(users), count, fold_in or None, notes, warnings(study, [point.record])
-    )
+    return Recommendations(choice, rows, output, len(users), count, fold_in or None, notes, choice.warnings)
 
 
 def check_output(path: Path, study_folder: Path) -> None:
@@ -80,7 +77,8 @@ def _about_users(model: ServedModel, users: list[str], history: History, leak: s
         notes.append(
             f"For {_some(known)} the trained vector stays, and the new ratings only leave items out."
         )
-    return notes + [leak] * (len(new) > len(unknown))
+    is_any_folded_in = len(new) > len(unknown)
+    return [*notes, leak] if is_any_folded_in else notes
 
 
 def _some(ids: Sequence[str]) -> str:

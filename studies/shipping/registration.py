@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.errors import InputError
-from studies.choosing import explanation, findings
+from studies.choosing import explanation
 from studies.choosing.choice import Choice, unchosen
 from studies.core.files import write_file
 from studies.shipping import shipping_of
@@ -45,11 +45,7 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
 
     serve = registry.serve_command(store, entry)
     notes = [*unchosen(choice), *explanation.origin(choice), *explanation.cautions(choice)]
-    notes += [
-        *explanation.not_measured(choice),
-        *filter(None, [explanation.guarantee(choice)]),
-        served.new_users,
-    ]
+    notes += filter(None, [*explanation.not_measured(choice), choice.guarantee, served.new_users])
     return Registration(
         choice,
         name,
@@ -62,5 +58,5 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
         serve,
         served.fold_in,
         notes,
-        findings.warnings(study, [record]),
+        choice.warnings,
     )

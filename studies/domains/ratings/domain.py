@@ -120,6 +120,8 @@ RATINGS = Domain(
         "d2_steps": Term("d2", "counts those of the items' adversary"),
     },
     has_full_audit=True,
+    audit_limits="A low AUC means that these attackers could not read the attribute from these vectors. "
+    "It is no proof that none can, and it says nothing of attributes that were not protected.",
     tie_breaker=AUC_LISTS.name,
     leaks_more=leaks_more,
     remarks=_remarks,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
+from studies.core.naming import flag_of
 from studies.domains.flags import Flags
 from studies.domains.options import SearchOptions, check_seed, names_in, with_set
 from studies.engine.options import RunOptions
@@ -65,7 +66,7 @@ class ModelOptions:
                 parts = text.split(",") if "," in text else [text] * len(attributes)
                 if len(parts) != len(attributes):
                     raise InputError(
-                        f"--{knob.replace('_', '-')} {text} has {len(parts)} values. Give one, or one for "
+                        f"{flag_of(knob)} {text} has {len(parts)} values. Give one, or one for "
                         f"each attribute ({', '.join(attributes)}). Decimals take a point."
                     )
                 given |= {flat_name(knob, a, attributes): p for a, p in zip(attributes, parts, strict=True)}

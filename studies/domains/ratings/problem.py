@@ -52,10 +52,9 @@ def study_problem(
         for method in model.methods
     }
     check_knobs(spaces, ranges)
-    if dealt := [method for method, space in spaces.items() if methods.is_guaranteed(method) and space.free]:
-        raise InputError(
-            f"{dealt[0]} takes no range: picking the best of several runs would break its guarantee."
-        )
+    for method, space in spaces.items():
+        if methods.is_guaranteed(method) and space.free:
+            raise InputError(f"{method} takes no range: the best of several runs would not be guaranteed.")
     if model.method is None and model.recipe != "paper":
         spaces |= {method: _at_defaults(method, attributes) for method in _ALTERNATIVES}
 

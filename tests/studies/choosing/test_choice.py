@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -217,3 +218,16 @@ def test_choosing_loads_nothing_heavy(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
     assert done.stdout.endswith("set()\n")
+
+
+def test_no_other_trial_ships_in_the_name_of_a_chosen_one_that_was_deleted(tmp_path, capsys):
+    study = write_study(tmp_path, TRIALS, settings={"feedback": "explicit"})
+    study.choose(trial=3)
+    record = study.trial_folder(3) / "record.json"
+    later = json.dumps(json.loads(record.read_text()) | {"started": 1.0})
+    for damage in (lambda: record.write_text(later), lambda: shutil.rmtree(record.parent)):
+        damage()
+        assert cli.run(["recommend", "--user", "1", "--out", str(tmp_path)]) == 1
+        assert "Run `faircf choose made-up` again" in capsys.readouterr().err
+    assert cli.run(["report", "--out", str(tmp_path)]) == 0
+    assert load_study(out=tmp_path).choose().trial == chosen(load_study(out=tmp_path)).trial == 4

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from faircf.bases import TrainedBase
 from faircf.errors import InputError
 from faircf.guarantee import COVERED, NOT_COVERED
 from studies import cli, load_study, run_study
 from studies.api.study import find_run
+from studies.core.files import cached
 from tests.stores import assert_whole, results, trials_csv, with_stores
 from tests.tiny import tiny_frames
 from tracking.store import Store
@@ -165,6 +167,18 @@ def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_
     assert "embeddings.npz" not in [
         file.path for file in Store(out).client().list_artifacts(printed["run_id"])
     ]
+
+
+def test_a_damaged_cache_of_the_base_is_made_again(study, tmp_path):
+    out = shutil.copytree(study.out, tmp_path / "out")
+    cache = out / "results" / study.name / "cache/base.npz"
+    whole = cache.read_bytes()
+    for damaged in (b"", whole[:-40], whole[:200] + bytes(400) + whole[600:]):
+        cache.write_bytes(damaged)
+        assert cached(cache, TrainedBase.load) is None
+    run_study(settings=cache.parents[1] / "settings.toml", trials=5, confirm=0, out=out, quiet=True)
+    before, after = (TrainedBase.load(path) for path in (study.folder / "cache/base.npz", cache))
+    assert np.array_equal(before.recommender.user_factors, after.recommender.user_factors)
 
 
 def test_several_attributes_and_methods_from_dataframes(out, frames):
