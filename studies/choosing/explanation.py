@@ -182,8 +182,11 @@ def _against_references(choice: Decision) -> list[str]:
 
 
 def _leaks(choice: Decision) -> list[str]:
-    figures, specs = choice.point.figures, choice.study.domain.metrics
-    leaking = [spec for spec in specs if spec.clear_leak and figures.get(spec.name, 0) >= spec.clear_leak]
+    figures, domain = choice.point.figures, choice.study.domain
+    # What the guarantee covers differs from chance by noise alone, however high a few users make it.
+    covered = domain.unfairness if choice.guarantee else None
+    attacks = [spec for spec in domain.metrics if spec.name != covered]
+    leaking = [spec for spec in attacks if spec.clear_leak and figures.get(spec.name, 0) >= spec.clear_leak]
     told = [f"the {spec.label} is {figures[spec.name]:.3f}" for spec in leaking]
     return [f"It still leaks: {listed(told)}, where {leaking[0].reading}."] if leaking else []
 

@@ -56,6 +56,11 @@ def test_no_other_point_stands_in_for_a_guaranteed_one(tmp_path, printed):
         write_news_study(tmp_path / "news").choose(guaranteed=True)
 
 
+def test_a_guaranteed_point_is_said_to_leak_only_in_what_is_not_covered(tmp_path, printed):
+    write_study(tmp_path, [figures(0.81, 0.65, auc_lists=0.7)], alternatives={2: "exchange"})
+    assert "It still leaks: the AUC on lists is 0.700, where" in printed("choose")
+
+
 def test_a_study_says_what_each_alternative_costs_and_confirms_it(tmp_path, capsys):
     study = write_study(tmp_path, TRIALS, alternatives=ALTERNATIVES)
     print_study(study, json=False)
