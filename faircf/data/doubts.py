@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from faircf.arrays import Bools, Floats
 from faircf.data.cells import are_flags
@@ -21,6 +22,7 @@ _OUTCOME = re.compile(
     r"|respon[sd]|outcome|target|label|reward|relevan|positive|feedback|(^|_)(is_?)?(y|buy|like|view|read)$"
 )
 _FEWEST_ROWS = 20  # fewer show no pattern
+_MOST_ODD_IDS = 3
 _GAP = 200  # times as far from the median as any rating before it
 
 
@@ -47,6 +49,18 @@ def _says_yes_and_no(table: Table, position: int) -> bool:
     except InputError:  # lists, or other nested values
         return False
     return len(texts) > 1 and are_flags(texts)
+
+
+def odd_ids_note(table: Table, kind: str, ids: pd.Categorical) -> list[str]:
+    """A few words among ids that are numbers, such as NA or #REF!, may each stand for many lost ids."""
+    used = ids.categories[np.bincount(ids.codes, minlength=len(ids.categories)) > 0]
+    odd = used[~used.str.fullmatch("[0-9]+")]
+    if not 0 < len(odd) <= _MOST_ODD_IDS or len(used) < _FEWEST_ROWS:
+        return []
+    return [
+        f"{table.name}: the {kind} ids are numbers, but for {', '.join(repr(text[:40]) for text in odd)} in "
+        f"{ids.isin(odd).sum():,} row(s). Each was read as one {kind}. If it means no id, empty those cells."
+    ]
 
 
 def check_not_adjacency(table: Table) -> None:

@@ -11,11 +11,16 @@ from faircf.errors import InputError
 _JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([\[{]|$))')
 # Numbers stay as they were written, so that a long id loses no digit.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_REMARKS = ("#", "//", "```")
 ADJACENCY_START = Start(0, ["user", "item"], is_header=True, known=2, agreeing=0)
 
 
 def is_json(head: Iterable[str]) -> bool:
-    return bool(_JSON.match(next(filter(str.strip, head), "")))
+    return bool(_JSON.match(next(filter(_is_data, head), "")))
+
+
+def _is_data(line: str) -> bool:
+    return bool(line.strip()) and not line.startswith(_REMARKS)
 
 
 def json_start(name: str, head: Iterable[str]) -> Start:
@@ -32,7 +37,7 @@ def json_rows(name: str, lines: Iterable[str], keys: list[str]) -> Iterator[Row]
 
 def _records(name: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, text in enumerate(lines, 1):
-        if not text.strip():
+        if not _is_data(text):
             continue
         try:
             record = _DECODER.decode(text)
@@ -51,5 +56,5 @@ def adjacency_rows(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     for line, text in enumerate(lines, 1):
         user, *items = re.findall(r'[^\s,;"]+', text) or [""]
         is_header = line == 1 and wanted.known([user])
-        if not is_header and not user.startswith("#"):
+        if _is_data(text) and not is_header:
             yield from ((line, [user, item]) for item in items)

@@ -9,7 +9,7 @@ import pandas as pd
 from faircf.arrays import Bools, Floats, Ints
 from faircf.data import columns
 from faircf.data.columns import Names, given_names
-from faircf.data.doubts import ADJACENCY_HINT, check_not_adjacency, off_the_scale, unread_flags
+from faircf.data.doubts import ADJACENCY_HINT, check_not_adjacency, odd_ids_note, off_the_scale, unread_flags
 from faircf.data.formats import read_table
 from faircf.data.limits import MAX_RATING, check_size
 from faircf.data.rows import LongRowError, Wanted
@@ -17,6 +17,7 @@ from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.errors import InputError
 
+_YES_OR_NO = (*columns.CLICK_FLAGS[0], "click", "clicked")
 _PART_NAMES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
 
 
@@ -88,7 +89,10 @@ def read_ratings(
     if implicit:
         marks = table.names[at["rating"]] if "rating" in at else ""
         leave_out("rows_not_clicked", value <= 0, f"that are no clicks, as {marks!r} is 0 or less,")
-        if empty := int(np.isnan(value).sum()):
+        if (blank := np.isnan(value)).any() and columns.plain(marks) in _YES_OR_NO:
+            cause = "is neither 1 for a click nor 0. If every row is a click, pass --rating-column ''"
+            raise table.cell_error(at["rating"], table.text(at["rating"]), blank, cause)
+        if empty := int(blank.sum()):
             notes.append(f"{table.name}: {empty:,} row(s) with nothing in {marks!r} count as clicks.")
         if options.rating_column is None and "rows_not_clicked" not in counts:
             labels = [table.find(columns.attribute_names(name), "--attribute") for name in options.attributes]
@@ -104,6 +108,7 @@ def read_ratings(
     user, item, value = user[kept], item[kept], value[kept].astype(np.float32)
     users, items = (int(np.count_nonzero(np.bincount(ids.codes))) for ids in (user, item))
     check_size(table.name, len(value), users, items)
+    notes += odd_ids_note(table, "user", user) + odd_ids_note(table, "item", item)
 
     time = None
     # Times are read only where they decide something, so that an odd date stops no other study.

@@ -179,7 +179,7 @@ def _mend(cells: list[str], width: int, line: int, count: Callable[[str, int], N
     if not filled(cells):
         count("blank_rows", line)
         return False
-    if cells[0].startswith("#") and filled(cells) == 1:
+    if cells[0].startswith(("#", "```")) and filled(cells) == 1:
         count("comment_rows", line)
         return False
     if len(cells) < width:

@@ -90,6 +90,7 @@ def _news(places: Sequence[Path]) -> tuple[list[list[str]], dict[int, list[Menti
             try:
                 for number, line in enumerate(io.TextIOWrapper(stream, "utf-8-sig", newline="\n"), 1):
                     cells = [cell.strip() for cell in line.split("\t")]
+                    cells[:3] = [cell.strip('"') for cell in cells[:3]]  # a title may have quotes of its own
                     if not any(cells) or cells[0] in rows:
                         continue
                     if len(cells) != 8:
@@ -111,6 +112,8 @@ def _news(places: Sequence[Path]) -> tuple[list[list[str]], dict[int, list[Menti
 def _mentions(title: str, abstract: str) -> list[Mention]:
     found: dict[str, Mention] = {}
     for in_title, text in ((True, title), (False, abstract)):
+        if text.startswith('"'):  # pandas and spreadsheets save the JSON in quotes, and double its own
+            text = text[1:-1].replace('""', '"')
         for each in json.loads(text) if text not in ("", "[]") else ():
             entity, times = each["WikidataId"], len(each["OccurrenceOffsets"])
             words = tuple(tokens(" ".join(each["SurfaceForms"])))
@@ -174,10 +177,14 @@ def _blocks(place: Path) -> Iterator[pa.RecordBatch]:
             table = csv.read_csv(
                 pa.BufferReader(text),
                 csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
-                csv.ParseOptions(delimiter="\t", quote_char=False),
+                csv.ParseOptions(delimiter="\t", invalid_row_handler=_skip_if_blank),
                 csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
             yield from table.to_batches()
+
+
+def _skip_if_blank(row: csv.InvalidRow) -> str:
+    return "error" if row.text.strip() else "skip"
 
 
 def _items(cells: pa.Array, known: pa.Array, labelled_in: Path | None = None) -> tuple[Ragged, int]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from faircf.data import columns, open_table
 from faircf.data.columns import Names, given_names, plain
-from faircf.data.doubts import unread_flags
+from faircf.data.doubts import odd_ids_note, unread_flags
 from faircf.data.own_ratings import find_column
 from faircf.data.pairs import number_ids
 from faircf.data.table import Table
@@ -116,7 +116,7 @@ def read_clicks(
             f"No row of {table.name} has both a user and a known item. Its first item is {items[0]!r}, "
             f"and the items' first is {item_ids[0]!r}."
         )
-    notes = list(table.notes)
+    notes = [*table.notes, *odd_ids_note(table, "user", users[kept])]
     if left_out := int((~kept).sum()):
         where = table.where(int(np.argmin(kept)))
         notes.append(f"{left_out:,} row(s) without a user or a known item left out, from {where}.")

@@ -70,6 +70,20 @@ def test_any_other_column_of_0_and_1_is_pointed_out_unless_it_is_the_attribute()
     assert "yes or no" not in notes(clicks(joined, users=None))
 
 
+def test_an_empty_cell_in_a_click_column_is_asked_about():
+    ratings = PAIRS.assign(clicked=np.where(LIKED, "1", ""))
+    with pytest.raises(InputError, match="neither 1 for a click nor 0"):
+        clicks(ratings)
+    assert fingerprint(clicks(ratings, rating_column="")) == fingerprint(clicks(PAIRS))
+
+
+def test_a_word_among_ids_that_are_numbers_is_pointed_out():
+    ratings, users = (frame.replace("^u", "", regex=True) for frame in (RATINGS, USERS))
+    assert "ids are numbers" not in notes(load(ratings, users))
+    ratings.loc[:4, "user"] = "NA"
+    assert "the user ids are numbers, but for 'NA' in 5 row(s)" in notes(load(ratings, users))
+
+
 def test_impossible_ages_are_named_and_can_be_no_label():
     users = USERS.assign(age=[0] * 3 + [244] * 2 + list(range(20, 75)))
     options = {"users": users, "attribute": "age", "bins": "age=45"}

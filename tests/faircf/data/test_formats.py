@@ -59,6 +59,8 @@ def saved(tmp_path):
         CLEAN.replace(",", "\t").replace("user", "user:token").replace("rating", "rating:float"),
         gzip.compress(CLEAN.encode(), mtime=0),
         JSON_LINES,
+        f"// exported today\n{JSON_LINES}",
+        f"```csv\n{CLEAN}```\n",
         gzip.compress(("\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n")).encode(), mtime=0),
     ],
     ids=lambda _: "",

@@ -85,6 +85,14 @@ def test_line_ends_blank_lines_and_block_size_change_nothing(tmp_path, monkeypat
     assert fingerprint(load(saved)) == clean
 
 
+def test_files_saved_again_with_quotes_give_the_same_data(tmp_path):
+    def quoted(lines):
+        return ['"' + line.replace('"', '""').replace("\t", '"\t"') + '"' for line in lines]
+
+    saved = write(tmp_path / "saved", quoted(NEWS), [*quoted(impressions(12)), "  "])
+    assert fingerprint(load(saved)) == fingerprint(load(write(tmp_path / "clean")))
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
