@@ -1,7 +1,7 @@
 """Setting up the fold-in of new users, and auditing it.
 
 A vector fitted to someone's ratings alone has met no adversary, so it gives their group away again.
-The directions in which it does are found here, where the labels are, and erased from every fold-in.
+How it does is learnt here, where the labels are, and taken out of every fold-in.
 """
 
 from dataclasses import replace
@@ -15,6 +15,7 @@ from faircf.data.pairs import select
 from faircf.data.types import Split
 from faircf.methods.leace import erasure
 from faircf.recommender import Recommender, score_rows
+from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn, ServedModel
 from faircf.training.accuracy import UNCLICKED_WEIGHT
@@ -28,8 +29,8 @@ _REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")
 def prepare_fold_in(model: Recommender, split: Split, *, seed: int = 0) -> tuple[FoldIn, dict[str, float]]:
     """The fold-in, and its figures when the data's own users are folded in from their training ratings.
 
-    Those named `plain_*` are without the erasure. The attacked users are not those whose labels found the
-    erasure, just as a new user would not be.
+    Those named `plain_*` are unprotected. The attacked users are not those whose labels taught the
+    protection, just as a new user would not be.
     """
     active = np.flatnonzero(np.bincount(split.train.user, minlength=split.n_users))
     users = np.random.default_rng(seed).permutation(active)[:_MOST_USERS]
@@ -40,8 +41,8 @@ def prepare_fold_in(model: Recommender, split: Split, *, seed: int = 0) -> tuple
     teaching = np.arange(len(users)) % 2 == 0
 
     def erasing(among: Bools) -> FoldIn:
-        centre, directions = _erasure(z[among], [a.codes[users[among]] for a in split.protected])
-        return replace(plain, erasure=directions, erasure_centre=centre)
+        codes = [attribute.codes[users[among]] for attribute in split.protected]
+        return _protected(plain, z[among], codes, _cost(plain, model, split), seed)
 
     figures: dict[str, float] = {}
     for prefix, fold_in in (("", erasing(teaching & labelled[users])), ("plain_", plain)):
@@ -69,7 +70,9 @@ def _plain(model: Recommender, split: Split, users: Ints) -> ServedModel:
         errors = centre + _regress_all(candidate, split, users) @ axes - served.profiles[users]
         return float((errors @ gram * errors).sum())
 
-    fold_ins = (FoldIn(centre, axes, noise * share, weight, nothing, nothing[0]) for share in _PENALTIES)
+    fold_ins = (
+        FoldIn(centre, axes, noise * share, weight, nothing, nothing.diagonal()) for share in _PENALTIES
+    )
     return min((replace(served, fold_in=fold_in) for fold_in in fold_ins), key=distance)
 
 
@@ -79,13 +82,28 @@ def _regress_all(served: ServedModel, split: Split, users: Ints) -> Floats:
     return np.array([served.regress(train.item[part], train.value[part]) for part in parts])
 
 
-def _erasure(z: Floats, codes: list[Ints]) -> tuple[Floats, Floats]:
-    """LEACE for all the protected attributes at once, as a centre and a matrix."""
-    count, rank = z.shape
-    if count < 2:
-        return np.zeros(rank), np.zeros((rank, rank))
-    labels = np.column_stack([np.ones(count), *(each[:, None] == np.unique(each)[1:] for each in codes)])
-    return z.mean(axis=0), erasure(z, labels, z.mean(axis=0) + np.eye(rank))
+def _cost(fold_in: FoldIn, model: Recommender, split: Split) -> Floats:
+    """(rank, rank): a move of z by d changes the training pairs' scores by dᵀ cost d of their variance."""
+    slopes = np.column_stack([model.item_factors, np.ones(split.n_items)]) @ fold_in.axes.T
+    shares = np.bincount(split.train.item, minlength=split.n_items) / len(split.train)
+    variance = 1.0 if split.feedback == "implicit" else float(split.train.value.var()) or 1.0
+    return slopes.T @ (slopes * shares[:, None]) / variance
+
+
+def _protected(plain: FoldIn, z: Floats, codes: list[Ints], cost: Floats, seed: int) -> FoldIn:
+    """With a bend, and then LEACE, for all the protected attributes at once."""
+    labels = [(each[:, None] == groups) * 1.0 for each in codes if len(groups := np.unique(each)) > 1]
+    if not labels or not z.std(axis=0).any():
+        return plain
+    contrasts = np.column_stack([np.ones(len(z)), *(each[:, 1:] for each in labels)])
+
+    def directions(points: Floats) -> Floats:
+        return erasure(points, contrasts, points.mean(axis=0) + np.eye(points.shape[1]))
+
+    bend_in, bend_out = fit_bend(z, labels, directions(z), cost, seed)
+    bending = replace(plain, bend_in=bend_in, bend_out=bend_out)
+    bent = bending.bent(z)
+    return replace(bending, erasure=directions(bent), erasure_centre=bent.mean(axis=0))
 
 
 def _audit(model: Recommender, profiles: Floats, split: Split, users: Ints, seed: int) -> dict[str, float]:

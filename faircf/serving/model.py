@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no bend
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"
 NO_ITEM = -1
 MAX_ID_LENGTH = 256  # as in files
@@ -48,9 +48,18 @@ class FoldIn:
     unclicked_weight: float  # iALS's pull of every item's score to 0; 0 for ratings
     erasure: Array  # (rank, rank): `(z - erasure_centre) @ erasure` is the part that gives groups away
     erasure_centre: Array  # (rank,)
+    # A network that moves z before the erasure, against the leak that is not linear.
+    bend_in: Array | None = None  # (rank + 1, hidden), with the offsets last
+    bend_out: Array | None = None  # (hidden, rank)
+
+    def bent(self, z: Array) -> Array:
+        if self.bend_in is None or self.bend_out is None:
+            return z
+        return z + np.tanh(z @ self.bend_in[:-1] + self.bend_in[-1]) @ self.bend_out
 
     def profiles(self, z: Array) -> Array:
         """(..., dim + 1). Erasing from z, and not from the profile, leaves no trace in its faint columns."""
+        z = self.bent(z)
         return self.centre + (z - (z - self.erasure_centre) @ self.erasure) @ self.axes
 
 
@@ -133,7 +142,7 @@ class ServedModel:
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "fold_in"}
         if self.fold_in:
-            arrays |= {_FOLD_IN + f.name: getattr(self.fold_in, f.name) for f in fields(FoldIn)}
+            arrays |= {_FOLD_IN + name: part for name, part in vars(self.fold_in).items() if part is not None}
         np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod

@@ -49,7 +49,7 @@ def _fold_in_leak(figures: Mapping[str, float], trained: Mapping[str, float]) ->
         return "A folded-in user is not protected by training. This data has too few labels to audit that."
     lists = f", and {figures['auc_lists']:.3f} on their top-50 lists" if "auc_lists" in figures else ""
     return (
-        "A folded-in user is not protected by training, only by a linear erasure afterwards. With this "
+        "A folded-in user is not protected by training, only by an erasure afterwards. With this "
         f"study's own users folded in, an attacker's AUC is {figures['auc']:.3f} on their vectors{lists} "
         f"(0.5 is chance). Without the erasure it would be {figures['plain_auc']:.3f}, and on trained "
         f"vectors it is {trained['auc']:.3f}."
