@@ -20,6 +20,7 @@ nav:
       - cluster.md
   - Reference:
       - methods.md
+      - guarantee.md
       - metrics.md
       - api.md
       - glossary.md
