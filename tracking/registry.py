@@ -1,5 +1,6 @@
 """A served model in MLflow's registry."""
 
+import platform
 import re
 import shlex
 import shutil
@@ -167,6 +168,8 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
     code, arrays, folder = scratch / "faircf_served.py", scratch / "served.npz", scratch / _ARTIFACT
     shutil.copyfile(served_code.__file__, code)
     model.save(arrays)
+    python = f"python={platform.python_version()}"
+    pinned = [f"{package}=={version(package)}" for package in ("mlflow", "numpy", "pandas")]
     search_path = list(sys.path)
     try:
         sys.path.insert(0, str(scratch))
@@ -177,9 +180,8 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
                 code_paths=[str(code)],
                 artifacts={"model": str(arrays)},
                 signature=signature,
-                pip_requirements=[
-                    f"{package}=={version(package)}" for package in ("mlflow", "numpy", "pandas")
-                ],
+                # Given only the requirements, MLflow warns where pip is not installed, as under uv.
+                conda_env={"channels": ["conda-forge"], "dependencies": [python, "pip", {"pip": pinned}]},
             )
     finally:
         sys.path[:] = search_path
