@@ -10,7 +10,7 @@ import pandas as pd
 
 from faircf.arrays import Bools, Floats
 from faircf.data.cells import CellError, parse_numbers
-from faircf.data.columns import attribute_name
+from faircf.data.columns import attribute_name, is_age
 from faircf.data.dataset import Where
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError
@@ -153,8 +153,10 @@ def _users_by_text(values: pd.DataFrame) -> dict[str, int]:
 
 def _unlikely(name: str, numbers: pd.Series, users: pd.Series) -> pd.Series:
     """The numbers that look like codes for "not given", or like slips: an age of 244, an income of -1."""
-    if name == "age" or numbers.empty:
-        return ~numbers.between(*POSSIBLE_AGES)
+    possible = numbers.between(*POSSIBLE_AGES)
+    # An account_age may be in days.
+    if name == "age" or numbers.empty or (is_age(name) and users[possible].sum() > users.sum() / 2):
+        return ~possible
     low, high = np.quantile(numbers, [0.1, 0.9], weights=users, method="inverted_cdf")
     reach = 10 * (high - low) or np.inf
     return ~numbers.between(low - reach, high + reach) | ((numbers < 0) & (low > 0))

@@ -13,7 +13,9 @@ from faircf.arrays import Bools, Floats
 
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "–", "—", "?")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_FLAG = re.compile(r"|(?:-1|0|1)(?:[.,]0+)?|true|false|yes|no|na|nan|null|none", re.IGNORECASE)
+# Only where a cell marks a click: elsewhere F is a gender or a grade.
+_MARKS = dict.fromkeys(("y", "t", "ja", "wahr"), "1") | dict.fromkeys(("n", "f", "nein", "falsch"), "0")
+_FLAG = re.compile("|".join([r"|(?:-1|0|1)(?:[.,]0+)?|na|nan|null|none", *_TRUTHS, *_MARKS]), re.IGNORECASE)
 # What every id of a column must match, and what is then replaced by what.
 _ID_FORMATS: tuple[tuple[str, str, Any], ...] = (
     ("[0-9]+(?:[.,]00?)?", "[.,].*", ""),
@@ -46,6 +48,11 @@ def parse_numbers(texts: pd.Index, decimal: str | None, usual: str | None = None
     if (wrong := given & ~np.isfinite(values)).any():
         raise CellError(wrong, "is not a number" + (f" with the decimal mark {decimal!r}" if decimal else ""))
     return values
+
+
+def parse_marks(texts: pd.Index, decimal: str | None, usual: str | None = None) -> Floats:
+    """Counts of clicks, which may also be written as Y and N, or as PostgreSQL's t and f."""
+    return parse_numbers(pd.Index(pd.Series(texts).str.lower().replace(_MARKS)), decimal, usual)
 
 
 def _read_numbers(cells: pd.Series, mark: str) -> Floats:

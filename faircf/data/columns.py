@@ -53,6 +53,13 @@ PART: Names = (("part",), ("split",))
 ID: Names = (("id",),)
 
 SYNONYMS = {"gender": ("sex", "geschlecht"), "age": ("alter",), "occupation": ("beruf",)}
+# Names that speak of what the user did, unlike `is_weekend` or `premium`.
+_OUTCOME = re.compile(
+    r"[ck]lick|purchas|bought|kauf|conver|liked|watched|played|viewed|opened|ordered|accept|engage|interact"
+    r"|respon[sd]|outcome|target|label|reward|relevan|positive|feedback|(^|_)(is_?)?(y|buy|like|view|read)s?$"
+    r"|^(event|action|behaviou?r)_?(type|name)?$"
+)
+_AGE = re.compile(r"(^|_|user|customer)(age|alter)(_|$)")
 
 
 def plain(name: str) -> str:
@@ -63,6 +70,14 @@ def plain(name: str) -> str:
 def attribute_name(column: str) -> str:
     """A column's name in a form that is safe in a flag, a metric's name and a path."""
     return re.sub(r"\W+", "_", column.casefold()).strip("_")
+
+
+def is_outcome(column: str) -> bool:
+    return bool(_OUTCOME.search(attribute_name(column)))
+
+
+def is_age(attribute: str) -> bool:
+    return bool(_AGE.search(attribute))
 
 
 def attribute_names(attribute: str) -> Names:

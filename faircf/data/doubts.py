@@ -1,6 +1,5 @@
 """Signs that a table of ratings or clicks means something other than what was read from it."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from faircf.arrays import Bools, Floats
 from faircf.data.cells import are_flags
-from faircf.data.columns import attribute_name
+from faircf.data.columns import is_outcome
 from faircf.data.table import Table
 from faircf.errors import InputError
 
@@ -16,39 +15,46 @@ ADJACENCY_HINT = (
     "If each line is a user and then all their items, as in LightGCN's files, pass --ratings-format "
     "adjacency --feedback implicit."
 )
-# Names that speak of what the user did, unlike `is_weekend` or `premium`.
-_OUTCOME = re.compile(
-    r"[ck]lick|purchas|bought|kauf|conver|liked|watched|played|viewed|opened|ordered|accept|engage|interact"
-    r"|respon[sd]|outcome|target|label|reward|relevan|positive|feedback|(^|_)(is_?)?(y|buy|like|view|read)$"
-)
 _FEWEST_ROWS = 20  # fewer show no pattern
 _MOST_ODD_IDS = 3
+_MOST_KINDS = 10  # of events
 _GAP = 200  # times as far from the median as any rating before it
 
 
 def unread_flags(table: Table, read: Collection[int], flag: str, may_ask: bool) -> list[str]:
-    """Notes on the columns of 0 and 1 that were not read, where every row would count as a click.
+    """Notes on unread columns that may say which rows are clicks, where every row would count as one.
 
-    With `may_ask`, one that is named like an outcome is an InputError, which names `flag` as the answer.
+    With `may_ask`, yes or no under the name of an outcome is an InputError, which names `flag` as the answer.
     """
     notes = []
     for position, name in enumerate(table.names):
-        if position in read or not _says_yes_and_no(table, position):
+        if position in read or len(texts := _plain_texts(table, position)) < 2:
             continue
-        doubt = f"{table.name}: the column {name!r} says yes or no for each row."
         fix = f"If it marks the clicks, pass {flag} {name!r}."
-        if may_ask and _OUTCOME.search(attribute_name(name)):
-            raise InputError(f"{doubt} {fix} If every row is a click, pass {flag} ''.")
-        notes.append(f"{doubt} It was not read, so every row counts as a click. {fix}")
+        if are_flags(texts):
+            says = "says yes or no for each row"
+            if may_ask and is_outcome(name):
+                doubt = f"{table.name}: the column {name!r} {says}."
+                raise InputError(f"{doubt} {fix} If every row is a click, pass {flag} ''.")
+        elif is_outcome(name) and texts.str.fullmatch("0([.,]0+)?").any():
+            says = "is 0 in some rows"
+        elif is_outcome(name) and len(texts) <= _MOST_KINDS and texts.str.contains("[a-zA-Z]").any():
+            says = f"has the values {', '.join(repr(text[:40]) for text in sorted(texts))}"
+            fix = "Remove the rows that are not."
+        else:
+            continue
+        notes.append(
+            f"{table.name}: the column {name!r} {says}. "
+            f"It was not read, so every row counts as a click. {fix}"
+        )
     return notes
 
 
-def _says_yes_and_no(table: Table, position: int) -> bool:
+def _plain_texts(table: Table, position: int) -> pd.Index:
     try:
-        texts = table.distinct(position)
+        return table.distinct(position)
     except InputError:  # lists, or other nested values
-        return False
-    return len(texts) > 1 and are_flags(texts)
+        return pd.Index([], dtype=str)
 
 
 def odd_ids_note(table: Table, kind: str, ids: pd.Categorical) -> list[str]:
@@ -74,6 +80,17 @@ def check_not_adjacency(table: Table) -> None:
         )
 
 
+def check_not_lists(table: Table, user: pd.Categorical, item: pd.Categorical) -> None:
+    """A cell with all of a user's items would pass for one item's id."""
+    if len(table) < _FEWEST_ROWS or np.bincount(user.codes).max() > 1:
+        return
+    if np.asarray(item.categories.str.contains("[ ,;]"))[item.codes].mean() > 0.5:
+        raise InputError(
+            f"{table.name} has one row for each user, and items such as {item[0][:40]!r}. {ADJACENCY_HINT} "
+            "If each is one item, name their column with --item-column."
+        )
+
+
 def off_the_scale(value: Floats) -> Bools:
     """The few ratings beyond a vast gap, as 1e9 is among 1 to 5. Counts have a long tail, but no such gap."""
     if len(value) < _FEWEST_ROWS:
@@ -87,11 +104,25 @@ def off_the_scale(value: Floats) -> Bools:
 def far_ratings_note(value: Floats) -> list[str]:
     """A code for "no rating" such as 99, or a shifted cell, would otherwise pass for a rating."""
     low, high = np.quantile(value, [0.02, 0.98])
-    far = value[(value < low - 3 * (high - low)) | (value > high + 3 * (high - low))]
-    if low == high or not len(far):
+    is_far = (value < low - 3 * (high - low)) | (value > high + 3 * (high - low)) if low < high else False
+    is_far = is_far | np.isin(value, _codes(np.unique(value)))
+    if not is_far.any():
         return []
+    far, low, high = value[is_far], value[~is_far].min(), value[~is_far].max()
     return [
-        f"{len(far):,} rating(s), such as {far[np.argmax(np.abs(far))]:g}, lie far outside the usual "
+        f"{len(far):,} rating(s), such as {far[np.argmax(np.abs(far))]:g}, lie far outside the others' "
         f"{low:g} to {high:g}, and will rule the RMSE. To leave them out, pass --allowed-range "
-        "'rating=LOW:HIGH'. If the values are counts, pass --feedback implicit."
+        f"'rating={low:g}:{high:g}'. If the values are counts, pass --feedback implicit."
     ]
+
+
+def _codes(distinct: Floats) -> list[float]:
+    """The highest or lowest value where it stands apart, however common: 99 or -1 beside 1 to 5."""
+    if len(distinct) < 4:
+        return []
+    lowest, low, high, highest = distinct[[0, 1, -2, -1]]
+    apart = {
+        highest: highest - high > 3 * (high - lowest),
+        lowest: low - lowest > 3 * (highest - low) or lowest < 0 < low <= -lowest,
+    }
+    return [code for code in apart if apart[code]]

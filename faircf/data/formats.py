@@ -22,6 +22,13 @@ from faircf.data.workbook import cell_text, read_workbook
 from faircf.errors import InputError
 
 _USUAL = (*columns.USER, *columns.ITEM, *columns.RATING, *columns.ID, *columns.PART)
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "an .xls or encrypted workbook. Save it as plain .xlsx or CSV.",
+    b"BZh": "compressed with bzip2. Unpack it, or use gzip.",
+    b"\xfd7zX": "compressed with xz. Unpack it, or use gzip.",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip.",
+    b"ARROW1": "an Arrow or Feather file. Save it as Parquet.",
+}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -41,7 +48,7 @@ def open_table(
         encoding: The encoding of a text file.
         sheet: The sheet of a workbook, where several could be meant.
         expect: Groups of column names by which the header is known, in lower case and without punctuation.
-        only: Whether to skip the columns that `expect` does not name, apart from those of 0 and 1.
+        only: Whether to skip the columns that `expect` does not name, apart from those that may mark clicks.
         label: What messages call a DataFrame.
 
     Returns:
@@ -74,13 +81,14 @@ def _read(source: Source, wanted: Wanted, encoding: str, sheet: str | None, labe
         if not path.is_file():
             raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
         with path.open("rb") as file:
-            magic = file.read(4)
-        if magic == b"PAR1":
+            magic = file.read(6)
+        if magic.startswith(b"PAR1"):
             return _read_parquet(path, wanted)
-        if magic == b"PK\x03\x04":
+        if magic.startswith(b"PK\x03\x04"):
             return read_workbook(path, sheet, wanted)
-        if magic == b"\xd0\xcf\x11\xe0":
-            raise InputError(f"{path.name} is an .xls or encrypted workbook. Save it as plain .xlsx or CSV.")
+        for start, what in _NOT_READ.items():
+            if magic.startswith(start):
+                raise InputError(f"{path.name} is {what}")
         return read_delimited(path, encoding, magic.startswith(b"\x1f\x8b"), wanted)
     except (*DAMAGED, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error

@@ -8,7 +8,7 @@ from typing import Any
 from faircf.data.rows import Row, Start, Wanted
 from faircf.errors import InputError
 
-_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([\[{]|$))')
+_JSON = re.compile(r"""\s*(\{\s*(["']|$)|\[\s*([\[{]|$))""")
 # Numbers stay as they were written, so that a long id loses no digit.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _REMARKS = ("#", "//", "```")
@@ -45,8 +45,8 @@ def _records(name: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, A
             record = None
         if not isinstance(record, dict) or all(isinstance(value, dict | list) for value in record.values()):
             raise InputError(
-                f"{name}, line {line}: JSON is read as one whole object a line, with a key for each column. "
-                "pandas writes that with to_json(orient='records', lines=True)."
+                f"{name}, line {line}: JSON is read as one whole object a line, with a key for each column, "
+                "in double quotes. pandas writes that with to_json(orient='records', lines=True)."
             )
         yield line, record
 
@@ -54,7 +54,7 @@ def _records(name: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, A
 def adjacency_rows(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     """A row for each item on a line that starts with its user. Spaces, tabs or commas part them."""
     for line, text in enumerate(lines, 1):
-        user, *items = re.findall(r'[^\s,;"]+', text) or [""]
+        user, *items = [cell.strip("'") for cell in re.findall(r'[^\s,;"\[\]]+', text)] or [""]
         is_header = line == 1 and wanted.known([user])
         if _is_data(text) and not is_header:
             yield from ((line, [user, item]) for item in items)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from faircf.arrays import Bools, Floats, Ints
-from faircf.data import columns
+from faircf.data import columns, doubts
 from faircf.data.columns import Names, given_names
-from faircf.data.doubts import ADJACENCY_HINT, check_not_adjacency, odd_ids_note, off_the_scale, unread_flags
 from faircf.data.formats import read_table
 from faircf.data.limits import MAX_RATING, check_size
 from faircf.data.rows import LongRowError, Wanted
@@ -65,13 +64,16 @@ def read_ratings(
     }
     table = _open(source, options, label, {role: given_names(*roles[role]) for role in roles})
     # A held-out file may well have one line for each user.
-    if label == "ratings" and options.item_column is None:
-        check_not_adjacency(table)
+    may_be_lists = label == "ratings" and options.item_column is None
+    if may_be_lists:
+        doubts.check_not_adjacency(table)
     found = {role: find_column(table, role, *roles[role], place) for place, role in enumerate(roles)}
     needed = {"user": True, "item": True, "rating": not implicit, "time": options.split_by == "time"}
     at = _settle(table, found, needed)
 
     user, item = table.ids(at["user"]), table.ids(at["item"])
+    if may_be_lists:
+        doubts.check_not_lists(table, user, item)
     kept = np.asarray((user != "") & (item != ""))
     counts, notes = Counter(rows_read=len(table), empty_ratings=0), list[str]()
 
@@ -85,7 +87,7 @@ def read_ratings(
     leave_out("rows_without_id", ~kept, "without a user or an item")
     value = np.ones(len(table))
     if "rating" in at:
-        value[kept] = table.numbers(at["rating"], options.decimal, kept)
+        value[kept] = (table.marks if implicit else table.numbers)(at["rating"], options.decimal, kept)
     if implicit:
         marks = table.names[at["rating"]] if "rating" in at else ""
         leave_out("rows_not_clicked", value <= 0, f"that are no clicks, as {marks!r} is 0 or less,")
@@ -97,7 +99,7 @@ def read_ratings(
         if options.rating_column is None and "rows_not_clicked" not in counts:
             labels = [table.find(columns.attribute_names(name), "--attribute") for name in options.attributes]
             read = [*at.values(), *(position for position in labels if position is not None)]
-            notes += unread_flags(table, read, "--rating-column", may_ask="rating" not in at)
+            notes += doubts.unread_flags(table, read, "--rating-column", may_ask="rating" not in at)
         value[:] = 1
     else:
         leave_out("empty_ratings", np.isnan(value), "without a rating")
@@ -108,7 +110,7 @@ def read_ratings(
     user, item, value = user[kept], item[kept], value[kept].astype(np.float32)
     users, items = (int(np.count_nonzero(np.bincount(ids.codes))) for ids in (user, item))
     check_size(table.name, len(value), users, items)
-    notes += odd_ids_note(table, "user", user) + odd_ids_note(table, "item", item)
+    notes += doubts.odd_ids_note(table, "user", user) + doubts.odd_ids_note(table, "item", item)
 
     time = None
     # Times are read only where they decide something, so that an odd date stops no other study.
@@ -136,7 +138,7 @@ def _open(source: Source, options: DataSettings, label: str, roles: dict[str, Na
         wanted = Wanted(names, only=True, ids=ids, adjacency=adjacency)
         return read_table(source, wanted, options.encoding, options.sheet, label)
     except LongRowError as error:
-        raise InputError(f"{error} {ADJACENCY_HINT}") from None
+        raise InputError(f"{error} {doubts.ADJACENCY_HINT}") from None
 
 
 def _check_scale(
@@ -146,7 +148,7 @@ def _check_scale(
     wrong, cause = kept & (np.abs(value) > MAX_RATING), f"is past the limit of {MAX_RATING:g}"
     if not stated and not wrong.any():
         every = value[kept] if known is None else np.concatenate([value[kept], known])
-        far = off_the_scale(every)
+        far = doubts.off_the_scale(every)
         wrong[kept] = far[: kept.sum()]
         if wrong.any():
             low, high = every[~far].min(), every[~far].max()

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from faircf.data.cells import are_flags
-from faircf.data.columns import Names, plain
+from faircf.data.columns import Names, is_outcome, plain
 from faircf.data.limits import check_size
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -19,6 +19,7 @@ Row = tuple[int, list[str]]  # its line, and its cells
 
 HEAD_ROWS = 200
 _BLOCK = 500_000  # cells held as Python objects at a time
+_LONGEST_OUTCOME = 16  # characters; an id or a review has more
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "average", "summe", "gesamt", "gesamtergebnis")
 _NUMBER = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
@@ -41,8 +42,11 @@ class Wanted:
         return len({plain(column_name(cell)) for cell in cells} & self.names)
 
     def reads(self, name: str, first_cells: Iterable[object]) -> bool:
-        """A column of 0 and 1 is read whatever its name, since it may say which rows are clicks."""
-        return not self.only or plain(column_name(name)) in self.names or are_flags(map(str, first_cells))
+        """A column that may say which rows are clicks is read too: one of 0 and 1, or an outcome's."""
+        if not self.only or plain(column_name(name)) in self.names:
+            return True
+        texts = set(map(str, first_cells))
+        return are_flags(texts) or (is_outcome(name) and max(map(len, texts)) <= _LONGEST_OUTCOME)
 
     def id_positions(self, names: Sequence[str]) -> dict[str, int]:
         plains = [plain(column_name(name)) for name in names]

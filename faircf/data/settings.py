@@ -19,6 +19,7 @@ else:
 
 SplitBy = Literal["random", "time", "column"]
 USUAL_MISSING = "NA,N/A,#N/A,NaN,null,unknown,?,-"
+_SQL_NULL = "\\n"  # MySQL and PostgreSQL export an empty cell as \N
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class DataSettings:
         given, usual = labels_in(self.missing_labels), labels_in(USUAL_MISSING)
         # To add only what is there already would mean nothing, so such a list chooses among the usual.
         missing = given if given <= usual else given | usual
-        return missing - labels_in(self.keep_labels or "")
+        return (missing | {_SQL_NULL}) - labels_in(self.keep_labels or "")
 
     @property
     def allowed_ranges(self) -> dict[str, tuple[float, float]]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faircf.arrays import Bools, Floats, Ints
-from faircf.data.cells import CellError, parse_numbers, parse_times, unformat_ids
+from faircf.data.cells import CellError, parse_marks, parse_numbers, parse_times, unformat_ids
 from faircf.data.columns import Names, plain
 from faircf.errors import InputError
 
@@ -114,6 +114,9 @@ class Table:
     def numbers(self, position: int, decimal: str | None = None, rows: Bools | None = None) -> Floats:
         """A column, or these rows of it, as float64. An empty cell is NaN."""
         return self._parse(position, rows, partial(parse_numbers, decimal=decimal, usual=self.decimal))
+
+    def marks(self, position: int, decimal: str | None = None, rows: Bools | None = None) -> Floats:
+        return self._parse(position, rows, partial(parse_marks, decimal=decimal, usual=self.decimal))
 
     def times(
         self, position: int, layout: str | None, decimal: str | None, rows: Bools | None = None

@@ -15,7 +15,7 @@ from faircf.data.attributes import (
     parse_bins,
     without_tiny_pool,
 )
-from faircf.data.columns import attribute_name
+from faircf.data.columns import attribute_name, is_age
 from faircf.data.dataset import Where, nowhere
 from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in
 from faircf.data.types import Attribute, Split
@@ -129,7 +129,7 @@ def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettin
     if groups := {group: n for group, n in group_sizes(attribute).items() if group.casefold() in markers}:
         yield f"{name}: read as groups, as --missing-labels leaves them out: {_some(groups)}."
     if unlikely := changes.get("unlikely_values"):
-        ends = ":".join(map(str, POSSIBLE_AGES)) if name == "age" else "LOW:HIGH"
+        ends = ":".join(map(str, POSSIBLE_AGES)) if is_age(name) else "LOW:HIGH"
         yield (
             f"{name}: unlikely values are in the outer groups: {_some(unlikely)}. "
             f"To read them as no label, pass --allowed-range '{name}={ends}'."

@@ -127,7 +127,7 @@ def read_clicks(
         times = table.times(position, options.time_format, None)
         _refuse(table, position, np.isnan(times) & kept, "is no time. Give every row one, or drop the column")
     if (label := find_column(table, "click", options.click_column, _CLICKED)) is not None:
-        counts = table.numbers(label)
+        counts = table.marks(label)
         _refuse(table, label, ~(counts >= 0) & kept, "is neither 0 for no click nor a count of clicks")
         clicked = counts > 0
     if options.click_column is None and clicked.all():

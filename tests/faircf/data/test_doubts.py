@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,11 @@ def test_a_click_column_keeps_the_clicks_alone(saved):
     assert f"{(~LIKED).sum()} row(s) that are no clicks, as 'is_click' is 0" in notes(split)
 
 
-@pytest.mark.parametrize("marks", [LIKED, LIKED.astype(int), 2 * LIKED - 1], ids=["truths", "0", "-1"])
+@pytest.mark.parametrize(
+    "marks",
+    [LIKED, LIKED.astype(int), 2 * LIKED - 1, np.where(LIKED, "Y", "N"), np.where(LIKED, "t", "f")],
+    ids=["truths", "0", "-1", "N", "f"],
+)
 def test_a_column_named_like_an_outcome_is_asked_about(saved, marks):
     ratings = saved(PAIRS.assign(Purchased=marks))
     with pytest.raises(InputError, match="--rating-column 'Purchased'"):
@@ -68,6 +73,14 @@ def test_any_other_column_of_0_and_1_is_pointed_out_unless_it_is_the_attribute()
         assert f"{ratings.columns[-1]!r} says yes or no" in notes(split)
     joined = PAIRS.merge(USERS.assign(gender=USERS.gender == "F"))
     assert "yes or no" not in notes(clicks(joined, users=None))
+
+
+def test_counts_and_kinds_of_events_that_were_not_read_are_pointed_out(saved):
+    counted = saved(PAIRS.assign(num_clicks=3 * LIKED))
+    assert "'num_clicks' is 0 in some rows" in notes(clicks(counted))
+    assert fingerprint(clicks(counted, rating_column="num_clicks")) == fingerprint(clicks(PAIRS[LIKED]))
+    events = saved(PAIRS.assign(event_type=np.where(LIKED, "click", "impression")))
+    assert "'event_type' has the values 'click', 'impression'" in notes(clicks(events))
 
 
 def test_an_empty_cell_in_a_click_column_is_asked_about():
@@ -95,6 +108,21 @@ def test_impossible_ages_are_named_and_can_be_no_label():
     assert split.record["attributes"]["age"]["unlabelled_users"] == 5
     later = grouping_of(split, DataOptions()).attribute("age", pd.Series(["244", "50"]))[0]
     assert later.labelled.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["user_age", "Age (years)", "customerAge", "Alter"])
+def test_impossible_ages_are_named_under_other_names(name):
+    users = USERS.assign(**{name: [0, 244, *range(20, 78)]})
+    assert "'0' (1 users), '244' (1 users)" in notes(load(users=users, bins=f"{name}=45"))
+    in_days = USERS.assign(account_age=range(0, 1200, 20))
+    assert "unlikely" not in notes(load(users=in_days, bins="account_age=365"))
+
+
+def test_a_databases_null_is_no_label():
+    assert describe(load(users=USERS.assign(gender=["F", "M", "\\N"] * 20)))["groups"]["gender"] == {
+        "F": 20,
+        "M": 20,
+    }
 
 
 def test_a_code_for_no_answer_among_other_numbers_is_named():
@@ -157,6 +185,29 @@ def test_lists_of_each_users_items_are_asked_about_and_then_read(tmp_path, shape
     assert fingerprint(split) == fingerprint(clicks(pairs, users=users))
 
 
+@pytest.mark.parametrize("joined", [" ".join, ",".join, lambda items: str(list(items))])
+def test_a_cell_with_all_of_a_users_items_is_asked_about_and_then_read(tmp_path, joined):
+    PAIRS.groupby("user").item.agg(joined).to_csv(path := tmp_path / "lists.csv")
+    with pytest.raises(InputError, match="--ratings-format adjacency"):
+        clicks(path)
+    assert fingerprint(clicks(path, ratings_format="adjacency")) == fingerprint(clicks(PAIRS))
+
+
+@pytest.mark.parametrize(
+    ("save", "cause"),
+    [
+        (partial(RATINGS.to_csv, compression="bz2"), "bzip2"),
+        (partial(RATINGS.to_csv, compression="xz"), "xz"),
+        (RATINGS.to_feather, "Feather"),
+        (lambda path: path.write_text("{'user': 1, 'item': 2, 'rating': 3}\n"), "double quotes"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, save, cause):
+    save(path := tmp_path / "ratings")
+    with pytest.raises(InputError, match=cause):
+        load(path)
+
+
 def test_json_lines_give_the_same_split_whatever_else_they_hold(tmp_path):
     reviews = RATINGS.assign(text='a "b",\nc', style=[{"size": 1}, None] * 300)
     SAVE["jsonl"](reviews, ratings := tmp_path / "reviews.json")
@@ -184,6 +235,14 @@ def test_a_rating_off_the_scale_is_refused_with_a_way_on(slip):
     assert slip in describe(load(ratings, allowed_range="rating=-1e9:1e9"))["rating_range"]
     with pytest.raises(InputError, match="far off"):
         all_ratings(load(), ratings[7:8])
+
+
+@pytest.mark.parametrize("code", [99, -1, 1e9])
+def test_a_common_code_for_no_rating_is_pointed_out(code):
+    ratings = RATINGS.assign(rating=RATINGS.rating.mask(RATINGS.index < 200, code))
+    assert f"200 rating(s), such as {code:g}, lie far outside the others' 1 to 5" in notes(load(ratings))
+    for scale in (RATINGS.rating - 3, RATINGS.rating - 2, RATINGS.rating * 20):
+        assert "far outside" not in notes(load(RATINGS.assign(rating=scale)))
 
 
 def test_counts_with_a_long_tail_are_on_one_scale():
