@@ -16,8 +16,9 @@ from faircf.news.data.summary import describe
 from faircf.news.rankers import ModelRanker
 from faircf.news.rerank import TFROM
 from faircf.news.training import Trainer
-from studies.papers.profairrec.published import STATISTICS
+from studies.papers.profairrec.options import PAPER
 
+STATISTICS = PAPER["published"]["data"]
 _WORDS, _TITLE, _ABSTRACT, _HISTORY = 60_000, 12, 40, 40
 _DISTINCT_LINES = 20_000  # the reader keeps every line alike, so repeats save only our own time
 

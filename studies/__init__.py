@@ -8,6 +8,7 @@ from studies.moved import keep_old_modules
 if TYPE_CHECKING:
     from studies.api.auditing import audit_run
     from studies.api.browsing import open_ui, write_report
+    from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
     from studies.api.shipping import recommend, register
     from studies.api.study import Study, load_study
@@ -25,6 +26,7 @@ _HOMES = {
     "open_ui": "api.browsing",
     "recommend": "api.shipping",
     "register": "api.shipping",
+    "reproduce": "api.reproducing",
     "run_news_study": "api.running",
     "run_study": "api.running",
     "train": "api.training",
@@ -32,7 +34,7 @@ _HOMES = {
 }
 __all__ = [
     "NoChoiceError", "Study", "StudyError", "audit_run", "load_study", "open_ui", "recommend", "register",
-    "run_news_study", "run_study", "train", "write_report",
+    "reproduce", "run_news_study", "run_study", "train", "write_report",
 ]  # fmt: skip
 
 

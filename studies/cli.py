@@ -46,8 +46,8 @@ def build_app(arguments: Sequence[str] = ()) -> App:
     # The two papers read different data, so `reproduce` has other flags for each.
     news = "--paper=profairrec" in arguments or ("--paper", "profairrec") in pairwise(arguments)
     for order, (name, does) in enumerate(COMMANDS.items()):
-        module = "reproduce_news" if news and name == "reproduce" else name
-        app.command(f"studies.commands.{module}:app", name=name, help=does, sort_key=order)
+        its_app = "news_app" if news and name == "reproduce" else "app"
+        app.command(f"studies.commands.{name}:{its_app}", name=name, help=does, sort_key=order)
     return app
 
 

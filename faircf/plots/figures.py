@@ -12,6 +12,7 @@ from faircf.plots.fonts import make_legible
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 DASHES = ("solid", "dashed", "dashdot", "dotted")
+MARKERS = "os^Dv<"
 
 
 def plain(text: str) -> str:

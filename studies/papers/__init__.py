@@ -1,1 +1,1 @@
-"""The papers' tables and figures, measured again."""
+"""The papers' tables and figures, measured again. The modules here are the framework that both share."""

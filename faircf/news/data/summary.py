@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from faircf.news.data.groups import SHARES, protected_items
 from faircf.news.data.split import NO_PROVIDER, NewsSplit
@@ -43,6 +44,32 @@ def describe(split: NewsSplit, share: float) -> dict[str, Any]:
         "fingerprint": fingerprint(split),
         "notes": notes,
     }
+
+
+def counts(split: NewsSplit) -> dict[str, float]:
+    """The size of the data, as papers give it: over training, validation and test together."""
+    behaviour, catalogue = split.behaviour, split.catalogue
+    parts = behaviour.train, behaviour.valid, behaviour.test
+    clicks = sum(int(part.clicks().sum()) for part in parts)
+    return {
+        "items": len(catalogue),
+        "providers": len(catalogue.provider_names),
+        "users": len(behaviour.user_ids),
+        "impressions": sum(map(len, parts)),
+        "clicks": clicks,
+        "non_clicks": sum(int(part.shown.lengths.sum()) for part in parts) - clicks,
+        "words_in_a_title": round(float((catalogue.content.title > 0).sum(axis=1).mean()), 2),
+    }
+
+
+def ranked_providers(split: NewsSplit, share: float) -> pd.DataFrame:
+    """A row for each provider, from the most training clicks per item to the fewest."""
+    catalogue = split.catalogue
+    table = pd.DataFrame({"provider": catalogue.provider_names, "items": catalogue.articles})
+    table["clicks"] = catalogue.by_provider(split.behaviour.train_clicks)
+    table["clicks_per_item"] = table["clicks"] / table["items"]
+    table["protected"] = catalogue.by_provider(protected_items(split, share).astype(np.int64)) > 0
+    return table.sort_values("clicks_per_item", ascending=False, kind="stable", ignore_index=True)
 
 
 def knowledge_note(split: NewsSplit) -> str:

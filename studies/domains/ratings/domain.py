@@ -89,14 +89,12 @@ def _published(manifest: Manifest) -> PublishedTable:
     same = manifest.dataset in published.DATASET_NAMES and not manifest.caveat
     dataset = manifest.dataset if same else "ml1m"
     base = manifest.labels["base"] if manifest.labels.get("base") in published.BASE_NAMES else "lrgccf"
+    number = published.TABLE_NUMBERS[dataset]
+    rows = published.TABLES[number]["rows"][base]
     return PublishedTable(
-        f"Table {published.TABLE_NUMBERS[dataset]}: {published.DATASET_NAMES[dataset]}, "
-        f"on {published.BASE_NAMES[base]}",
+        f"Table {number}: {published.DATASET_NAMES[dataset]}, on {published.BASE_NAMES[base]}",
         ["RMSE", "The paper's AUC", "The paper's Fairness@50", "Fairness@all"],
-        {
-            published.model_name(method, base): row
-            for method, row in published.PERFORMANCE[dataset, base].items()
-        },
+        {published.model_name(method, base): row for method, row in rows.items()},
         f"{'' if same else 'They are for other data. '}The paper's AUC is one attacker's on one split, where "
         "ours is the worst of several. Its Fairness@50 comes from another formula, and its RMSE from its own "
         "split.",

@@ -34,6 +34,7 @@ class Shared:
     model: ModelOptions
     metrics: tuple[str, ...] = ()  # those that the search needs, beyond the quick audit's
     references: dict[str, dict[str, float]] | None = None
+    full_audit: bool = True  # for confirmations; if False they get the quick one, as trials do
     _reseeded: dict[int, TrainedBase] = field(default_factory=dict)
 
     @property
@@ -123,10 +124,11 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
         rounds=model.rounds,
     )
     is_later_seed = job.seed > model.seed + 1
-    audit = _audit(fit.recommender, shared, job.seed, job.confirming or shared.is_refit, brief=is_later_seed)
+    is_full = (job.confirming and shared.full_audit) or shared.is_refit
+    audit = _audit(fit.recommender, shared, job.seed, is_full, brief=is_later_seed)
     files, guaranteed = {AUDIT: to_json(audit.details, indent=None)}, methods.is_guaranteed(job.method)
     if job.confirming:
-        return Outcome(audit.metrics, files=files, guaranteed=guaranteed)
+        return Outcome(audit.metrics, fit.curves, files, base.params, guaranteed)
     embeddings = io.BytesIO()
     fit.recommender.save(embeddings)
     files[EMBEDDINGS] = embeddings.getvalue()

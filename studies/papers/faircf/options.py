@@ -1,13 +1,14 @@
 """What `faircf reproduce` measures, and how. The fields are the flags."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES
-from studies.papers.faircf.plan import FIGURES, TABLES, Row
+from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
+from studies.papers.faircf.plan import PAPER, Row
+from studies.papers.paper import chosen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,30 +68,10 @@ class Wanted:
     """Only the rows of these of none, biases, nips-non, nips-pop, icml2019, faircf-nic and faircf."""
 
     def __post_init__(self) -> None:
-        known = {
-            "table": list(map(str, TABLES)),
-            "figure": list(map(str, FIGURES)),
-            "dataset": list(DATASET_NAMES),
-            "base": list(BASE_NAMES),
-            "method": ["none", "biases", *METHOD_NAMES],
-        }
-        for flag, allowed in known.items():
-            given = [word.strip() for text in getattr(self, flag) for word in text.split(",")]
-            if unknown := [word for word in given if word not in allowed]:
-                raise InputError(f"--{flag} is {unknown[0]!r}; choose from {', '.join(allowed)}.")
-            object.__setattr__(self, flag, tuple(word for word in allowed if word in given))
+        known = {"table": TABLES, "figure": PAPER["figures"], "dataset": DATASET_NAMES, "base": BASE_NAMES}
+        for flag, allowed in (known | {"method": ["none", "biases", *METHOD_NAMES]}).items():
+            object.__setattr__(self, flag, chosen(flag, getattr(self, flag), allowed))
 
-    @property
-    def tables(self) -> list[int]:
-        return list(map(int, self.table)) if self.table or self.figure else list(TABLES)
-
-    @property
-    def figures(self) -> list[int]:
-        return list(map(int, self.figure)) if self.table or self.figure else list(FIGURES)
-
-    def among(self, rows: Iterable[Row]) -> list[Row]:
-        def passes(row: Row) -> bool:
-            pairs = (self.dataset, row.group.dataset), (self.base, row.group.base), (self.method, row.method)
-            return all(value in given for given, value in pairs if given)
-
-        return list(filter(passes, rows))
+    def has(self, row: Row) -> bool:
+        pairs = (self.dataset, row.group.dataset), (self.base, row.group.base), (self.method, row.method)
+        return all(value in given for given, value in pairs if given)

@@ -1,75 +1,45 @@
-"""A whole reproduction: read the data, measure the rows, and write the tables and figures."""
+"""The FairCF paper's reproduction: read the data, measure the rows, and fill the tables and figures."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from faircf.data import Split
 from faircf.errors import InputError
+from studies.choosing.findings import earlier_training
 from studies.core.records import study_folder
 from studies.domains.ratings.published import DATASET_NAMES
 from studies.engine.options import RunOptions
-from studies.papers.faircf import plan, plots, tables, writing
-from studies.papers.faircf.measured import Measured
+from studies.papers.faircf import plots, tables
 from studies.papers.faircf.options import Protocol, Wanted
-from studies.papers.faircf.plan import GENDER, Group, Row
+from studies.papers.faircf.plan import GENDER, PAPER, Row, figure_rows, table_rows
+from studies.papers.measuring import Measured, measure
+from studies.papers.reproduction import Reproduction
 
 
-@dataclass(frozen=True)
-class Reproduction:
-    folder: Path
-    tables: Sequence[tables.Table]
-    plots: Sequence[plots.Plot]
-    files: Sequence[Path]
-    results: Sequence[Measured]
-
-
-def reproduce(wanted: Wanted, protocol: Protocol, options: RunOptions) -> Reproduction:
+def reproduce_paper(wanted: Wanted, protocol: Protocol, options: RunOptions) -> Reproduction:
     folder = study_folder(Path(options.out).resolve(), options.name or protocol.default_name)
-    in_table = {n: rows for n in wanted.tables if (rows := wanted.among(plan.table_rows(n)))}
-    in_figure = {
-        n: rows for n in wanted.figures if (rows := wanted.among(plan.figure_rows(n, protocol.recipe)))
-    }
-    counted = (wanted.dataset or tuple(DATASET_NAMES)) if 1 in wanted.tables else ()
-    groups: dict[Group, list[Row]] = defaultdict(list)
-    for row in dict.fromkeys(row for rows in [*in_table.values(), *in_figure.values()] for row in rows):
-        groups[row.group].append(row)
-    if not groups and not counted:
+    if not wanted.table and not wanted.figure:
+        wanted = replace(wanted, table=tuple(PAPER["tables"]), figure=tuple(PAPER["figures"]))
+    in_table = {n: list(filter(wanted.has, table_rows(n))) for n in wanted.table if n != "1"}
+    in_figure = {n: list(filter(wanted.has, figure_rows(n, protocol.recipe))) for n in wanted.figure}
+    rows = [row for part in [*in_table.values(), *in_figure.values()] for row in part]
+    counted = (wanted.dataset or DATASET_NAMES) if "1" in wanted.table else ()
+    if not rows and not counted:
         raise InputError("No row of these tables and figures has that --dataset, --base and --method.")
 
-    @cache
-    def load(dataset: str, attributes: tuple[str, ...]) -> Split:
-        return protocol.data(dataset, attributes).load()
-
+    load = cache(lambda dataset, attributes: protocol.data(dataset, attributes).load())
     # All are read first, so that a missing file does not end the run after an hour.
-    splits = {dataset: load(dataset, GENDER) for dataset in [*counted, *(group.dataset for group in groups)]}
-    results: dict[Row, Measured] = {}
-    for group, rows in groups.items():
-        # This loads torch and Optuna, which Table 1 does not need.
-        from studies.papers.faircf.measuring import measure
+    splits = {dataset: load(dataset, GENDER) for dataset in [*counted, *(row.group.dataset for row in rows)]}
+    measured: dict[Row, Measured] = {}
+    for group in dict.fromkeys(row.group for row in rows):
+        from studies.papers.faircf.problem import study_plan  # this loads torch, which Table 1 does not need
 
-        results |= measure(rows, load(group.dataset, group.attributes), folder, protocol, options)
+        its_rows, split = [row for row in rows if row.group == group], load(group.dataset, group.attributes)
+        measured |= measure(study_plan(its_rows, split, folder, protocol, options), options)[0]
 
-    made = [tables.statistics_table({dataset: splits[dataset] for dataset in counted})] if counted else []
-    for number, rows in in_table.items():
-        table = tables.performance_table(number, [results[row] for row in rows])
-        made.append(replace(table, notes=[_how_measured(protocol), *table.notes]))
-    drawn = [plots.plot(number, [results[row] for row in rows]) for number, rows in in_figure.items()]
-    if protocol.rounds:
-        drawn = [replace(plot, title=f"{plot.title} (--rounds {protocol.rounds})") for plot in drawn]
-    files = [path for table in made for path in writing.save_table(table, folder)]
-    files += [path for plot in drawn for path in writing.save_plot(plot, folder)]
-    return Reproduction(folder, made, drawn, files, list(results.values()))
-
-
-def _how_measured(protocol: Protocol) -> str:
-    recipe = (
-        "The paper's recipe at Table 2's settings"
-        if protocol.recipe == "paper"
-        else f"The tuned recipe, each setting chosen on validation from {protocol.trials}"
-    )
-    cut = f", trained for only {protocol.rounds} rounds" if protocol.rounds else ""
-    seeds = f"Mean ± standard deviation of {protocol.seeds} seeds" if protocol.seeds > 1 else "One seed"
-    return f"{recipe}{cut}. {seeds}. RMSE and nDCG are on test, and AUCs are folded."
+    made = {"1": tables.statistics({dataset: splits[dataset] for dataset in counted})} if counted else {}
+    made |= {n: tables.performance(n, part, measured, protocol) for n, part in in_table.items() if part}
+    drawn = {n: plots.plot(n, part, measured, protocol.rounds) for n, part in in_figure.items() if part}
+    studies = dict.fromkeys(row.study for row in measured.values())
+    notes = [f"{study.name}: {note}" for study in studies for note in earlier_training(study)]
+    return Reproduction(PAPER, folder, asdict(protocol), made, drawn, list(measured.values()), notes)

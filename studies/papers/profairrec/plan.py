@@ -1,27 +1,25 @@
-"""What is measured for each part of the slides, and how a method's setting is chosen."""
+"""What is trained for each part of the slides, and how a method's setting is chosen."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from faircf.errors import InputError
 from faircf.knobs import Knob
+from faircf.news.data.split import NewsSplit
+from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
+from faircf.news.rerank import RERANKERS
 from studies.core.records import COMPLETE, Record
-from studies.domains.options import names_in
+from studies.domains.news.options import TrainingOptions
+from studies.domains.news.problem import METHODS, backbone_problem, spaces_of
+from studies.domains.news.trial import PLAIN, POPULAR, PROFAIRREC, RANDOM
+from studies.papers.measuring import Plan, Setting
+from studies.papers.profairrec.options import PAPER, Parts
 
-PARTS = ("data", "models", "backbones", "ablation", "tradeoff")
 MAIN = "nrms"  # the backbone that is re-ranked and ablated
 AUC_LOSS = 0.015  # the click AUC that a chosen setting may cost
 SWEPT = ("lambda_a", "strength", "alpha")  # each method has one of these
-ABLATIONS: dict[str, dict[str, float]] = {
-    "without the adversary": {"lambda_a": 0.0},
-    "without users' orthogonality": {"lambda_u": 0.0},
-    "without news' orthogonality": {"lambda_n": 0.0},
-    "without the biased half": {"biased": 0},
-    "serving both halves": {"serve_fair": 0},
-}
 
 
 class Row(NamedTuple):
@@ -29,40 +27,50 @@ class Row(NamedTuple):
     method: str
     ablation: str = ""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Wanted:
-    part: str = "all"
-    """data, models, backbones, ablation or tradeoff; or a,b,c."""
-    trials: int = 6
-    """The settings that are tried for ProFairRec on each backbone, and for each re-ranker."""
-    seeds: int = 3
-    """The seeds that each row is the mean of. They follow --seed, which is the search's."""
-
-    def __post_init__(self) -> None:
-        if unknown := [name for name in self.parts or [""] if name not in PARTS]:
-            raise InputError(f"--part is {unknown[0]!r}; choose from {', '.join(PARTS)}.")
-        for name in ("trials", "seeds"):
-            if not 1 <= getattr(self, name) <= 1000:
-                raise InputError(f"--{name} must be from 1 to 1000, not {getattr(self, name)}.")
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.method, PAPER["ablations"].get(self.ablation, {}))
 
     @property
-    def parts(self) -> list[str]:
-        return list(PARTS) if names_in(self.part.lower()) == ["all"] else names_in(self.part.lower())
+    def label(self) -> str:
+        if self.method in (RANDOM, POPULAR):
+            return PAPER["methods"][self.method]
+        method = "" if self.method == PLAIN else " + " + PAPER["methods"][self.method]
+        return BACKBONES[self.backbone].label + method + (f", {self.ablation}" if self.ablation else "")
 
 
-def rows_of(part: str) -> list[Row]:
-    from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
-    from faircf.news.rerank import RERANKERS
+ROWS = {
+    "models": [
+        *(Row(MAIN, method) for method in (RANDOM, POPULAR)),
+        *(Row(backbone, PLAIN) for backbone in reversed(BACKBONES)),
+        *(Row(MAIN, method) for method in (*RERANKERS, PROFAIRREC)),
+    ],
+    "backbones": [Row(backbone, method) for backbone in FAIR_BACKBONES for method in (PLAIN, PROFAIRREC)],
+    "ablation": [Row(MAIN, PLAIN), *(Row(MAIN, PROFAIRREC, name) for name in ("", *PAPER["ablations"]))],
+}
 
-    plain, full = Row(MAIN, "none"), Row(MAIN, "profairrec")
-    references = [Row(MAIN, "random"), Row(MAIN, "popular")]
-    reranked = [Row(MAIN, name) for name in RERANKERS]
-    return {
-        "models": [*references, *(Row(name, "none") for name in reversed(BACKBONES)), *reranked, full],
-        "backbones": [Row(name, method) for name in FAIR_BACKBONES for method in ("none", "profairrec")],
-        "ablation": [plain, full, *(Row(MAIN, "profairrec", name) for name in ABLATIONS)],
-    }.get(part, [])
+
+def plans(
+    split: NewsSplit, name: str, parts: Parts, training: TrainingOptions, cluster: bool
+) -> Iterator[Plan]:
+    """A study for each backbone. The main one comes first."""
+    rows = [row for part in parts.names for row in ROWS.get(part, [])]
+    seeds = range(training.seed + 1, training.seed + 1 + parts.seeds)
+    for backbone in dict.fromkeys([MAIN, *(row.backbone for row in rows)]):
+        is_main = backbone == MAIN
+        spaces = spaces_of(list(METHODS) if is_main else [PROFAIRREC] * (backbone in FAIR_BACKBONES), {})
+        # A study trains the plain backbone on its own seed first, and most have nothing to search.
+        first = training if is_main else replace(training, seed=seeds[0])
+        problem = backbone_problem(split, backbone, spaces, first, cluster)
+        references = [PLAIN, RANDOM, POPULAR] if is_main else [PLAIN]
+        knobs = [*problem.manifest.knobs, "biased", "serve_fair"]
+        problem = replace(problem, manifest=replace(problem.manifest, references=references, knobs=knobs))
+
+        searched = [m for m in spaces if Row(backbone, m) in rows or (is_main and "tradeoff" in parts.names)]
+        search = [Setting(method, {}) for method in references[:2] if searched]
+        search += [Setting(m, point) for m in searched for point in grid(spaces[m].knobs, parts.trials)]
+        here = {row: row.setting for row in rows if row.backbone == backbone}
+        yield Plan(f"{name}-{backbone}", problem, here, seeds, search, choose)
 
 
 def grid(knobs: Mapping[str, Knob], trials: int) -> list[dict[str, float]]:

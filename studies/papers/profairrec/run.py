@@ -1,92 +1,58 @@
-"""A whole reproduction: measure the rows, and write the tables and figures."""
+"""The reproduction of ProFairRec's slides: measure the rows, and fill the tables and figures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from pathlib import Path
 
-import pandas as pd
-from matplotlib.figure import Figure
-
-from faircf.data import write_csv
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
-from faircf.news.data.summary import describe
-from faircf.plots.figures import plain, png
-from studies.core.files import write_file
+from faircf.news.data.summary import describe, ranked_providers
+from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
 from studies.core.naming import slug
 from studies.core.records import study_folder
+from studies.core.text import with_caveat
 from studies.domains.news.options import TrainingOptions
 from studies.domains.news.problem import default_name
 from studies.engine.options import RunOptions
-from studies.papers.profairrec import plan, plots, tables
-from studies.papers.profairrec.measuring import Measurements, measure
-from studies.papers.profairrec.plan import SWEPT, Wanted
-
-_NOT_THE_SLIDES = (
-    "The published figures are for all of MIND, with providers that were never released, and for larger "
-    "models. They stand here for their pattern alone."
-)
+from studies.papers.measuring import Measured, measure
+from studies.papers.paper import Plot
+from studies.papers.profairrec import plots, tables
+from studies.papers.profairrec.options import PAPER, Parts
+from studies.papers.profairrec.plan import AUC_LOSS, ROWS, SWEPT, Row, plans
+from studies.papers.reproduction import Reproduction
 
 
-@dataclass(frozen=True)
-class Reproduction:
-    folder: Path
-    tables: Mapping[str, tables.Table]
-    plots: Mapping[str, plots.Plot]
-    notes: Sequence[str]
-    files: Sequence[Path]
-
-
-def reproduce(
-    split: NewsSplit, data: NewsDataOptions, wanted: Wanted, training: TrainingOptions, options: RunOptions
+def reproduce_slides(
+    split: NewsSplit, data: NewsDataOptions, parts: Parts, training: TrainingOptions, options: RunOptions
 ) -> Reproduction:
     name = options.name or default_name(f"profairrec-{slug(split.name)}", data, training, {})
-    folder, parts = study_folder(Path(options.out).resolve(), name), wanted.parts
-    notes = [*describe(split, training.protected_share)["notes"], _NOT_THE_SLIDES]
-    made, drawn = {}, {}
-    if "data" in parts:
-        made["data"], drawn["providers"] = (
-            tables.statistics(split),
-            plots.providers(split, training.protected_share),
-        )
-    if parts != ["data"]:
-        measured = measure(split, name, wanted, training, options)
-        made |= {part: tables.performance(part, measured.rows, split) for part in parts if plan.rows_of(part)}
-        drawn |= {"exposure": plots.exposure(measured.rows)} if "models" in parts else {}
-        drawn |= {"tradeoff": plots.tradeoff(measured.search)} if "tradeoff" in parts else {}
-        notes = [*_how_measured(measured, wanted, training), *notes]
+    folder, share = study_folder(Path(options.out).resolve(), name), training.protected_share
+    to_run = [] if parts.names == ("data",) else plans(split, name, parts, training, bool(options.scheduler))
+    studies = [measure(plan, options) for plan in to_run]
+    found = {row: measured for rows, _ in studies for row, measured in rows.items()}
 
-    on = f": {slug(split.name)}" + (f" ({split.caveat} data)" if split.caveat else "")
-    made = {part: replace(table, title=table.title + on) for part, table in made.items()}
-    drawn = {part: plot._replace(title=plot.title + on) for part, plot in drawn.items()}
-    files = []
-    for part, table in made.items():
-        files += [folder / f"{part}.md", folder / f"{part}.csv"]
-        write_file(files[-2], tables.markdown(replace(table, notes=[*table.notes, *notes])).encode())
-        write_csv(pd.DataFrame(table.rows, dtype=object), files[-1])
-    for part, plot in drawn.items():
-        files += [folder / f"{part}.png", folder / f"{part}.csv"]
-        plot.draw(figure := Figure(layout="constrained"), plot.points)
-        figure.suptitle(plain(plot.title), wrap=True)
-        write_file(files[-2], png(figure))
-        write_csv(plot.points, files[-1])
-    return Reproduction(folder, made, drawn, notes, files)
+    on, made, drawn = with_caveat(slug(split.name), split.caveat), {}, {}
+    if "data" in parts.names:
+        made["data"] = tables.statistics(split, on)
+        drawn["providers"] = ranked_providers(split, share), draw_providers
+    made |= {part: tables.performance(part, found, split, on) for part in parts.names if part in ROWS}
+    if "models" in parts.names:
+        drawn["exposure"] = plots.exposure(found), draw_exposure
+    if "tradeoff" in parts.names:
+        _, main_search = studies[0]
+        drawn["tradeoff"] = plots.tradeoff(main_search), draw_tradeoff
+    figures = {figure: Plot(PAPER.title(figure, data=on), *drawing) for figure, drawing in drawn.items()}
+    notes = _how_measured(found, parts, share) if found else []
+    notes += [*describe(split, share)["notes"], PAPER.note("not_the_slides")]
+    about = {"dataset": split.name, "caveat": split.caveat}
+    return Reproduction(PAPER, folder, about, made, figures, list(found.values()), notes)
 
 
-def _how_measured(measured: Measurements, wanted: Wanted, training: TrainingOptions) -> list[str]:
-    settings = dict.fromkeys(
-        f"{tables.label(row)} {name} = {value:g}"
-        for row, seeds in measured.rows.items()
-        for name, value in seeds[0].params.items()
+def _how_measured(found: Mapping[Row, Measured], parts: Parts, share: float) -> list[str]:
+    settings = [
+        f"{row.label} {name} = {value:g}"
+        for row, measured in found.items()
+        for name, value in measured.trial.params.items()
         if name in SWEPT and not row.ablation
-    )
-    seeds = f"means of {wanted.seeds} seeds" if wanted.seeds > 1 else "from one seed"
-    over = "users and seeds" if wanted.seeds > 1 else "users alone"
-    notes = [
-        f"Figures are on test at r = {training.protected_share:g}, {seeds}, with 95 % intervals over {over}.",
-        f"Settings were chosen on validation, each from {wanted.trials}: the lowest rND@10 "
-        f"within {plan.AUC_LOSS * 100:g} points of click AUC; among ties, or if none is within, the most "
-        "accurate. "
-        f"They are {', '.join(settings)}.",
     ]
-    return notes if measured.rows else []
+    choice = PAPER.note("how_chosen", trials=parts.trials, loss=AUC_LOSS, settings=settings)
+    return [PAPER.note("how_measured", share=share, seeds=parts.seeds), choice]

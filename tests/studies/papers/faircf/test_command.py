@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import studies
 from faircf.bases import TrainedBase
+from faircf.errors import InputError
 from studies.api.study import load_study
 from studies.cli import run
 from studies.papers.faircf import trial
@@ -162,6 +164,18 @@ def test_table_1_counts_a_sample_and_does_not_compare_it(reproduce):
     printed = reproduce("--table 1 --dataset ml1m")
     assert f"MovieLens-1M (sample) {USERS} {ITEMS} {USERS * EACH} 21.4286" in " ".join(printed.split())
     assert "6,040" not in printed
+
+
+@pytest.mark.slow
+def test_with_no_table_or_figure_named_all_are_made_from_python(data, out):
+    quick = {"seeds": 1, "trials": 1, "rounds": 2, "jobs": 1}
+    done = studies.reproduce(dataset="ml1m", base="lrgccf", method=["none"], data_dir=data, out=out, **quick)
+    assert (list(done.tables), list(done.figures)) == (["1", "4", "6"], ["2", "3", "4"])
+    assert all(file.exists() for file in done.files)
+    with pytest.raises(InputError, match="Did you mean table"):
+        studies.reproduce(tables=3)
+    with pytest.raises(InputError, match="faircf or profairrec"):
+        studies.reproduce("other")
 
 
 def test_table_1_on_real_data_is_the_published(real_data, tmp_path, capsys):

@@ -9,7 +9,8 @@ import pytest
 from studies import load_study
 from studies.cli import run
 from studies.core.records import COMPLETE, FAIL, Record
-from studies.papers.profairrec import plan, published
+from studies.papers.measuring import Measured
+from studies.papers.profairrec import plan
 from studies.papers.profairrec.tables import estimate
 from tests.news_cases import write_own
 
@@ -34,19 +35,9 @@ def test_the_choice_is_the_fairest_within_the_loss_and_accuracy_breaks_a_tie():
 
 def test_an_interval_adds_users_and_seeds():
     seeds = [record(mrr=value, mrr_se=0.01) for value in (0.3, 0.4, 0.5)]
-    assert estimate(seeds[:1], "mrr") == pytest.approx((0.3, 0.0196))
+    assert estimate(Measured(None, seeds[:1]), "mrr") == pytest.approx((0.3, 0.0196))
     by_hand = (0.0196**2 + (4.3027 * 0.1 / 3**0.5) ** 2) ** 0.5
-    assert estimate([*seeds, record(FAIL)], "mrr") == pytest.approx((0.4, by_hand), abs=1e-4)
-
-
-def test_published_figures_come_under_our_names():
-    figures = published.figures("nrms", "profairrec")
-    assert (figures["test_click_auc"], figures["test_er_at_10"], figures["test_rnd_at_50"]) == (
-        0.6764,
-        0.3644,
-        0.6071,
-    )
-    assert published.figures("nrms", "mmr") == {}
+    assert estimate(Measured(None, [*seeds, record(FAIL)]), "mrr") == pytest.approx((0.4, by_hand), abs=1e-4)
 
 
 def test_the_data_part_trains_nothing(tmp_path, capsys):
@@ -79,6 +70,9 @@ def test_every_part(out, capsys):
     assert len(models) == 2 + 9 + 5 + 1
     assert all(row["test_click_auc_margin"] > 0 for row in models.values())
     assert models["GRU"]["published_test_click_auc"] == 0.665
+    theirs = [models["NRMS + ProFairRec"][f"published_test_{name}"] for name in ("er_at_10", "rnd_at_50")]
+    assert theirs == [0.3644, 0.6071]
+    assert "published_test_click_auc" not in models["NRMS + MMR"]
     assert len(done["tables"]["backbones"]["rows"]) == 10
     assert "without knowledge" in done["tables"]["models"]["notes"][0]
     assert len(done["figures"]["exposure"]["points"]) == 17 * 18

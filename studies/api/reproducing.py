@@ -1,0 +1,43 @@
+"""Measuring a paper again."""
+
+from typing import Any
+
+from faircf.errors import InputError
+from faircf.news.data.options import NewsDataOptions
+from studies.domains.flags import flat, grouped
+from studies.domains.news.options import TrainingOptions
+from studies.engine.options import RunOptions
+from studies.papers.faircf.options import Protocol, Wanted
+from studies.papers.faircf.run import reproduce_paper
+from studies.papers.profairrec.options import Parts
+from studies.papers.reproduction import Reproduction, Running
+
+
+def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:
+    """Measure a paper's tables and figures again and write them, as `faircf reproduce` does.
+
+    Args:
+        paper: "faircf" or "profairrec".
+        **flags: The command's flags for that paper, as in `table=[3, 4], base="pmf", seeds=1`.
+
+    Returns:
+        Its `tables`, `figures`, `notes`, `folder` and `files`. A row that failed is named in a note.
+
+    Raises:
+        InputError: For bad data or flags, or a name that began with other settings.
+        StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
+    """
+    if paper not in ("faircf", "profairrec"):
+        raise InputError(f"Unknown paper {paper!r}. Use faircf or profairrec.")
+    if paper == "faircf":
+        wanted, protocol, running = grouped(flags, Wanted, Protocol, Running)
+        done = reproduce_paper(wanted, protocol, RunOptions(**flat(running)))
+    else:
+        parts, data, training, running = grouped(flags, Parts, NewsDataOptions, TrainingOptions, Running)
+        options, split = RunOptions(**flat(running), confirm=0), data.load()
+        # This loads torch, which would make a mistyped file name wait for its error.
+        from studies.papers.profairrec.run import reproduce_slides
+
+        done = reproduce_slides(split, data, parts, training, options)
+    done.write()
+    return done
