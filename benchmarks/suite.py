@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Annotated
 
 import cyclopts
 import numpy as np
@@ -20,6 +21,7 @@ from faircf.methods import METHODS, fit
 
 _MOST_EXCESS = 0.03  # of `auc`, over the larger of the base's and the floor
 _LEAST_SHARE_OF_PMF = 0.95  # of nDCG@10
+_SEVERAL = cyclopts.Parameter(consume_multiple=True)
 # A line's base and method.
 LINES = {"pmf": ("pmf", "none")} | {name: ("lrgccf", name) for name in ("biases", "none", *METHODS)}
 
@@ -92,9 +94,9 @@ def findings(runs: pd.DataFrame) -> list[str]:
 
 def main(
     *,
-    rows: tuple[str, ...] = tuple(ROWS),
-    methods: tuple[str, ...] = tuple(METHODS),
-    seeds: tuple[int, ...] = (1, 2, 3),
+    rows: Annotated[tuple[str, ...], _SEVERAL] = tuple(ROWS),
+    methods: Annotated[tuple[str, ...], _SEVERAL] = tuple(METHODS),
+    seeds: Annotated[tuple[int, ...], _SEVERAL] = (1, 2, 3),
     jobs: int = 2,
     cache: Path = Path("results/suite-cache"),
 ) -> None:
