@@ -61,6 +61,12 @@ class Context:
         """The labelled users and, if `unlabelled` weighs them above 0, those without a label.
 
         Each is made fair by itself. Pooled, the labelled users' vectors would offset the others' leak.
+
+        Args:
+            unlabelled: How much harder to press on a user without a label than on one with.
+
+        Returns:
+            One or two populations, each with its weight, rows and targets.
         """
         known, tensor = self.attribute.labelled, self.graph.tensor
         found = [Population("users", 1.0, self.labelled, tensor(self.targets[known]))]
@@ -78,7 +84,15 @@ class Context:
         return bool(unlabelled > 0 and self.recipe == "tuned" and (~self.attribute.labelled).sum() >= 2)
 
     def pressure(self, served: Embeddings, population: str = "users") -> float:
-        """What to multiply a term's weight by now: up to 1 while the vectors leak, and 0 at chance."""
+        """Say how hard a term may press now.
+
+        Args:
+            served: This round's embeddings.
+            population: The name of one of `populations`.
+
+        Returns:
+            What to multiply the term's weight by: up to 1 while the vectors leak, and 0 at chance.
+        """
         return 1.0 if self.own_labels else self._pressure.now(served, watched=population == "users")
 
     def leaks(self, profiles: Floats) -> bool:
@@ -111,9 +125,25 @@ class Method:
     rounds: ClassVar[int] = FineTuning.rounds
 
     def penalty(self, context: Context) -> Penalty | None:
-        """The terms to add to the accuracy loss, or None if the method does not train."""
+        """Say what training should press on.
+
+        Args:
+            context: The training data, and the attribute to protect.
+
+        Returns:
+            A function of the `Embeddings` and of the progress, from 0 to 1, that gives the `Term`s to add
+            to the accuracy loss. None if the method does not train.
+        """
         return None
 
     def afterwards(self, model: Recommender, context: Context) -> Recommender:
-        """Change the trained model."""
+        """Change the model once training has ended.
+
+        Args:
+            model: The trained model, or the base's strongest axes if nothing was trained.
+            context: The training data, and the attribute to protect.
+
+        Returns:
+            The model to serve.
+        """
         return model

@@ -33,7 +33,14 @@ class Base(nn.Module):
         super().__init__()
 
     def forward(self, table: Tensor) -> Tensor:
-        """(nodes, dim) to (nodes, dim). The users come first, then the items."""
+        """Make the embeddings.
+
+        Args:
+            table: (nodes, dim) free vectors. The users come first, then the items.
+
+        Returns:
+            The embeddings, in the same shape and order.
+        """
         raise NotImplementedError
 
 
