@@ -15,6 +15,7 @@ _TABLE_2 = {
     ("lastfm360k", "lrgccf"): (40, 80, 20, 20),
 }
 _AGE = (1, 20, 40, 40)
+_GENTLE_BETA = 0.05
 _PAPERS_METHODS = ("faircf", "faircf-nic", "icml2019")
 
 
@@ -33,6 +34,12 @@ def paper_setting(method: str, dataset: str, base: str, attributes: Sequence[str
 def starting_points(
     method: str, dataset: str, base: str, attributes: Sequence[str]
 ) -> list[dict[str, float]]:
-    """The paper's setting, where it has one, and then the method's defaults."""
+    """The paper's setting, the method's defaults, and a gentle one, so that a short study spans the front.
+
+    A method that is not in the paper has only its defaults.
+    """
     paper, defaults = paper_setting(method, dataset, base, attributes), settle(method, attributes, {})
-    return [defaults] if paper == defaults else [paper, defaults]
+    if paper == defaults:
+        return [defaults]
+    betas = [flat_name("beta", attribute, attributes) for attribute in attributes]
+    return [paper, defaults, defaults | dict.fromkeys(betas, _GENTLE_BETA)]
