@@ -29,14 +29,14 @@ _START = 0.3  # the share of training left to the adversary alone, which removes
 _REFRESH = 10
 _SOFTNESS = 0.2
 _RIDGE = 0.3
-_COMPONENTS, _STEPS = 24, 8
+_COMPONENTS, _STEPS = 48, 8
 _ADVERSARY = 10.0  # its weight, as a multiple of the regression's
 
 
 @dataclass(frozen=True)
 class FairCFLists(FairCF):
     beta: float = knob(0.5, 0.05, 2.0)
-    lists: float = knob(0.002, 0.0005, 0.03)
+    lists: float = knob(0.03, 0.001, 0.1)
 
     def _terms(self, context: Context) -> Penalty:
         faircf = super()._terms(context)
