@@ -10,6 +10,7 @@ from faircf.bases.biases import biases_only
 from faircf.bases.registry import base_class
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
+from faircf.methods.lists import ListTerm
 from faircf.methods.method import Context, Method
 from faircf.methods.registry import instances
 from faircf.recommender import Recommender
@@ -42,8 +43,12 @@ def fit(
     device: str = "cpu",
     recipe: str = "tuned",
     rounds: int | None = None,
+    list_weight: float = 0.0,
 ) -> Fit:
-    """`rounds` is the number of full-batch steps, or of epochs under the paper's recipe."""
+    """`rounds` is the number of full-batch steps, or of epochs under the paper's recipe.
+
+    A `list_weight` adds the list term of `faircf-lists` to any method.
+    """
     check_recipe(recipe, data.feedback)
     if rounds is not None and rounds < 1:
         raise InputError(f"rounds must be at least 1, not {rounds}.")
@@ -66,6 +71,8 @@ def fit(
             for one, context in zip(methods, contexts, strict=True)
             if (penalty := one.penalty(context)) is not None
         ]
+        if list_weight:
+            penalties += [_named(ListTerm(c, list_weight), f"held_{c.attribute.name}") for c in contexts]
         train = _by_the_paper if recipe == "paper" else _tuned
         fitted = (
             train(graph, base, methods[0], penalties, generator, rounds)

@@ -1,7 +1,7 @@
 """Where a model of `faircf train --from` came from, and the bounds that it still answers to."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from studies.choosing.points import Miss
 from studies.core import records as stored
@@ -22,6 +22,7 @@ class Origin:
     figures: dict[str, float]  # those that it was chosen on
     refit: bool
     trained_differently: bool = False  # an earlier version trained the trial that was chosen
+    notes: list[str] = field(default_factory=list)  # what the domain has to say about a refit
 
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
@@ -58,4 +59,4 @@ class Origin:
             said.append(f"The bound on {listed(unchecked)} cannot be checked: {why}.")
         if not (kept or broken):
             said.append("No bound was checked. Choose with one, such as --max-auc 0.55, to guard a refit.")
-        return said
+        return said + self.notes

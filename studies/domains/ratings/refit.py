@@ -23,6 +23,8 @@ from studies.domains.ratings.problem import training_problem
 from studies.domains.ratings.trial import Shared, base_file, prepare, run_trial
 from studies.engine.problem import Job, Outcome, Problem
 
+_MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
+
 
 def retraining_problem(
     choice: Decision, name: str | None, *, refit: bool, new: DataOptions, seed: int | None, device: str
@@ -110,8 +112,20 @@ def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
 
 
 def _trial(shared: Shared, job: Job, origin: Origin) -> Outcome:
-    outcome = run_trial(shared, job)
+    outcome = run_trial(shared, job, origin.figures.get("auc_lists") if origin.refit else None)
+    origin = replace(origin, notes=_about_leaks(outcome, origin.figures) if origin.refit else [])
     return replace(outcome, files={**outcome.files, ORIGIN: origin.to_json()})
+
+
+def _about_leaks(refit: Outcome, chosen: Mapping[str, float]) -> list[str]:
+    said = [
+        f"Its {name} is {refit.metrics[name]:.3f}, up from the {chosen[name]:.3f} that it was chosen on."
+        for name in (("auc_lists",) if refit.guaranteed else ("auc", "auc_lists"))
+        if name in chosen and refit.metrics[name] > chosen[name] + _MOST_RISE
+    ]
+    if "list_weight" in refit.facts:
+        said.append("Longer histories make lists leak more, so a term holds them. Its cost is not measured.")
+    return said
 
 
 def about_new_data(data: Mapping[str, Any]) -> list[str]:

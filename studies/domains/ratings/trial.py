@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from faircf import methods
@@ -12,6 +13,7 @@ from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
 from faircf.data.types import TrainingData
+from faircf.methods.holding import holding_weight
 from faircf.plots.curves import curves_png
 from faircf.plots.leaks import attackers_png, users_png
 from faircf.recommender import Recommender
@@ -111,18 +113,22 @@ def _audit(served: Recommender, shared: Shared, seed: int, full: bool, brief: bo
     )
 
 
-def run_trial(shared: Shared, job: Job) -> Outcome:
+def run_trial(shared: Shared, job: Job, auc_lists: float | None = None) -> Outcome:
+    """With `auc_lists`, the lists are held to that leak."""
     split, model, base = shared.split, shared.model, shared.base_for(job.seed)
-    fit = methods.fit(
-        split.for_training(),
+    data = split.for_training()
+    train = partial(
+        methods.fit,
+        data,
         base,
         job.method,
         job.params,
-        seed=job.seed,
         device=model.device,
         recipe=model.recipe,
         rounds=model.rounds,
     )
+    weight = holding_weight(data, train, auc_lists, job.seed) if auc_lists else 0.0
+    fit = train(seed=job.seed, list_weight=weight)
     is_later_seed = job.seed > model.seed + 1
     is_full = (job.confirming and shared.full_audit) or shared.is_refit
     audit = _audit(fit.recommender, shared, job.seed, is_full, brief=is_later_seed)
@@ -136,4 +142,5 @@ def run_trial(shared: Shared, job: Job) -> Outcome:
     files["users.png"] = users_png(base.recommender, fit.recommender, split)
     if fit.curves:
         files["curves.png"] = curves_png(fit.curves, split.caveat)
-    return Outcome(audit.metrics, fit.curves, files, base.params, guaranteed, shared.references)
+    facts = {**base.params, "list_weight": weight} if weight else base.params
+    return Outcome(audit.metrics, fit.curves, files, facts, guaranteed, shared.references)

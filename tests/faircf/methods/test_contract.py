@@ -1,7 +1,7 @@
 """What every base × method promises, on planted data. A new one is tested by being registered."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from faircf.bases import BASES, fit_base
 from faircf.data import generate
 from faircf.data.types import Ratings
 from faircf.methods import METHODS, fit
+from faircf.methods.holding import holding_weight
 from faircf.recommender import score_rows
 
 ARRAYS = ("user_factors", "item_factors", "user_bias", "item_bias")
@@ -105,3 +106,15 @@ def test_it_is_seeded_and_leaves_the_base_alone(base, method):
     # The parity penalties draw nothing at random.
     assert method.startswith("nips") or not np.array_equal(one.user_factors, other.user_factors)
     assert all(np.array_equal(value, trained_base(base).state[name]) for name, value in before.items())
+
+
+def test_lists_are_held_by_the_least_term_that_does_it_and_by_none_where_they_already_hold():
+    train = partial(fit, planted(), trained_base("pmf"), "faircf", {})
+    free = list_leak(train().recommender)
+    assert free > 0.15
+    assert holding_weight(planted(), train, 1.0, seed=0) == 0
+    weight = holding_weight(planted(), train, 0.5 + free - 0.08, seed=0)
+    assert list_leak(train(list_weight=weight).recommender) < free - 0.05
+    assert (
+        holding_weight(planted(), partial(fit, planted(), trained_base("pmf"), "exchange", {}), 0.5, 0) == 0
+    )

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import faircf
+from faircf.audit.attack import attack_auc
 from faircf.data import generate
+from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
 from faircf.serving.model import ServedModel
@@ -75,3 +77,28 @@ def test_a_saved_model_answers_the_same(folded, tmp_path):
     )
     assert first.source[::5].tolist() == ["trained", "folded_in", "fallback"]
     assert [column.tolist() for column in first] == [column.tolist() for column in second]
+
+
+def test_the_bend_hides_a_difference_in_spread_from_users_it_never_saw(folded):
+    gender = generate(2000, 30, 8000).protected[0]
+    z = np.random.default_rng(0).normal(size=(2000, 3))
+    z[:, 0] *= np.where(gender.codes == 0, 2.5, 0.5)  # the means agree, so no linear erasure helps
+    taught = np.arange(2000) < 1000
+    bend = fit_bend(z[taught], [np.eye(2)[gender.codes[taught]]], np.zeros((3, 3)), 0.01 * np.eye(3), 0)
+    bent = replace(folded[1].fold_in, bend_in=bend[0], bend_out=bend[1]).bent(z)
+    assert attack_auc(z, gender.without(taught)) > 0.85
+    assert attack_auc(bent, gender.without(taught)) < 0.72
+    assert np.corrcoef(z[:, 2], bent[:, 2])[0, 1] > 0.9
+
+
+def test_a_file_of_format_1_has_no_bend_and_folds_in_as_it_did(folded, tmp_path):
+    model = folded[1]
+    model.save(tmp_path / "served.npz")
+    with np.load(tmp_path / "served.npz") as stored:
+        arrays = {name: array for name, array in stored.items() if "bend" not in name}
+    np.savez(tmp_path / "old.npz", **arrays | {"format_version": 1})
+    old, z = ServedModel.load(tmp_path / "old.npz").fold_in, np.ones(len(model.fold_in.axes))
+    assert old.profiles(z) == pytest.approx(
+        old.centre + (z - (z - old.erasure_centre) @ old.erasure) @ old.axes
+    )
+    assert old.profiles(z) != pytest.approx(model.fold_in.profiles(z))

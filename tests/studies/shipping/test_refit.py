@@ -61,6 +61,7 @@ def test_a_refit_that_breaks_its_bounds_exits_1_and_does_not_take_the_alias(stud
     result = faircf("train", "--from", "films", "--refit", "--ratings", tmp_path / "week.parquet", status=1)
     assert result["broken"] == [f"auc {result['auc']:.4f} is above 0.9500"]
     assert result["unchecked"] == ["ndcg_at_10"]
+    assert any(note.startswith(f"Its auc is {result['auc']:.3f}, up from") for note in result["notes"])
     assert "pass --trial 0" in faircf("register", result["name"], status=1)
     assert not Store.at(study.out).client().search_registered_models()
     assert "BREAKS" in study.folder.joinpath(faircf("report", result["name"])["report"]).read_text("utf-8")

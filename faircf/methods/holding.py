@@ -1,0 +1,37 @@
+"""Holding a refit's lists to the leak that its setting was chosen at.
+
+A list leaves out what its user has rated. With all ratings in, more is left out, and the same setting
+leaks more. So a refit adds as much of the list term as makes up for that.
+"""
+
+from collections.abc import Callable
+
+from faircf.audit.folds import stratified_folds
+from faircf.audit.ranking import top_k
+from faircf.audit.ways import on_lists
+from faircf.data.types import TrainingData
+from faircf.methods.fitting import Fit
+from faircf.methods.lists import K
+from faircf.training.graph import Graph
+
+_WEIGHTS = (0.0, 0.003, 0.008, 0.02, 0.05)
+_MARGIN = 0.01  # about the standard error of an audit
+
+
+def holding_weight(data: TrainingData, train: Callable[..., Fit], auc_lists: float, seed: int) -> float:
+    """The least `list_weight` that brings the lists down to `auc_lists`, or as near as any does.
+
+    `train` is `fit`, lacking only `seed` and `list_weight`. The weights are rehearsed on another seed, so
+    that neither the model that ships nor the folds that audit it had a say.
+    """
+    seen, rehearsal, leaks = Graph(data, "cpu").edges, seed + 1, {}
+    folds = [stratified_folds(attribute, rehearsal) for attribute in data.protected]
+    for weight in _WEIGHTS:
+        fitted = train(seed=rehearsal, list_weight=weight)
+        if not fitted.curves:  # the method does not train, so it has no term to add one to
+            return 0.0
+        lists = top_k(fitted.recommender, seen, K).matrix(data.n_items)
+        leaks[weight] = max(on_lists(lists, each, rehearsal, full=False).auc for each in folds)
+        if leaks[weight] <= auc_lists + _MARGIN:
+            return weight
+    return min(weight for weight, leak in leaks.items() if leak <= min(leaks.values()) + _MARGIN)
