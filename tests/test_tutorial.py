@@ -34,9 +34,9 @@ def test_the_tutorial_runs_and_what_it_says_is_so(tmp_path):
     assert re.search(f"{users} users.* {ratings} ratings", data)
 
     study = load_study(out=tmp_path)
-    base_auc = study.trials.set_index("method").auc["none"]
-    assert base_auc == pytest.approx(float(re.search(r"base's is near (0\.\d+)", PAGE)[1]), abs=0.02)
-    assert study.choose(max_rmse_loss="2%")["auc"] < base_auc - 0.1
+    base = study.trials.set_index("method").loc["none"]
+    assert base.auc == pytest.approx(float(re.search(r"base's is near (0\.\d+)", PAGE)[1]), abs=0.02)
+    assert study.choose(max_auc=0.65, min_ndcg="75%")["ndcg_at_10"] < 0.9 * base.ndcg_at_10
     assert (tmp_path / re.search(r"`(\S+\.html)`", PAGE)[1]).is_file()
 
     items = re.findall(r"Synthetic item \d+", recommended)
