@@ -24,7 +24,7 @@ def run_study(
 
     Args:
         dataset: A data set's name, or a loaded Split.
-        settings: A TOML file of flags, which the arguments override.
+        settings: A TOML file of flags, such as the settings.toml that each study writes. Flags override it.
         quiet: Show no progress.
         **flags: The command's flags. `ratings` and `users` may be DataFrames, a range a pair such as
             `beta=(0.01, 1)`, and `set` a dict.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircf.errors import InputError
-from studies.choosing.choice import Choice, decide
+from studies.choosing.choice import Choice, decide, save
 from studies.choosing.request import Request
 from studies.core import records as stored
 from studies.core import study as core
@@ -47,7 +47,7 @@ class Study(core.Study):
             InputError: If a bound cannot be read, or is on a metric that the study did not log.
         """
         choice = decide(self, Request(**flags))
-        choice.save()
+        save(choice)
         return choice
 
 

@@ -17,7 +17,7 @@ from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOpti
 from studies.engine.options import RunOptions, StoreOptions
 from studies.shipping import shipping_of
 
-_FLAGS = Flags("train", (DataOptions, ModelOptions, StoreOptions), NAMED_KNOBS, ())
+FLAGS = Flags("train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, NAMED_KNOBS, ())
 _FOR_NEW_DATA = (
     "ratings", "user_column", "item_column", "rating_column", "time_column", "time_format", "decimal",
     "encoding", "sheet", "users", "users_header", "missing_labels", "keep_labels", "allowed_range",
@@ -70,10 +70,11 @@ def train(
     """Train, audit and log one setting, as `faircf train` does.
 
     Args:
-        source: `--from`: take this study's data and chosen setting.
-        refit: With `source`: train on all ratings and audit in full. `ratings` and `users` add next week's
+        source: Take this study's data and chosen setting (--from). The command exits with 1 if the bounds of
+            the choice are broken.
+        refit: With --from: train on all ratings and audit in full. --ratings and --users add next week's
             data.
-        guaranteed: With `source`: take only a guaranteed setting.
+        guaranteed: With --from: take only a guaranteed setting.
         quiet: Show no progress.
         **flags: The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
 
@@ -84,7 +85,7 @@ def train(
     Raises:
         InputError: For bad data or flags.
     """
-    data, model, stores = _FLAGS.parse(flags)
+    data, model, stores = FLAGS.parse(flags)
     if source is None:
         if refit:
             raise InputError(

@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
 
 from faircf.errors import InputError
-from studies.choosing import words
-from studies.choosing.decision import Decision
-from studies.choosing.explanation import as_text
+from studies.choosing import findings, words
+from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
 from studies.choosing.request import Bound, Request, Rule, deciding
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json, write_file
-from studies.core.records import COMPLETE, EMBEDDINGS
+from studies.core.records import COMPLETE
 from studies.core.study import Study
 from studies.core.text import listed
-
-if TYPE_CHECKING:
-    from faircf.recommender import Recommender
 
 CHOICE = "choice.json"
 _NEAREST = 3
@@ -29,29 +24,14 @@ class NoChoiceError(StudyError):
     """No trial meets the bounds. `nearest` holds those that miss by least, as rows of trials.csv."""
 
     def __init__(self, study: Study, rule: Rule) -> None:
+        self.name, self.warnings = study.name, findings.warnings(study)
         self.bounds = [str(bound) for bound in rule.bounds]
         self.nearest = [
             study.row(point.record) | {"misses": _misses(study, point, rule)}
             for point in nearest(study, rule, _NEAREST)
         ]
-        title, kind = study.manifest.title, "guaranteed trial" if rule.guaranteed else "trial"
-        if self.nearest:
-            wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
-            if any(row["leaks_more_than_base"] for row in self.nearest):
-                wanted.append("no more leak than the unfair base")
-            lines = [f"  trial {row['trial']}: {'; '.join(row['misses'])}\n" for row in self.nearest]
-            said = f"No {kind} of {title} has {listed(wanted or [rule.goal])}. The nearest:\n{''.join(lines)}"
-            said += "Loosen a bound, run more trials, or take one with --trial."
-        elif not rule.guaranteed:
-            said = f"{title} has no finished trial to choose, its references aside."
-        elif guarantee := study.domain.guarantee:
-            said = (
-                f"{title} has no guaranteed trial. Run its command again with no --method and more --trials, "
-                f"or run a study with --method {guarantee.method}."
-            )
-        else:
-            said = f"{title} has no guaranteed trial: no method for {study.domain.name} has a guarantee."
-        super().__init__(said)
+        wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
+        super().__init__("\n".join(findings.say("no_choice", study, rule, wanted, self.nearest)))
 
 
 class ChoiceLostError(StudyError):
@@ -66,37 +46,17 @@ def _misses(study: Study, point: Point, rule: Rule) -> list[str]:
     return leaks + [str(miss) for miss in point.misses(rule.bounds)]
 
 
-class Choice(Decision):
-    """An operating point. `trial` is its number, `reason` says why, and `choice["rmse"]` reads its `row`."""
-
-    def __repr__(self) -> str:
-        return as_text(self)
-
-    def __getitem__(self, column: str) -> Any:
-        return self.row[column]
-
-    @property
-    def recommender(self) -> "Recommender":
-        from faircf.recommender import Recommender
-
-        path = self.study.trial_folder(self.trial) / EMBEDDINGS
-        if not path.is_file():
-            raise InputError(
-                f"Trial {self.trial} of {self.study.name} has no {EMBEDDINGS} to recommend from."
-            )
-        return Recommender.load(path)
-
-    def save(self) -> None:
-        stored = {
-            "trial": self.trial,
-            "started": self.point.record.started,  # tells it from a later trial under the same number
-            "reason": self.reason,
-            "goal": self.rule.goal,
-            "bounds": [str(bound) for bound in self.rule.bounds],
-            "request": asdict(self.request),
-            "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        }
-        write_file(self.study.folder / CHOICE, to_json(stored))
+def save(choice: Choice) -> None:
+    stored = {
+        "trial": choice.trial,
+        "started": choice.point.record.started,  # tells it from a later trial under the same number
+        "reason": choice.reason,
+        "goal": choice.rule.goal,
+        "bounds": [str(bound) for bound in choice.rule.bounds],
+        "request": asdict(choice.request),
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    write_file(choice.study.folder / CHOICE, to_json(stored))
 
 
 def decide(study: Study, request: Request) -> Choice:

@@ -1,48 +1,56 @@
 """`faircf choose`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 from cyclopts import Parameter
 
 from studies.api.study import load_study
 from studies.choosing.choice import CHOICE, NoChoiceError
-from studies.choosing.explanation import as_json, as_text
-from studies.choosing.findings import warnings
+from studies.choosing.decision import Choice
 from studies.choosing.request import Request
-from studies.commands.common import Json, Out, command_app, command_line, flags, print_json, print_lines
-from studies.domains.flags import flat
+from studies.commands.common import command_for, print_result
 
-app = command_app()
+_COMPARED = ("base", "chosen", "better", "within_noise")
 
 
-@app.default
-def choose(
-    name: str | None = None,
-    *,
-    out: Out = Path(),
-    json: Json = False,
-    request: Annotated[Request, flags("What to ask"), Parameter(negative=())] = Request(),  # noqa: B008
-) -> None:
+def choose(name: str | None = None, *, out: Path = Path(), **request: Any) -> Choice | NoChoiceError:
     """Pick an operating point, and record the choice for report, register, recommend and train --from.
-
-    With bounds it takes the most accurate trial within them. With a budget on accuracy and no bound on auc,
-    it takes the lowest auc. With neither, it takes the knee. Among trials that tie within noise, it takes the
-    one whose lists leak least. It passes over trials that leak more than their base, and exits with 1 if no
-    trial qualifies.
 
     Args:
         name: The study. By default, the folder's latest.
     """
-    study = load_study(name, out=out)
     try:
-        choice = study.choose(**flat(request))
+        return load_study(name, out=out).choose(**request)
     except NoChoiceError as none:
+        return none
+
+
+def show(choice: Choice | NoChoiceError, json: bool) -> None:
+    if isinstance(choice, NoChoiceError):
         if json:
-            found = {"name": study.name, "trial": None, "bounds": none.bounds, "nearest": none.nearest}
-            print_json({"warnings": warnings(study, study.searched), **found})
-        raise
-    if json:
-        return print_json(as_json(choice))
-    print_lines(*as_text(choice).splitlines())
-    print(f"\nRecorded in {study.folder / CHOICE}\nNext: {command_line(out, 'report', study.name)}")
+            none = {"warnings": choice.warnings, "name": choice.name, "trial": None}
+            print_result("choose", json, none | {"bounds": choice.bounds, "nearest": choice.nearest})
+        raise choice
+    study = choice.study
+    result = {
+        "warnings": choice.study_warnings,
+        **{f"confirmed_{spec.name}": None for spec in study.domain.metrics if spec.needs},
+        **choice.row,
+        **study.about,
+        "reason": choice.reason,
+        "goal": choice.rule.goal,
+        "bounds": [str(bound) for bound in choice.rule.bounds],
+        "decided_on": "confirmed" if choice.point.confirmed else "searched",
+        "against_base": {
+            one.spec.name: {key: getattr(one, key) for key in _COMPARED} for one in choice.lines
+        },
+        "guarantee": choice.guarantee,
+        "tied": choice.tied,
+        "notes": choice.say("not_measured") + choice.cautions,
+    }
+    print_result("choose", json, result, choice=choice, file=study.folder / CHOICE)
+
+
+app = command_for("choose", choose, show, {Request: "What to ask"})
+app.default_parameter = Parameter(negative=())

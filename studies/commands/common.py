@@ -1,98 +1,104 @@
-"""What the commands share: their usual flags, and how they print."""
+"""What the commands share: flags that are made from a function's arguments, and printing its result."""
 
-import inspect
 import json
 import math
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
+from functools import partial
+from inspect import Parameter as Argument
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import App, ArgumentCollection, Parameter, config
+from docstring_parser import parse_from_object
 
-from studies.core.text import printable, table
-
-if TYPE_CHECKING:
-    from studies.choosing.decision import Decision
+from studies.core.templates import render
 
 T = TypeVar("T")
-Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print one JSON object on stdout.")]
-Switch = Annotated[bool, Parameter(negative=())]  # a flag with no --no- twin
-Out = Annotated[Path, Parameter(help="The folder that holds mlflow.db and results/.")]
+Reader = Callable[[Path], Mapping[str, Any]]
+_JSON = Annotated[bool, Parameter(negative=(), help="Print one JSON object on stdout.")]
+_OUT = Annotated[Path, Parameter(help="The folder that holds mlflow.db and results/.")]
+_SETTINGS = Annotated[Path | None, Parameter(alias="--config")]
 
 
-def command_app(**options: Any) -> App:
-    """The `app` of a command's module. Ctrl-C is left to `studies.cli`, which gives it an exit status."""
-    return App(suppress_keyboard_interrupt=False, **options)
+def command_for(
+    name: str,
+    function: Callable[..., T],
+    show: Callable[[T, bool], None],
+    groups: Mapping[type, str] | None = None,
+    read_settings: Reader | None = None,
+    **types: Any,
+) -> App:
+    """The `app` whose flags and help are the function's arguments and docstring.
 
-
-def command_for(name: str, function: Callable[..., T], show: Callable[[T, bool], None], **types: Any) -> App:
-    """The command whose flags and help are the function's arguments and docstring.
-
-    `show` gets the result, and whether to print JSON. `types` replace annotations that suit only Python.
+    Args:
+        name: The command's.
+        function: It gets only the flags that were given. What it prints goes to stderr.
+        show: Gets the result, and whether to print JSON.
+        groups: The dataclasses whose fields the function takes as **flags, with their headings in --help.
+        read_settings: Reads the --settings file, which gives whatever the flags leave out.
+        **types: Annotations in place of those that suit only Python.
     """
 
-    def command(*args: Any, json: bool = False, **kwargs: Any) -> None:
-        show(on_stderr(function, *args, **kwargs), json)
+    def command(*args: Any, json: bool = False, **flags: Any) -> None:
+        with redirect_stdout(sys.stderr):
+            result = function(*args, **flags)
+        show(result, json)
 
-    types |= {"out": Out, "guaranteed": Switch}
-    own = [
-        p.replace(annotation=types.get(p.name, p.annotation))
-        for p in inspect.signature(function).parameters.values()
-    ]
-    own.append(inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json))
-    vars(command)["__signature__"] = inspect.Signature(own)
-    command.__doc__, command.__annotations__ = function.__doc__, {p.name: p.annotation for p in own}
-    return command_app(name=name, default_command=command)
-
-
-def on_stderr(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-    """Call it so that whatever a user's own method prints stays out of the result."""
-    with redirect_stdout(sys.stderr):
-        return function(*args, **kwargs)
+    flags = _arguments(function, {"out": _OUT, "settings": _SETTINGS} | types)
+    flags["json"] = Argument("json", Argument.KEYWORD_ONLY, default=False, annotation=_JSON)
+    for options, heading in (groups or {}).items():
+        flags |= _fields(options, heading)
+    vars(command)["__signature__"] = Signature(sorted(flags.values(), key=lambda flag: flag.kind))
+    command.__doc__, command.__annotations__ = function.__doc__, {n: f.annotation for n, f in flags.items()}
+    from_file = partial(_fill_in, read_settings) if read_settings else None
+    # Ctrl-C is left to `studies.cli`, which gives it an exit status.
+    return App(name, default_command=command, config=from_file, suppress_keyboard_interrupt=False)
 
 
-def from_settings(read: Callable[[Path], Mapping[str, Any]]) -> Callable[..., None]:
-    """An app's `config`, by which the --settings file gives whatever the flags leave out."""
-
-    def fill(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-        for token in arguments["--settings"].tokens[-1:]:
-            values = {
-                name.replace("_", "-"): list(value) if isinstance(value, tuple) else value
-                for name, value in read(Path(token.value)).items()
-            }
-            config.Dict(values, use_commands_as_keys=False, source=token.value)(app, commands, arguments)
-
-    return fill
+def _arguments(function: Callable[..., Any], types: Mapping[str, Any]) -> dict[str, Argument]:
+    flags = {}
+    for name, argument in signature(function).parameters.items():
+        if argument.kind != Argument.VAR_KEYWORD and name != "quiet":
+            is_switch = argument.annotation is bool  # so it has no --no- twin
+            usual = Annotated[bool, Parameter(negative=())] if is_switch else argument.annotation
+            flags[name] = argument.replace(annotation=types.get(name, usual))
+    return flags
 
 
-def flags(group: str) -> Parameter:
-    """Annotates a dataclass whose fields become flags, under this heading in --help."""
-    return Parameter(name="*", group=group)
+def _fields(options: type, heading: str) -> dict[str, Argument]:
+    """A flag for each field, whose help is the field's docstring."""
+    helps = {
+        p.arg_name: p.description for kind in options.__mro__[:-1] for p in parse_from_object(kind).params
+    }
+    return {
+        name: field.replace(
+            kind=Argument.KEYWORD_ONLY,
+            annotation=Annotated[field.annotation, Parameter(group=heading, help=helps[name])],
+        )
+        for name, field in signature(options).parameters.items()
+    }
 
 
-def print_json(values: Mapping[str, Any]) -> None:
-    print(json.dumps(_finite(values), indent=2, allow_nan=False, default=str))
+def _fill_in(read: Reader, app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
+    for token in arguments["--settings"].tokens[-1:]:
+        values = {
+            name.replace("_", "-"): list(value) if isinstance(value, tuple) else value
+            for name, value in read(Path(token.value)).items()
+        }
+        config.Dict(values, use_commands_as_keys=False, source=token.value)(app, commands, arguments)
 
 
-def print_with_choice(choice: "Decision", **values: Any) -> None:
-    trial = {name: choice.row.get(name) for name in ("trial", "run_id", "guaranteed")}
-    print_json(choice.study.about | trial | values)
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    print(table(header, rows))
-
-
-def print_lines(*lines: str) -> None:
-    print(*map(printable, lines), sep="\n")
-
-
-def print_warnings(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print_lines(f"WARNING: {warning}")
+def print_result(template: str, as_json: bool, result: Mapping[str, Any], /, **more: Any) -> None:
+    """Print the result as JSON, or else as the template lays it out. Only the template gets `more`."""
+    if as_json:
+        print(json.dumps(_finite(result), indent=2, allow_nan=False, default=str), flush=True)
+    else:
+        values = {**result, **more, "command_line": command_line}
+        print(render(f"commands/templates/{template}.txt.jinja", **values), end="", flush=True)
 
 
 def command_line(out: Path, *words: str) -> str:

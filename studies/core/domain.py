@@ -1,6 +1,6 @@
 """All that differs between kinds of study. The layers above read it, and know no metric by name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from faircf.errors import InputError
 from studies.core.records import Manifest, Record
+from studies.core.text import listed
 
 if TYPE_CHECKING:
     from faircf.serving.model import ServedModel
@@ -40,6 +41,13 @@ class MetricSpec:
         if self.direction is None:
             raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
         return 1 if self.direction == "minimize" else -1
+
+    def change(self, before: float, after: float) -> str:
+        """As in "-0.240" or "+0.75 %"."""
+        if self.chance is not None or not before:
+            return f"{after - before:+.3f}"
+        percent = 100 * (after - before) / abs(before)
+        return f"{percent:+.{2 if abs(percent) < 10 else 0}f} %"
 
 
 class Term(NamedTuple):
@@ -109,6 +117,9 @@ class Domain:
             with suppress(InputError):
                 return self.other_metric(name)
         return MetricSpec(name, name, None)
+
+    def labels(self, metrics: Iterable[str]) -> str:
+        return listed([self.metric(name).label for name in metrics])
 
     def term(self, name: str) -> Term:
         return self.terms.get(name, Term(name))

@@ -15,6 +15,7 @@ from faircf.arrays import Floats
 from faircf.errors import InputError
 from studies.core import records as stored
 from studies.core.domain import Domain, Figures
+from studies.core.files import read_json
 from studies.core.front import Constraint, Scale, costs_of, dominates, undominated
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 
@@ -96,6 +97,15 @@ class Study:
     def trial_folder(self, trial: int) -> Path:
         """Where the trial's embeddings.npz, audit.json, curves.json and pictures are."""
         return stored.trial_folder(self.folder, trial)
+
+    def full_audit(self, trial: int) -> dict[str, Any]:
+        """The details of the trial's widest audit: its first new seed's, or its own if that was full."""
+        seeds = [again.seed for again in self.confirmations if again.trial == trial]
+        folders = [stored.confirmation_folder(self.folder, trial, seed) for seed in seeds]
+        for path in (folder / stored.AUDIT for folder in (*folders, self.trial_folder(trial))):
+            if path.is_file() and (details := read_json(path)).get("full"):
+                return details
+        return {}
 
     def run_name(self, record: Record) -> str:
         """As in "007 faircf β=0.1 γ=1.0 d1=10 d2=3"."""

@@ -17,6 +17,11 @@ def listed(words: Sequence[object], most: int | None = None) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def trials(numbers: Sequence[int]) -> str:
+    """As in "trial 3" or "trials 3, 4 and 7"."""
+    return f"{'trials' if len(numbers) > 1 else 'trial'} {listed(numbers, most=8)}"
+
+
 def with_caveat(name: str, caveat: str) -> str:
     return f"{name} ({caveat} data)" if caveat else name
 

@@ -4,7 +4,7 @@ import difflib
 import os
 import sys
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ class Flags:
     """Those of one command."""
 
     command: str
-    groups: Sequence[type]
+    groups: Mapping[type, str]  # the dataclasses whose fields are the flags, with their headings in --help
     ranges: Collection[str]  # those that take LOW:HIGH
     paths: Collection[str]
     paths_or_names: Collection[str] = ()  # a path only where there is such a file

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from faircf.errors import InputError
 from studies.core.front import Constraint
+from studies.engine.options import RunOptions
 from studies.engine.problem import DEFAULT_SAMPLER, SAMPLERS
 
 
@@ -25,6 +26,9 @@ class SearchOptions:
     @property
     def constraints(self) -> list[Constraint]:
         return [Constraint.parse(text) for given in self.constraint for text in given.split(",")]
+
+
+STUDY_GROUPS = {SearchOptions: "Search", RunOptions: "Running"}
 
 
 def names_in(text: str | None) -> list[str]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.errors import InputError
-from studies.choosing import explanation
 from studies.choosing.choice import Choice, unchosen
+from studies.core.domain import Served
 from studies.core.files import write_file
+from studies.core.templates import render
 from studies.shipping import shipping_of
-from studies.shipping.card import model_card
 from tracking import registry
 from tracking.store import Store
 
@@ -44,8 +44,8 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
     write_file(path, card.encode())
 
     serve = registry.serve_command(store, entry)
-    notes = [*unchosen(choice), *explanation.origin(choice), *explanation.cautions(choice)]
-    notes += filter(None, [*explanation.not_measured(choice), choice.guarantee, served.new_users])
+    notes = [*unchosen(choice), *choice.say("origin"), *choice.cautions]
+    notes += filter(None, [*choice.say("not_measured"), choice.guarantee, served.new_users])
     return Registration(
         choice,
         name,
@@ -60,3 +60,7 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
         notes,
         choice.warnings,
     )
+
+
+def model_card(choice: Choice, served: Served) -> str:
+    return render("shipping/card.md.jinja", choice=choice, served=served)

@@ -7,8 +7,7 @@ from faircf.news.audit.protocol import Protocol
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.sizes import SIZES, Sizes
 from studies.domains.flags import Flags
-from studies.domains.options import SearchOptions, check_seed, with_set
-from studies.engine.options import RunOptions
+from studies.domains.options import STUDY_GROUPS, check_seed, with_set
 
 WEIGHTS = ("lambda_a", "lambda_u", "lambda_n")
 _SIZE_FLAGS = ("dim", "word_dim", "history", "epochs", "batch_size", "learning_rate")
@@ -80,7 +79,7 @@ class TrainingOptions:
 
 FLAGS = Flags(
     "news",
-    (NewsDataOptions, MethodOptions, TrainingOptions, SearchOptions, RunOptions),
+    {NewsDataOptions: "Data", MethodOptions: "Model", TrainingOptions: "Training and audit", **STUDY_GROUPS},
     WEIGHTS,
     ("data_dir", "items", "clicks", "providers"),
     paths_or_names=("word_vectors",),

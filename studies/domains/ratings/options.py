@@ -8,8 +8,7 @@ from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.core.naming import flag_of
 from studies.domains.flags import Flags
-from studies.domains.options import SearchOptions, check_seed, names_in, with_set
-from studies.engine.options import RunOptions
+from studies.domains.options import STUDY_GROUPS, check_seed, names_in, with_set
 
 USUAL_METHOD = "faircf"
 NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")
@@ -81,7 +80,7 @@ class SavedSplit:
 
 FLAGS = Flags(
     "pareto",
-    (DataOptions, SavedSplit, ModelOptions, SearchOptions, RunOptions),
+    {DataOptions: "Data", SavedSplit: "Data", ModelOptions: "Model", **STUDY_GROUPS},
     NAMED_KNOBS,
     (*PATHS, "saved_split"),
 )

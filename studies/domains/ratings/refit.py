@@ -13,7 +13,7 @@ from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
 from faircf.data.new_labels import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
-from studies.choosing.decision import Decision
+from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin
 from studies.core.files import cached
 from studies.core.study import Study
@@ -27,7 +27,7 @@ _MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes 
 
 
 def retraining_problem(
-    choice: Decision, name: str | None, *, refit: bool, new: DataOptions, seed: int | None, device: str
+    choice: Choice, name: str | None, *, refit: bool, new: DataOptions, seed: int | None, device: str
 ) -> tuple[Problem, Job]:
     """A trial for a folder beside the study's. A refit takes in `new.ratings` and `new.users`."""
     source, record = choice.study, choice.point.record
@@ -52,7 +52,7 @@ def retraining_problem(
     return _problem(choice, split, model, _origin(choice, refit), name, has_new)
 
 
-def _origin(choice: Decision, refit: bool) -> Origin:
+def _origin(choice: Choice, refit: bool) -> Origin:
     """A refit of a refit still answers to the study's bounds."""
     if choice.origin:
         return replace(choice.origin, refit=refit)
@@ -63,7 +63,7 @@ def _origin(choice: Decision, refit: bool) -> Origin:
 
 
 def _problem(
-    choice: Decision, split: Split, model: ModelOptions, origin: Origin, name: str | None, has_new: bool
+    choice: Choice, split: Split, model: ModelOptions, origin: Origin, name: str | None, has_new: bool
 ) -> tuple[Problem, Job]:
     source = choice.study
     # Other data or another seed means another base, and so another folder.

@@ -12,7 +12,7 @@ from studies.choosing.choice import NoChoiceError, chosen
 from studies.commands.summary import print_study
 from studies.core.domain import Served
 from studies.core.leaders import leaders
-from studies.shipping.card import model_card
+from studies.shipping.registration import model_card
 from tests.written import DATA, REFERENCES, figures, write_news_study, write_study
 
 # Trial 3 is guaranteed. Trial 2 dominates it, and its lists are under the usual floor.

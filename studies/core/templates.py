@@ -1,0 +1,57 @@
+"""Filling the Jinja templates beside the code. Each kind of file escapes every value that it is given.
+
+In a .txt.jinja file, `{% filter table %}` lays out lines of tab-separated cells, the header first.
+"""
+
+import re
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from studies.core import text
+
+
+def render(name: str, /, **values: Any) -> str:
+    """`name` is the template's path within studies/."""
+    return _template(name).render(values)
+
+
+def sentences(name: str, macro: str, *arguments: Any) -> list[str]:
+    """The lines that one of the template's macros writes."""
+    return getattr(_template(name).module, macro)(*arguments).splitlines()
+
+
+@cache
+def _template(name: str) -> Template:
+    kind = Path(name).suffixes[0]
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1]),
+        autoescape=kind == ".html",
+        finalize=None if kind == ".html" else partial(_escaped, kind),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals |= {"render": render, "with_caveat": text.with_caveat}
+    environment.filters |= {"listed": text.listed, "trials": text.trials, "thousands": "{:,}".format}
+    environment.filters["table"] = _table
+    environment.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
+    return environment.get_template(name)
+
+
+def _table(lines: str) -> str:
+    header, *rows = (line.split("\t") for line in lines.splitlines())
+    return text.table(header, ([cell or None for cell in row] for row in rows)) + "\n"
+
+
+def _escaped(kind: str, value: object) -> str:
+    if isinstance(value, Markup):
+        return value
+    if kind == ".txt":
+        return text.cell(value)
+    # In Markdown, an underscore within a word is never markup.
+    return re.sub(r"[\\*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(value).split()))
