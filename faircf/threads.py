@@ -1,7 +1,21 @@
 """One thread count for torch, BLAS and our own kernels, so that workers never oversubscribe the cores."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import joblib
+
+
+def cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    return int(joblib.cpu_count())
+
+
+def threads_each(jobs: int) -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    share_of_cores = max(1, cores() // jobs)
+    return min(share_of_cores, int(asked)) if asked.isdigit() and int(asked) else share_of_cores
 
 
 @contextmanager

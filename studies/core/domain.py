@@ -84,6 +84,7 @@ class Shipping:
     # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
     serve: Callable[[Path, Record, Figures, bool], Served]
     limits: Sequence[str]  # for the model card
+    folds_in: bool = True  # whether a new user's own ratings give them a vector
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ def _template(name: str) -> Template:
     )
     environment.globals |= {"render": render, "with_caveat": text.with_caveat}
     environment.filters |= {"listed": text.listed, "trials": text.trials, "thousands": "{:,}".format}
-    environment.filters["table"] = _table
+    environment.filters |= {"table": _table, "quoted": repr}
     environment.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
     return environment.get_template(name)
 

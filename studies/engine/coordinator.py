@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from faircf.errors import InputError
-from faircf.threads import limit_threads
+from faircf.threads import limit_threads, threads_each
 from studies.core import records as stored
 from studies.core.errors import StudyError
 from studies.core.files import to_json, write_file, write_folder
@@ -17,12 +17,12 @@ from studies.core.study import Study, read_study
 from studies.core.version import code_version
 from studies.engine.execution import Pool, Result
 from studies.engine.folder import open_study
-from studies.engine.front_plot import front_png
+from studies.engine.front_plot import front_plot
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Outcome, Problem
 from studies.engine.progress import Display
 from studies.engine.stores import Stores
-from studies.engine.workers import InProcess, Processes, default_jobs, threads_each
+from studies.engine.workers import InProcess, Processes, default_jobs
 
 _ATTEMPTS = 3  # for a job whose worker dies
 _ERRORS_IN_A_ROW = 3
@@ -176,7 +176,7 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
             finally:
                 coordinator.stop_workers()
             if coordinator.study.references and coordinator.study.searched:
-                write_file(study.folder / "front.png", front_png(coordinator.study))
+                write_file(study.folder / "front.png", front_plot(coordinator.study).png())
         except BaseException as error:
             if stores.opened or coordinator.study.records:
                 # The first error is the one to report, and the next run mends whatever this cannot.

@@ -14,28 +14,17 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
-import joblib
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from faircf.data.limits import machine_memory
+from faircf.threads import cores, threads_each
 from studies.core.files import DRAFT
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
-
-def cores() -> int:
-    """The cores that this process may use, within its affinity and its container's quota."""
-    return int(joblib.cpu_count())
-
-
-def threads_each(jobs: int) -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    share_of_cores = max(1, cores() // jobs)
-    return min(share_of_cores, int(asked)) if asked.isdigit() and int(asked) else share_of_cores
 
 
 def default_jobs(worker_bytes: int, most: int | None = None) -> int:

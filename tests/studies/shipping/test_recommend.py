@@ -3,8 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
+from faircf.serving import lists
 from studies import cli, run_study
-from studies.shipping import recommendations
 from tests.eq7 import assert_top_10
 from tests.tiny import tiny_frames
 
@@ -46,7 +46,7 @@ def test_files_hold_everyone_and_no_formula(study, faircf, tmp_path, awkward):
 
 def test_the_ranker_for_large_catalogues_agrees(faircf, monkeypatch):
     plain = faircf("recommend", "--all", "--user", "nobody")["recommendations"]
-    monkeypatch.setattr(recommendations, "_MANY_SCORES", 0)
+    monkeypatch.setattr(lists, "_MANY_SCORES", 0)
     assert faircf("recommend", "--all", "--user", "nobody")["recommendations"] == plain
 
 
