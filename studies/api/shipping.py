@@ -1,6 +1,5 @@
 """Using the chosen model."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,6 @@ from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import chosen
 from studies.core.errors import StudyError
 from studies.report import refresh
-from studies.shipping import shipping_of
 from studies.shipping.recommendations import Recommendations, check_output, recommend_from
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry
@@ -57,7 +55,6 @@ def register(
         if trial is not None or name not in (None, study.name, study.manifest.settings.get("from")):
             raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
         trial = record.trial
-    shipping_of(study)
     store = Store.at(out, tracking_uri or study.runs.tracking_uri)
     model = model_name or study.manifest.settings.get("from") or study.name
     registry.check_names(model, alias)
@@ -69,7 +66,6 @@ def register(
             f"{study.name} breaks the bounds that it was chosen under: {'; '.join(broken)}. The alias "
             f"stays where it is. To register it all the same, pass --trial {choice.trial}."
         )
-    print(f"Setting up and auditing the fold-in of new users for trial {choice.trial}", file=sys.stderr)
     registration = register_choice(choice, store, model, alias)
     refresh(study, store)
     return registration
@@ -116,11 +112,10 @@ def recommend(
         InputError: If no user is named, a rating cannot be read, or the study has no model to serve.
     """
     study, path = load_study(name, out=out), Path(output) if output else None
-    shipping_of(study)
     if path:
         check_output(path, study.folder)
     users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
-    feedback = study.manifest.settings["feedback"]
+    feedback = study.manifest.settings.get("feedback", "implicit")  # a study that does not say is of clicks
     reading = DataOptions(feedback=feedback, rating_column=rating_column, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
     histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
     if not (users or histories or all_users):

@@ -13,9 +13,9 @@ from studies.choosing.origin import Origin
 from studies.core.naming import flag_of
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
+from studies.domains.ratings.domain import RATINGS
 from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
 from studies.engine.options import RunOptions, StoreOptions
-from studies.shipping import shipping_of
 
 FLAGS = Flags("train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, NAMED_KNOBS, ())
 _FOR_NEW_DATA = (
@@ -101,7 +101,8 @@ def train(
     else:
         earlier = load_study(source, out=stores.out)
         _check_flags_with_source(flat(model, data), refit)
-        shipping_of(earlier)
+        if earlier.domain is not RATINGS:
+            raise InputError(f"{source} is a {earlier.domain.name} study, and train takes only ratings.")
         choice, seed = chosen(earlier, guaranteed=guaranteed), flags.get("seed")
 
         from studies.domains.ratings.refit import retraining_problem

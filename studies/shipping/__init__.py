@@ -8,7 +8,7 @@ from studies.core.study import Study
 def shipping_of(study: Study) -> Shipping:
     if study.domain.shipping is None:
         raise InputError(
-            f"{study.name} is a {study.domain.name} study, and its models cannot be registered, refitted or "
-            "asked for recommendations. `faircf choose` and `faircf report` take it."
+            f"{study.name} is a {study.domain.name} study, and its models cannot be registered or asked "
+            "for recommendations. `faircf choose` and `faircf report` take it."
         )
     return study.domain.shipping

@@ -1,10 +1,11 @@
-"""What choosing and the report need to know of news."""
+"""What choosing, the report and shipping need to know of news."""
 
 from collections.abc import Mapping
 
 from faircf.news.audit.names import direction
 from studies.core.domain import Domain, Figures, MetricSpec, Term
 from studies.core.records import Manifest
+from studies.domains.news.served import SHIPPING
 
 CLICK_AUC = MetricSpec(
     "click_auc", "click AUC", "maximize", "how well clicked items are ranked above the others"
@@ -63,4 +64,5 @@ NEWS = Domain(
         "lambda_n": Term("λn", "keeps an item's fair and biased vectors apart"),
     },
     remarks=_remarks,
+    shipping=SHIPPING,
 )

@@ -11,11 +11,13 @@ from faircf.news.data.split import NewsSplit
 from faircf.news.profairrec import ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS
+from faircf.news.serving import save_clicks
 from faircf.news.training import fit
 from faircf.plots.curves import curves_png
 from studies.core.files import cached, replacing, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.options import TrainingOptions
+from studies.domains.news.served import CLICKS
 from studies.engine.problem import Job, Outcome
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
@@ -44,7 +46,10 @@ class Shared:
 
 
 def prepare(folder: Path, split: NewsSplit, backbone: str, training: TrainingOptions, device: str) -> Shared:
-    """Train the plain backbone on `device`, unless an earlier run of the study has."""
+    """Save the clicks and train the plain backbone on `device`, unless an earlier run of the study has."""
+    if not (folder / CLICKS).is_file():
+        with replacing(folder / CLICKS) as draft:
+            save_clicks(split, draft)
     path = folder / CACHE / "backbone.npz"
     if not (weights := cached(path, _read_weights)):
         weights = fit(

@@ -1,6 +1,6 @@
 """The served model of a trial. Its fold-in takes seconds to audit, so the study's cache keeps it."""
 
-from collections.abc import Mapping
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from faircf.data import Split, load_split
 from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn
-from studies.core.domain import Served
+from studies.core.domain import Figures, Served
 from studies.core.files import cached, read_json, to_json, write_file
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
 
@@ -20,22 +20,25 @@ LIMITS = (
 )
 
 
-def serve(folder: Path, record: Record, trained: Mapping[str, float], for_new_users: bool) -> Served:
+def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
     model, split = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS), load_split(folder)
     if not for_new_users:
         return Served(bundle(model, split), {}, "")
-    path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
-    fold_in, figures = _fold_in(path, model, split, record.seed)
+    fold_in, figures = _fold_in(folder, record, model, split)
     return Served(replace(bundle(model, split), fold_in=fold_in), figures, _fold_in_leak(figures, trained))
 
 
-def _fold_in(path: Path, model: Recommender, split: Split, seed: int) -> tuple[FoldIn, dict[str, float]]:
-    if not cached(path, read_json):
+def _fold_in(folder: Path, record: Record, model: Recommender, split: Split) -> tuple[FoldIn, Figures]:
+    path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
+    earlier = cached(path, read_json)
+    # A trial that was deleted may have had this number.
+    if not earlier or earlier.get("started", record.started) != record.started:
         from faircf.serving.fold_in import prepare_fold_in
 
-        fold_in, figures = prepare_fold_in(model, split, seed=seed)
+        print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
+        fold_in, figures = prepare_fold_in(model, split, seed=record.seed)
         parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
-        write_file(path, to_json({"figures": figures, "fold_in": parts}, indent=None))
+        write_file(path, to_json({"started": record.started, "figures": figures, "fold_in": parts}, None))
     stored = read_json(path)
     parts = {
         name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()
@@ -43,7 +46,7 @@ def _fold_in(path: Path, model: Recommender, split: Split, seed: int) -> tuple[F
     return FoldIn(**parts), stored["figures"]
 
 
-def _fold_in_leak(figures: Mapping[str, float], trained: Mapping[str, float]) -> str:
+def _fold_in_leak(figures: Figures, trained: Figures) -> str:
     """What a new user is to be told. `trained` holds the figures of the trained vectors."""
     if "auc" not in figures or "plain_auc" not in figures:
         return "A folded-in user is not protected by training. This data has too few labels to audit that."

@@ -205,9 +205,13 @@ def test_a_news_study_trades_clicks_against_exposure(tmp_path, choose, capsys):
     assert [picked["against_base"][name]["better"] for name in ("rnd_at_10", "mrr")] == [True, False]
     assert "auc_lists" not in json.dumps(picked)
     assert "rnd_at_10<=50%" in choose("--max-auc 0.6", status=2)
-    for command in ("register", "recommend --user 1", "train --from made-up --refit"):
+    refused = {
+        "recommend --user 1": "Re-rankers store none",
+        "train --from made-up --refit": "is a news study",
+    }
+    for command, says in refused.items():
         assert cli.run([*command.split(), "--out", str(tmp_path)]) == 2
-        assert "is a news study" in capsys.readouterr().err
+        assert says in capsys.readouterr().err
 
 
 def test_choosing_loads_nothing_heavy(tmp_path):

@@ -1,4 +1,6 @@
 import csv
+import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -132,3 +134,12 @@ def test_clicks_with_two_attributes_and_hidden_labels_go_the_whole_way(study, fa
     assert " age top-50 list " in " ".join(card.split())
     refit = faircf("train", "--from", "clicks", "--refit")
     assert (refit["unchecked"], refit["beta_age"]) == (["ndcg_at_10"], picked["beta_age"])
+
+
+def test_a_later_trial_under_the_same_number_gets_a_fold_in_of_its_own(study, faircf):
+    first = faircf("recommend", "--rated", "007=1", "--trial", 2)["recommendations"]
+    shutil.rmtree(study.trial_folder(2))
+    record = shutil.copytree(study.trial_folder(3), study.trial_folder(2)) / "record.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"trial": 2}))
+    later, same = (faircf("recommend", "--rated", "007=1", "--trial", n)["recommendations"] for n in (2, 3))
+    assert later == same != first

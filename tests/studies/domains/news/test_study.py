@@ -3,14 +3,17 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
+from faircf.errors import InputError
 from faircf.news import ProFairRec, Sizes, evaluate, fit, load_news
 from faircf.recommender import Recommender
-from studies import load_study, run_news_study
+from studies import load_study, recommend, register, run_news_study
 from studies.cli import run
 from tests.news_cases import own_tables, write_own
 from tests.stores import assert_whole, results, trials_csv, with_stores
+from tracking.store import Store
 
 QUICK = ["--dim", "8", "--word-dim", "8", "--epochs", "2", "--jobs", "1"]
 SEARCH = ["--method", "profairrec,tfrom", "--lambda-n", "0.5", "--name", "own", "--confirm", "1"]
@@ -60,6 +63,32 @@ def test_choose_and_report_take_it(study, capsys):
     assert chosen["trial"] in study.on_front
     assert run(["report", "own", "--out", str(study.out)]) == 0
     assert "rND@10" in (study.folder / "report.html").read_text()
+
+
+def test_a_trial_with_vectors_is_registered_and_served_without_what_was_clicked(study, tmp_path):
+    import mlflow
+
+    out, (_, clicks) = shutil.copytree(study.out, tmp_path / "copy"), own_tables()
+    model = Recommender.load(study.trial_folder(2) / "embeddings.npz")
+    reader = str(model.user_ids[0])
+    expected = model.top_k(reader, 10_000, exclude=clicks.loc[clicks["user"] == reader, "item"])
+    assert len(expected) < len(model.item_ids)
+
+    given = pd.DataFrame(recommend("own", user=reader, k=10_000, trial=2, out=out).recommendations)
+    done = register("own", trial=2, out=out)
+    source = Store(out).client().get_model_version_by_alias("own", "champion").source
+    served = mlflow.pyfunc.load_model(source).predict(pd.DataFrame({"user": [reader]}), {"k": 10_000})
+    for answer in (given, served):
+        assert dict(zip(answer["item"], answer["score"], strict=True)) == pytest.approx(
+            dict(expected), abs=1e-5
+        )
+    assert "as of their last impression" in done.card.read_text()
+
+    new = recommend("own", rated=expected[0][0], trial=2, out=out)
+    assert {row["source"] for row in new.recommendations} == {"fallback"}
+    assert "folds no new reader in" in new.notes[0]
+    with pytest.raises(InputError, match="Re-rankers store none"):
+        register("own", trial=3, out=out)
 
 
 def test_it_resumes_from_its_settings_file_unless_a_setting_changed(study, tmp_path, capsys):
