@@ -168,7 +168,9 @@ def _candidates_in_torch(users: Floats, items: Floats, seen: sparse.csr_array, k
     """As `_candidates`, by brute force on a torch device."""
     import torch
 
-    catalogue = torch.as_tensor(items, device=device)
+    from faircf.training.graph import check_device
+
+    catalogue = torch.as_tensor(items, device=check_device(device))
     found = np.full((len(users), k), NO_ITEM, np.int32)
     k = min(k, len(items))
     step = max(1, _SCORES_PER_TORCH_BLOCK // len(items))

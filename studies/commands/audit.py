@@ -42,10 +42,6 @@ def audit(
         seed: The seed of the folds and attackers. Default: the run's own, or 0.
         device: Where the lists are ranked: cpu or cuda.
     """
-    if device != "cpu":
-        from faircf.training.graph import check_device
-
-        check_device(device)
     common: dict[str, Any] = {"quick": quick, "extra": extra, "skip": skip, "device": device}
     foreign: dict[str, Any] = {"item_embeddings": item_embeddings, "mu": mu, "split": split}
     if run is not None and embeddings is None:

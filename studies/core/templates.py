@@ -25,9 +25,9 @@ def sentences(name: str, macro: str, *arguments: Any) -> list[str]:
 
 
 @cache
-def _template(name: str) -> Template:
-    kind = Path(name).suffixes[0]
-    environment = Environment(
+def environment(kind: str) -> Environment:
+    """For the templates of one kind: .txt for the terminal, .md or .html."""
+    made = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1]),
         autoescape=kind == ".html",
         finalize=None if kind == ".html" else partial(_escaped, kind),
@@ -36,11 +36,15 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"render": render, "with_caveat": text.with_caveat}
-    environment.filters |= {"listed": text.listed, "trials": text.trials, "thousands": "{:,}".format}
-    environment.filters |= {"table": _table, "quoted": repr}
-    environment.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
-    return environment.get_template(name)
+    made.globals |= {"render": render, "with_caveat": text.with_caveat}
+    made.filters |= {"listed": text.listed, "trials": text.trials, "table": _table}
+    made.filters |= {"thousands": "{:,}".format, "quoted": repr}
+    made.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
+    return made
+
+
+def _template(name: str) -> Template:
+    return environment(Path(name).suffixes[0]).get_template(name)
 
 
 def _table(lines: str) -> str:

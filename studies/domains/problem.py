@@ -40,7 +40,6 @@ def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:
     """The problem with all that follows from the summary of its data, and from where it trains."""
     manifest = replace(
         problem.manifest,
-        domain=problem.domain.name,
         settings=problem.manifest.settings | {"data_fingerprint": data["fingerprint"]},
         dataset=data["dataset"],
         caveat=data["caveat"],

@@ -38,7 +38,8 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
             "Wait for it, or start another with --name."
         ) from None
     try:
-        manifest = replace(problem.manifest, id=_study_id(folder, problem), updated=time.time())
+        study_id, domain = _study_id(folder, problem), problem.domain.name
+        manifest = replace(problem.manifest, id=study_id, domain=domain, updated=time.time())
         remove_drafts(folder)
         _check_trials(folder)
         write_file(folder / MANIFEST, to_json(asdict(manifest)))

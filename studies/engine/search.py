@@ -90,15 +90,15 @@ def _sample(
 def _spaces_for(enqueued: Mapping[str, Any], spaces: Mapping[str, Space]) -> dict[str, Space]:
     """The methods that can run an enqueued trial, each with the knobs that it leaves to the sampler."""
     values = {name: value for name, value in enqueued.items() if name != "method"}
-    possible, reason = {}, f"The study's methods are {', '.join(spaces)}."
+    possible, reasons = {}, []
     for method, space in spaces.items():
         if enqueued.get("method", method) == method:
             try:
                 possible[method] = space.fixed_at(values)
             except InputError as error:
-                reason = f"For {method}: {error}"
+                reasons.append(f"For {method}: {error}")
     if not possible:
-        raise InputError(reason)
+        raise InputError(reasons[0] if reasons else f"The study's methods are {', '.join(spaces)}.")
     return possible
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from studies import cli
+from studies.core import templates
 
 
 def test_help_loads_nothing_heavy():
@@ -91,3 +92,11 @@ def test_a_bad_settings_file_exits_2_with_the_cause(text, says, tmp_path, capsys
         cli.run(["pareto", "--settings", str(tmp_path / "settings/study.toml"), "--out", str(tmp_path)]) == 2
     )
     assert says in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"),
+    [("txt", "<b>*a*\\t\\x1b"), ("md", "\\<b\\>\\*a\\* \x1b"), ("html", "&lt;b&gt;*a*\t\x1b")],
+)
+def test_each_kind_of_template_keeps_a_value_as_text(kind, shown):
+    assert templates.environment(f".{kind}").from_string("{{ name }}").render(name="<b>*a*\t\x1b") == shown

@@ -6,6 +6,7 @@ import pytest
 
 from faircf.errors import InputError
 from faircf.knobs import Knob
+from studies import load_study
 from studies.choosing.choice import NoChoiceError, decide
 from studies.choosing.request import Request
 from studies.core.domain import Domain, MetricSpec, Term
@@ -78,3 +79,8 @@ def test_it_gets_a_report_in_its_own_words(study):
     ):
         assert said in page
     assert not [word for word in ("RMSE", "AUC", "nDCG", "attacker", "provider") if word in page]
+
+
+def test_its_folder_is_not_taken_for_another_domains(study):
+    with pytest.raises(InputError, match="bakery is a study of ovens"):
+        load_study(out=study.out)

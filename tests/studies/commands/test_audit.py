@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from faircf.errors import InputError
 from faircf.recommender import Recommender
 from studies import audit_run, load_study
 from studies.cli import run
@@ -36,6 +37,12 @@ def test_a_quick_audit_of_a_run_repeats_what_it_logged(trained, capsys):
         for name in ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse"):
             assert json.loads(out)[name] == row[name]
     assert audit_run(row.run_id, out=study.out, quick=True).metrics["auc"] == row.auc
+
+
+def test_an_unknown_device_is_bad_input(trained):
+    study, row = trained
+    with pytest.raises(InputError, match="Unknown device"):
+        audit_run(row.run_id, out=study.out, quick=True, device="tpu")
 
 
 def test_the_full_audit_prints_a_verdict_for_each_way_in(trained, capsys):
