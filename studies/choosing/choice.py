@@ -9,7 +9,7 @@ from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
-from studies.choosing.request import Bound, Request, Rule, deciding
+from studies.choosing.request import Bound, Request, Rule, deciding, floors
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json, write_file
 from studies.core.records import COMPLETE
@@ -71,6 +71,16 @@ def decide(study: Study, request: Request) -> Choice:
             raise StudyError(f"Trial {point.trial} does not meet the bounds: {listed(missed)}.")
         only_asked = replace(rule, bounds=tuple(asked))
         return Choice(study, point, only_asked, "It was picked by its number.", request)
+    if qualifying(study, rule) or request.bounds(study) or request.guaranteed:
+        return _best(study, rule, request)
+    # Nobody asked for the usual floors, so they do not stand in the way of an answer.
+    unmet = floors(study)
+    choice = _best(study, replace(rule, bounds=tuple(b for b in rule.bounds if b not in unmet)), request)
+    wanted = listed([words.bound_in_words(floor, study) for floor in unmet])
+    return replace(choice, reason=f"{choice.reason} None has {wanted}, which is the usual floor.")
+
+
+def _best(study: Study, rule: Rule, request: Request) -> Choice:
     if not (points := qualifying(study, rule)):
         raise NoChoiceError(study, rule)
     pool = competing(points, rule)

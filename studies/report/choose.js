@@ -23,10 +23,12 @@ function goalOf(request, data) {
 function choose(request, data) {
   const floors = data.floors.filter((floor) =>
     !request.guaranteed && !request.bounds.some((bound) => bound.metric === floor.metric));
-  const bounds = [...request.bounds, ...data.standing, ...floors];
   const goal = goalOf(request, data);
-  const within = data.points.filter((point) => !point.leaksMore && (point.guaranteed || !request.guaranteed) &&
+  const qualifying = (bounds) => data.points.filter((point) => !point.leaksMore && (point.guaranteed || !request.guaranteed) &&
     bounds.every((bound) => meets(point, bound, data)) && (goal === "knee" || goal in figuresOf(point)));
+  const aboveFloors = qualifying([...request.bounds, ...data.standing, ...floors]);
+  const floorsSetAside = !aboveFloors.length && !request.bounds.length;
+  const within = floorsSetAside ? qualifying(data.standing) : aboveFloors;
   const confirmed = within.filter((point) => point.confirmed && !request.unconfirmed);
   const pool = confirmed.length ? confirmed : within;
 
@@ -39,7 +41,7 @@ function choose(request, data) {
   const best = [...pool].sort(order)[0] ?? null;
   // Python has worked out which trials tie with each within noise and leak less, the least first.
   const preferred = best?.givesWayTo[goal].map((trial) => pool.find((point) => point.trial === trial)).find(Boolean);
-  return { chosen: preferred ?? best, best, within, goal };
+  return { chosen: preferred ?? best, best, within, goal, floorsSetAside };
 }
 
 function flagOf(bound, data) {

@@ -148,7 +148,8 @@ function setUpSliders() {
       const why = point === result.best ? `this has ${how}`
         : `trial ${result.best.trial} has ${how}, and this ties with it within noise and has a better ${data.tieBreaker}`;
       byId("picked").textContent = `Trial ${marked(point)}`;
-      byId("because").textContent = `Within the bounds: ${result.within.length} of ${data.points.length} trials. ` +
+      byId("because").textContent = (result.floorsSetAside ? "No trial meets the default floor, so it is set aside. " : "") +
+        `Within the bounds: ${result.within.length} of ${data.points.length} trials. ` +
         `Among ${among} ${why}. ${point.confirmed ? "Confirmed" : "Not confirmed"}: ${figures.join(", ")}.`;
     } else {
       byId("picked").textContent = "No trial meets these bounds";

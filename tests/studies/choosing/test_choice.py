@@ -84,6 +84,25 @@ def test_where_nothing_qualifies_no_reference_stands_in_and_the_last_choice_stay
     assert chosen(study).trial == 3
 
 
+def test_the_usual_floor_gives_way_only_where_no_bound_was_asked_for(tmp_path, choose):
+    poor_lists = [
+        figures(0.801, 0.7, ndcg=0.08),
+        figures(0.81, 0.55, ndcg=0.07),
+        figures(0.8, 0.5, 0.2, 0.08),
+    ]
+    study = write_study(tmp_path, poor_lists, constraints=["fairness_at_50<=0.1"])
+    unasked = chosen(study)  # what recommend and register take
+    assert (unasked.trial, list(map(str, unasked.missed))) == (3, ["ndcg_at_10 0.0700 is below 0.0900"])
+    for flags in ("--max-auc 0.6", "--min-ndcg 90%"):
+        assert choose(flags, status=1)["trial"] is None
+    assert choose("--best rmse")["trial"] == 2
+    picked = choose()
+    assert (picked["trial"], picked["bounds"]) == (3, ["fairness_at_50<=0.1"])
+    assert "None has nDCG@10 at least 90 % of the unfair base's" in picked["reason"]
+    assert "It misses a bound: ndcg_at_10 0.0700 is below 0.0900." in picked["notes"]
+    assert chosen(study).missed == unasked.missed
+
+
 @pytest.mark.parametrize(
     ("flags", "says"),
     [

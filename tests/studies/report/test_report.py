@@ -121,9 +121,19 @@ def test_names_stay_text(tmp_path, report):
 
 
 def test_a_study_with_no_trial_worth_choosing_still_has_a_report(tmp_path, report):
-    page = report(write_study(tmp_path, [figures(0.81, 0.6, ndcg=0.01), None]))
-    assert "ndcg_at_10 0.0100 is below 0.0900" in page.inner_text("#summary")
+    page = report(write_study(tmp_path, [figures(0.81, 0.6), None], constraints=["auc<=0.55"]))
+    assert "auc 0.6000 is above 0.5500" in page.inner_text("#summary")
     assert page.inner_text("#picked") == "No trial meets these bounds"
+
+
+def test_the_page_sets_the_usual_floor_aside_as_choose_does(tmp_path, report, capsys):
+    study = write_study(tmp_path, [figures(0.81, 0.6, ndcg=0.01)])
+    page = report(study)
+    assert "ndcg_at_10 0.0100 is below 0.0900" in page.inner_text("#summary")
+    assert "so it is set aside" in page.inner_text("#because")
+    assert same_as_choose(page, study, capsys) == 2
+    slide(page, "auc", 1)
+    assert same_as_choose(page, study, capsys) is None
 
 
 def test_a_news_study(tmp_path, report, capsys):
