@@ -1,17 +1,19 @@
 """The frozen result of training: what is audited, stored and served. It needs NumPy alone."""
 
+import math
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from faircf.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
+from faircf.sides import checked_side
 
 FORMAT_VERSION = 1
 _PAIRS_PER_BLOCK = 8192
@@ -133,6 +135,50 @@ class Recommender:
         except (OSError, ValueError, TypeError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {file} as embeddings: {error}.") from error
         return model
+
+    @classmethod
+    def from_arrays(
+        cls,
+        user_factors: Any,
+        item_factors: Any,
+        *,
+        user_ids: Any,
+        item_ids: Any,
+        user_bias: Any = None,
+        item_bias: Any = None,
+        mu: float = 0.0,
+        rating_range: tuple[float, float] = (0.0, 1.0),
+    ) -> "Recommender":
+        """Take a model from NumPy arrays, torch tensors or lists. They are checked and copied, bit for bit.
+
+        Args:
+            user_factors: (users, dim).
+            item_factors: (items, dim).
+            user_ids: The id of each row, as your data has it. For row numbers, pass `range(users)`.
+            item_ids: The same for the items.
+            user_bias: (users,) or (users, 1). Default: 0.
+            item_bias: (items,) or (items, 1). Default: 0.
+            mu: The constant in every score.
+            rating_range: The lowest and the highest rating. The default suits clicks.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: The shapes do not fit, an id is repeated, or a value is not finite.
+        """
+        users, p, b_user = checked_side("user", user_ids, user_factors, user_bias)
+        items, q, b_item = checked_side("item", item_ids, item_factors, item_bias)
+        if p.shape[1] != q.shape[1]:
+            raise InputError(
+                f"The user vectors have {p.shape[1]} dimensions, and the item vectors {q.shape[1]}."
+            )
+        if not math.isfinite(mu):
+            raise InputError(f"mu must be a finite number, not {mu}.")
+        low, high = rating_range
+        # Copies, since the library that trained the model may go on changing its arrays.
+        p, q, b_user, b_item = p.copy(), q.copy(), b_user.copy(), b_item.copy()
+        return cls(users, items, p, q, b_user, b_item, float(mu), (float(low), float(high)))
 
     def _check_shapes(self) -> None:
         dim = self.user_factors.shape[-1:]

@@ -1,17 +1,14 @@
 """Matching a model's rows to a split's by id, since embeddings made elsewhere come in any order."""
 
-from collections import Counter
-
 import numpy as np
 
-from faircf.arrays import Floats, Ints, Texts
+from faircf.arrays import Ints, Texts
 from faircf.audit.ledger import Ledger
 from faircf.audit.subsets import part_of_model, part_of_split
 from faircf.data.types import Split
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-
-_LARGEST = 1e15  # products of two such values still fit float32
+from faircf.sides import check_distinct, check_values
 
 
 def aligned(model: Recommender, split: Split, ledger: Ledger) -> tuple[Recommender, Split]:
@@ -30,10 +27,8 @@ def aligned(model: Recommender, split: Split, ledger: Ledger) -> tuple[Recommend
 
 def matched(kind: str, wanted: Texts, given: Texts, ledger: Ledger) -> tuple[Ints, Ints]:
     """The positions in `wanted` of the ids that have a vector, and their positions in `given`."""
+    check_distinct(kind, given)
     rows = {name: row for row, name in enumerate(given.tolist())}
-    if len(rows) < len(given):
-        [(name, count)] = Counter(given.tolist()).most_common(1)
-        raise InputError(f"The embeddings have {count} vectors for {kind} {name!r}.")
     found = np.array([rows.get(name, -1) for name in wanted.tolist()])
     kept = np.flatnonzero(found >= 0)
     if not len(kept):
@@ -51,12 +46,3 @@ def matched(kind: str, wanted: Texts, given: Texts, ledger: Ledger) -> tuple[Int
             f"{len(given) - len(kept):,} of {len(given):,} {kind} vectors have an id that the data lacks."
         )
     return kept, found[kept]
-
-
-def check_values(kind: str, ids: Texts, factors: Floats, bias: Floats) -> None:
-    sound = (np.abs(factors) < np.float32(_LARGEST)).all(axis=1) & (np.abs(bias) < np.float32(_LARGEST))
-    if not sound.all():
-        raise InputError(
-            f"The vector or bias of {kind} {str(ids[~sound][0])!r} has a value that is missing, infinite "
-            f"or above {_LARGEST:g}. That is so for {(~sound).sum():,} of {len(ids):,} {kind}s."
-        )

@@ -1,10 +1,9 @@
 """The audit of embeddings made elsewhere, with as much as the given data allows."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,18 @@ from faircf.audit.alignment import matched
 from faircf.audit.evaluation import measure
 from faircf.audit.leaks import Exposed, measure_leaks
 from faircf.audit.ledger import Ledger
+from faircf.audit.model_files import ModelFiles
 from faircf.audit.result import Audit
 from faircf.audit.subsets import part_of_split
-from faircf.audit.vectors import Source, Vectors, read_embeddings, read_vectors
+from faircf.audit.vectors import Vectors
 from faircf.data import DataOptions, Split, load_attributes, load_split
 from faircf.data.own_labels import open_users, read_users
 from faircf.data.pairs import number_ids
 from faircf.data.splitting import hidden_users
 from faircf.errors import InputError
 from faircf.recommender import Recommender
+
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def audit_embeddings(
@@ -42,8 +44,8 @@ def audit_embeddings(
     """Audit vectors made elsewhere, as far as the data allows, as `faircf audit --embeddings` does.
 
     Args:
-        embeddings: A Recommender, an npz with its names, or a file or DataFrame of user vectors by id.
-        item_embeddings: Such a table for the items.
+        embeddings: A Recommender, a file of arrays, or a file or DataFrame of user vectors by id.
+        item_embeddings: Such a file or table for the items.
         mu: The constant in every score, if the embeddings do not hold it.
         split: What the model was trained on: a Split, or a table of user, item, rating and part.
         seed: The seed of the folds and attackers.
@@ -51,7 +53,8 @@ def audit_embeddings(
         extra: Further metrics to measure.
         skip: Sources of leaks to leave out, as in `evaluate`.
         device: Where the lists are ranked: "cpu" or "cuda".
-        **data: The arguments of `load_data`. `users` alone is enough for the attacks on vectors.
+        **data: The other fields of `ModelFiles`, such as `user_key` and `user_ids`, and the arguments of
+            `load_data`. `users` alone is enough for the attacks on vectors.
 
     Returns:
         The figures. The `notes` in its details say what could not be measured.
@@ -59,12 +62,14 @@ def audit_embeddings(
     Raises:
         InputError: A table cannot be read, the ids or widths do not match, or a metric is unknown.
     """
+    files, data = ModelFiles.among(
+        {"embeddings": embeddings, "item_embeddings": item_embeddings, "mu": mu} | data
+    )
     options = DataOptions(**data)
     ledger = Ledger(seed=seed, full=not quick, extra=extra, skip=skip)
-    given = read_embeddings(embeddings, options, ledger)
-    users = given.users
-    items = given.items if item_embeddings is None else read_vectors(item_embeddings, "item", options, ledger)
-    ratings = _ratings(split, options)
+    given = files.read(options, ledger.note)
+    users, items = given.users, given.items
+    ratings = load_ratings(split, options)
     if ratings is None or items is None:
         lacking = (
             "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"
@@ -76,24 +81,13 @@ def audit_embeddings(
         )
         return ledger.close()
 
-    widths = users.factors.shape[1], items.factors.shape[1]
-    if widths[0] != widths[1]:
-        raise InputError(f"The user vectors have {widths[0]} dimensions, and the item vectors {widths[1]}.")
-    mu = given.mu if mu is None else mu
-    if mu is None:
-        ledger.note("Scores were read as user · item + biases. If the model adds a mean rating, pass --mu.")
-    elif not math.isfinite(mu):
-        raise InputError(f"mu must be a finite number, not {mu}.")
+    model = given.recommender(ratings, ledger.note)
     if split is None and options.split_by != "column" and options.test_ratings is None:
         ledger.note("Accuracy is on this command's own split. If the model trained on another, pass --split.")
-    scale = float(ratings.train.value.min()), float(ratings.train.value.max())
-    model = Recommender(
-        users.ids, items.ids, users.factors, items.factors, users.bias, items.bias, mu or 0, scale
-    )
     return measure(model, ratings, ledger, device)
 
 
-def _ratings(split: Source | Split | None, options: DataOptions) -> Split | None:
+def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | None:
     """The data, divided as `split` says. None where there is only a user table."""
     has_data = options.dataset is not None or options.ratings is not None
     if isinstance(split, Split):

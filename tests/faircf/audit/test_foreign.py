@@ -155,7 +155,7 @@ def test_a_bad_table_is_refused_with_its_cause(change, message, model, split):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"vectors": np.ones((2, 2))}, "no user_ids or user_factors, only vectors"),
+        ({"vectors": np.ones((2, 2))}, r"which user each row is.*keys are: vectors \(2, 2\)"),
         ({"user_ids": np.array(["a", None]), "user_factors": np.ones((2, 2))}, "pickle"),
         ({"user_ids": np.arange(3), "user_factors": np.ones((2, 2))}, "one vector and one bias"),
         ({"user_ids": np.arange(1), "user_factors": np.array([["a"]])}, "no numbers"),

@@ -1,0 +1,94 @@
+"""All that names someone's model: its files, and where in them the vectors, biases and ids are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from faircf.audit.readers.named import read_mu, read_named
+from faircf.audit.readers.side import Side
+from faircf.audit.readers.tables import read_vectors
+from faircf.audit.readers.tensors import Tensors, open_tensors
+from faircf.audit.vectors import Embeddings, Note, Vectors
+from faircf.data import DataOptions
+from faircf.data.settings import Source
+from faircf.errors import InputError
+from faircf.recommender import Recommender
+
+if TYPE_CHECKING:
+    Model: TypeAlias = Source | Recommender
+else:
+    # The command line is built from these annotations, and there a model is always a file.
+    Model = Path
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A model that was trained elsewhere."""
+
+    embeddings: Model | None = None
+    """User vectors, or the whole model: npz, npy, safetensors, a torch state dict, or a table by id."""
+    item_embeddings: Source | None = None
+    """The item vectors, if they are in a file of their own."""
+    mu: float | None = None
+    """The constant that the model adds to every score, if the embeddings do not hold it."""
+    user_key: str | None = None
+    """The array or column of user vectors, where its name does not say so."""
+    item_key: str | None = None
+    """The array or column of item vectors, where its name does not say so."""
+    user_bias: str | None = None
+    """The array or column of user biases, where its name does not say so, or an npy file of them."""
+    item_bias: str | None = None
+    """The same for item biases."""
+    user_ids: str | None = None
+    """The id of each row of user vectors: a text, CSV, JSON or npy file, or an array in the embeddings."""
+    item_ids: str | None = None
+    """The same for the rows of item vectors."""
+    first_id: int | None = None
+    """Where rows have no ids but their numbers: the first row's id, usually 0 or 1."""
+
+    @classmethod
+    def among(cls, flags: Mapping[str, Any]) -> tuple["ModelFiles", dict[str, Any]]:
+        """The model that these flags name, and the other flags."""
+        ours = {field.name for field in fields(cls)}
+        others = {name: value for name, value in flags.items() if name not in ours}
+        return cls(**{name: value for name, value in flags.items() if name in ours}), others
+
+    def read(self, options: DataOptions, note: Note) -> Embeddings:
+        """Read and check the vectors. Nothing is unpickled.
+
+        Args:
+            options: The data's settings, whose encoding, decimal mark and column names hold for tables.
+            note: Gets a sentence on each thing that was guessed or left unread.
+
+        Raises:
+            InputError: A file cannot be read, or it is unclear which array is meant.
+        """
+        model = self.embeddings
+        if model is None:
+            raise InputError("Name the model with --embeddings FILE.")
+        user = Side("user", self.user_key, self.user_bias, self.user_ids, self.first_id, options, note)
+        item = Side("item", self.item_key, self.item_bias, self.item_ids, self.first_id, options, note)
+        items, mu = None, None
+        if isinstance(model, Recommender):
+            users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)
+            items = Vectors.checked("item", model.item_ids, model.item_factors, model.item_bias)
+            mu = model.mu
+        else:
+            stored = open_tensors(model)
+            users = _read(model, stored, user)
+            if stored is not None:
+                mu = read_mu(stored)
+                if self.item_embeddings is None:
+                    items = read_named(stored, item, beside=True)
+        if self.item_embeddings is not None:
+            items = _read(self.item_embeddings, open_tensors(self.item_embeddings), item)
+        if items is None and item.named:
+            raise InputError("The flags for items need item vectors. Pass --item-embeddings FILE.")
+        return Embeddings(users, items, mu if self.mu is None else self.mu)
+
+
+def _read(source: Source, stored: Tensors | None, side: Side) -> Vectors:
+    vectors = read_vectors(source, side) if stored is None else read_named(stored, side)
+    assert vectors is not None
+    return vectors

@@ -1,0 +1,1 @@
+"""Readers of models as people save them. `ModelFiles` is the way to them."""
