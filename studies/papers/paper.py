@@ -1,33 +1,15 @@
 """A paper's paper.toml, which holds the titles, columns and notes of its tables and figures."""
 
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
-import pandas as pd
 from jinja2 import StrictUndefined, Template
-from matplotlib.figure import Figure
 
 from faircf.errors import InputError
-from faircf.plots.figures import plain, png
 from studies.domains.options import names_in
 from studies.papers.tables import Line, Table, View
-
-Drawing = Callable[[Figure, pd.DataFrame], None]
-
-
-class Plot(NamedTuple):
-    title: str
-    points: pd.DataFrame
-    draw: Drawing
-    notes: Sequence[str] = ()
-
-    def png(self) -> bytes:
-        figure = Figure(layout="constrained")
-        figure.suptitle(plain(self.title), wrap=True)
-        self.draw(figure, self.points)
-        return png(figure)
 
 
 class Paper(dict[str, Any]):

@@ -9,11 +9,12 @@ import pandas as pd
 
 from faircf.audit.names import CUTOFFS
 from faircf.plots.panels import Point, draw_panels
+from faircf.plots.plot import Plot
+from faircf.seeds import spread
 from studies.domains.ratings.published import TABLE_NUMBERS
 from studies.papers.faircf.plan import PAPER, Row, table_rows
-from studies.papers.faircf.tables import dataset_title, spread
+from studies.papers.faircf.tables import dataset_title
 from studies.papers.measuring import Measured
-from studies.papers.paper import Plot
 
 
 def plot(number: str, rows: Sequence[Row], found: Mapping[Row, Measured], rounds: int | None) -> Plot:

@@ -18,15 +18,10 @@ from studies.engine.sampling import Observation, suggest
 from studies.engine.space import Space
 from studies.papers.faircf import trial
 from studies.papers.faircf.options import Protocol
-from studies.papers.faircf.plan import Row, methods_of
+from studies.papers.faircf.plan import PAPER, Row, methods_of
 from studies.papers.measuring import Plan, Setting
 
-_RMSE_ALLOWANCE = 0.02
-# A handful of trials cannot cover the range of a study, so they get the part that is of use on validation.
-_RANGES = {"beta": "0.05:0.5", "gamma": "0.1:5", "d1_steps": "5:12", "d2_steps": "2:5"}
-# With few users the discriminator learns them by heart, and the same weights over-correct.
-_FEW_USERS, _RANGES_FOR_FEW = 3000, _RANGES | {"beta": "0.01:0.2", "d1_steps": "3:10"}
-_PARITY_METHODS = ("nips-non", "nips-pop")
+_SEARCH = PAPER["search"]
 
 
 def study_plan(rows: Sequence[Row], split: Split, folder: Path, protocol: Protocol, run: RunOptions) -> Plan:
@@ -77,7 +72,8 @@ def study_plan(rows: Sequence[Row], split: Split, folder: Path, protocol: Protoc
 
 def space(method: str, attributes: Sequence[str], n_users: int) -> Space:
     """The method's defaults, and then its ranges."""
-    ranges = {} if method in _PARITY_METHODS else _RANGES_FOR_FEW if n_users < _FEW_USERS else _RANGES
+    usual = _SEARCH["ranges_for_few_users" if n_users < _SEARCH["few_users"] else "ranges"]
+    ranges = {} if method in _SEARCH["parity_methods"] else usual
     flat = {flat_name(knob, name, attributes): text for name in attributes for knob, text in ranges.items()}
     within = Space.within(methods.knobs(method, attributes), flat)
     return replace(within, starts=[methods.settle(method, attributes, {})])
@@ -89,9 +85,9 @@ def choose(trials: Sequence[Record], base: Record) -> Record:
     If none is within it, the most accurate. If all failed, the first.
     """
     complete = [trial for trial in trials if trial.state == COMPLETE]
-    limit = (1 + _RMSE_ALLOWANCE) * base.metrics["rmse"]
+    limit = (1 + _SEARCH["rmse_allowance"]) * base.metrics["rmse"]
     if accurate := [trial for trial in complete if trial.metrics["rmse"] <= limit]:
-        aim = "fairness_at_all" if accurate[0].method in _PARITY_METHODS else "auc"
+        aim = "fairness_at_all" if accurate[0].method in _SEARCH["parity_methods"] else "auc"
         return min(accurate, key=lambda trial: trial.metrics[aim])
     return min(complete, key=lambda trial: trial.metrics["rmse"], default=trials[0])
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from statistics import fmean, stdev
+from statistics import fmean
 
 from faircf.data import Split, describe
+from faircf.seeds import spread
 from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, TABLES
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import GENDER, PAPER, Row, table_rows
@@ -14,10 +15,6 @@ from studies.papers.tables import Cells, Line, Table, beside
 
 def dataset_title(dataset: str, caveat: str) -> str:
     return DATASET_NAMES[dataset] + (f" ({caveat})" if caveat else "")
-
-
-def spread(values: Sequence[float]) -> Cells:
-    return {"mean": fmean(values), "sd": stdev(values) if len(values) > 1 else None}
 
 
 def statistics(splits: Mapping[str, Split]) -> Table:

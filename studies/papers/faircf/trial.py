@@ -1,25 +1,20 @@
 """The trial functions: one for a row of a table, and one that watches a base overfit."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
 
-from faircf.audit import evaluate
 from faircf.audit.names import CUTOFFS
 from faircf.bases import TrainedBase, fit_base
-from faircf.bases.overfitting import overfit
 from faircf.data import Split
-from faircf.recommender import Recommender
+from faircf.overfitting import audit_by_epoch
 from studies.core.files import cached, replacing
 from studies.domains.ratings import trial as ratings
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome
 from studies.papers.faircf.plan import PAPER, Group, Row, table_rows
-
-_FIGURE_4_EPOCHS, _WATCHED_EVERY = 40, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +63,9 @@ def run_row(shared: Shared, job: Job) -> Outcome:
 
 
 def watch_base(shared: Shared, job: Job) -> Outcome:
-    """Figure 4. The first epoch is audited too, since a base has learnt most of what it will by the fifth."""
-    split, model, epochs = shared.split, shared.model, shared.model.rounds or _FIGURE_4_EPOCHS
-    watched, curves = list(PAPER["figures"]["4"]["measures"]), defaultdict(list)
-    last: dict[str, float] = {}
-
-    def watch(epoch: int, served: Recommender) -> None:
-        if epoch in (1, epochs) or epoch % _WATCHED_EVERY == 0:
-            last.update(evaluate(served, split, seed=job.seed, extra=watched, device=model.device).metrics)
-            for name in watched:
-                curves[f"{name}_by_epoch"].append((epoch, last[name]))
-
-    overfit(split.for_training(), model.base, epochs, watch, seed=job.seed, device=model.device)
-    return Outcome(last, dict(curves))
+    """Figure 4."""
+    model, figure = shared.model, PAPER["figures"]["4"]
+    epochs, watched = model.rounds or figure["epochs"], list(figure["measures"])
+    audits = audit_by_epoch(shared.split, model.base, epochs, watched, seed=job.seed, device=model.device)
+    curves = {f"{name}_by_epoch": [(epoch, audits[epoch][name]) for epoch in audits] for name in watched}
+    return Outcome(audits[epochs], curves)

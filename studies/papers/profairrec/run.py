@@ -6,6 +6,7 @@ from pathlib import Path
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, ranked_providers
+from faircf.plots.plot import Plot
 from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
 from studies.core.naming import slug
 from studies.core.records import study_folder
@@ -14,7 +15,6 @@ from studies.domains.news.options import TrainingOptions
 from studies.domains.news.problem import default_name
 from studies.engine.options import RunOptions
 from studies.papers.measuring import Measured, measure
-from studies.papers.paper import Plot
 from studies.papers.profairrec import plots, tables
 from studies.papers.profairrec.options import PAPER, Parts
 from studies.papers.profairrec.plan import AUC_LOSS, ROWS, SWEPT, Row, plans

@@ -1,14 +1,11 @@
 """What the cells of the slides' tables hold."""
 
-import math
 from collections.abc import Mapping
-from statistics import fmean, stdev
-
-from scipy import stats
 
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import counts, knowledge_note
 from faircf.news.models.backbones import BACKBONES
+from faircf.seeds import estimate
 from studies.papers.measuring import Measured
 from studies.papers.profairrec.options import PAPER
 from studies.papers.profairrec.plan import ROWS, Row
@@ -18,22 +15,14 @@ _ACCURACY = ("test_click_auc", "test_mrr", "test_ndcg_at_10", "test_catalogue_re
 _EXPOSURE = tuple(f"test_{name}_at_{k}" for name in ("er", "rnd") for k in (10, 30, 50))
 
 
-def estimate(measured: Measured, metric: str) -> tuple[float | None, float | None]:
-    """The mean, and half its 95 % interval: the users' bootstrap added to Student's for the seeds."""
-    values, errors = measured.values(metric), measured.values(f"{metric}_se")
-    margins = [1.96 * fmean(errors)] if errors else []
-    if (count := len(values)) > 1:
-        margins.append(stats.t.ppf(0.975, count - 1) * stdev(values) / math.sqrt(count))
-    return fmean(values) if values else None, math.hypot(*margins) if margins else None
-
-
 def performance(part: str, found: Mapping[Row, Measured], split: NewsSplit, data: str) -> Table:
     published, lines, notes = PAPER["published"]["models"], [], []
     for row in ROWS[part]:
         measured, label = found[row], row.label
         cells = {"model": label, **row._asdict(), **measured.records[0].params, "seeds": len(measured.seeds)}
         for metric in (*_ACCURACY, *_EXPOSURE, "provider_attacker_auc"):
-            cells[metric], cells[f"{metric}_margin"] = estimate(measured, metric)
+            values, errors = measured.values(metric), measured.values(f"{metric}_se")
+            cells[metric], cells[f"{metric}_margin"] = estimate(values, errors)
         theirs = [] if part == "ablation" else published["rows"].get(f"{row.backbone} {row.method}", [])
         cells |= beside(dict(zip(published["metrics"], theirs, strict=False)))
         if BACKBONES[row.backbone].uses_entities and (note := knowledge_note(split)):

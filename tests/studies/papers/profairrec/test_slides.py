@@ -9,9 +9,7 @@ import pytest
 from studies import load_study
 from studies.cli import run
 from studies.core.records import COMPLETE, FAIL, Record
-from studies.papers.measuring import Measured
 from studies.papers.profairrec import plan
-from studies.papers.profairrec.tables import estimate
 from tests.news_cases import write_own
 
 
@@ -31,13 +29,6 @@ def test_the_choice_is_the_fairest_within_the_loss_and_accuracy_breaks_a_tie():
     tried = [record(click_auc=auc, rnd_at_10=rnd, rnd_at_10_se=0.01) for auc, rnd in points]
     assert plan.choose([record(FAIL), *tried], plain) is tried[1]
     assert plan.choose(tried, record(click_auc=0.9)) is tried[0]
-
-
-def test_an_interval_adds_users_and_seeds():
-    seeds = [record(mrr=value, mrr_se=0.01) for value in (0.3, 0.4, 0.5)]
-    assert estimate(Measured(None, seeds[:1]), "mrr") == pytest.approx((0.3, 0.0196))
-    by_hand = (0.0196**2 + (4.3027 * 0.1 / 3**0.5) ** 2) ** 0.5
-    assert estimate(Measured(None, [*seeds, record(FAIL)]), "mrr") == pytest.approx((0.4, by_hand), abs=1e-4)
 
 
 def test_the_data_part_trains_nothing(tmp_path, capsys):
