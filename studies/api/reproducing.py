@@ -4,13 +4,13 @@ from typing import Any
 
 from faircf.errors import InputError
 from faircf.news.data.options import NewsDataOptions
+from faircf.news.options import TrainingOptions
 from studies.domains.flags import flat, grouped
-from studies.domains.news.options import TrainingOptions
-from studies.engine.options import RunOptions
+from studies.engine.options import Running, RunOptions
 from studies.papers.faircf.options import Protocol, Wanted
 from studies.papers.faircf.run import reproduce_paper
 from studies.papers.profairrec.options import Parts
-from studies.papers.reproduction import Reproduction, Running
+from studies.papers.reproduction import Reproduction
 
 
 def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:

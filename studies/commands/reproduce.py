@@ -3,15 +3,16 @@
 from typing import Annotated, Literal
 
 from faircf.news.data.options import NewsDataOptions
+from faircf.news.options import TrainingOptions
 from studies.api.reproducing import reproduce
 from studies.commands.common import Json, command_app, command_line, flags, on_stderr, print_json, print_lines
 from studies.core import text
 from studies.core.errors import StudyError
 from studies.domains.flags import flat
-from studies.domains.news.options import TrainingOptions
+from studies.engine.options import Running
 from studies.papers.faircf.options import Protocol, Wanted
 from studies.papers.profairrec.options import Parts
-from studies.papers.reproduction import Reproduction, Running
+from studies.papers.reproduction import Reproduction
 
 app, news_app = command_app(name="reproduce"), command_app(name="reproduce")
 

@@ -35,11 +35,6 @@ def names_in(text: str | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))
 
 
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**31:
-        raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {seed}.")
-
-
 def with_set(flagged: Mapping[str, str], settings: Sequence[str], own_flags: Sequence[str]) -> dict[str, str]:
     """The ranges from the knobs' own flags, and those from --set."""
     given = dict(flagged)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from faircf.checks import check_at_least
 from faircf.errors import InputError
 from tracking.urls import without_passwords
 
@@ -24,7 +25,19 @@ class StoreOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(StoreOptions):
+class Running(StoreOptions):
+    """Where trials run, however they are chosen."""
+
+    jobs: int | None = None
+    """Trials at a time. By default, what the cores and memory allow, or the cluster's workers."""
+    scheduler: str | None = field(default=None, repr=False)
+    """The address of a Dask scheduler whose workers run the trials."""
+    storage: str | None = field(default=None, repr=False)
+    """A database URL for Optuna's copy of the study, instead of optuna.db."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Running):
     trials: int | None = None
     """The total wanted, references aside: 30 by default, or as many as fit if --timeout is given."""
     timeout: str | float | None = None
@@ -33,18 +46,9 @@ class RunOptions(StoreOptions):
     """How many leading points to train again with new seeds and audit in full at the end; 0 for none."""
     confirm_seeds: int = 2
     """The new seeds for each confirmed point."""
-    jobs: int | None = None
-    """Trials at a time. By default, what the cores and memory allow, or the cluster's workers."""
-    scheduler: str | None = field(default=None, repr=False)
-    """The address of a Dask scheduler whose workers run the trials."""
-    storage: str | None = field(default=None, repr=False)
-    """A database URL for Optuna's copy of the study, instead of optuna.db."""
 
     def __post_init__(self) -> None:
-        for name, least in (("trials", 0), ("confirm", 0), ("confirm_seeds", 1), ("jobs", 1)):
-            value = getattr(self, name)
-            if value is not None and value < least:
-                raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
+        check_at_least(self, trials=0, confirm=0, confirm_seeds=1, jobs=1)
         if self.storage and not re.match(r"(sqlite|postgres(ql)?|mysql)(\+\w+)?://", self.storage):
             raise InputError(
                 "--storage must be a database URL such as postgresql://USER@HOST/NAME, "

@@ -1,7 +1,7 @@
-"""Where a reproduction runs, what it yields, and the files that hold that."""
+"""What a reproduction yields, and the files that hold that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,9 @@ import pandas as pd
 from faircf.data import write_csv
 from faircf.plots.plot import Plot
 from studies.core.files import write_file
-from studies.engine.options import StoreOptions
 from studies.papers.measuring import Measured
 from studies.papers.paper import Paper
 from studies.papers.tables import Table
-
-
-@dataclass(frozen=True, kw_only=True)
-class Running(StoreOptions):
-    jobs: int | None = None
-    """Trials at a time. By default, what the cores and memory allow, or the cluster's workers."""
-    scheduler: str | None = field(default=None, repr=False)
-    """The address of a Dask scheduler whose workers run the trials."""
-    storage: str | None = field(default=None, repr=False)
-    """A database URL for Optuna's copy of the studies, instead of optuna.db."""
 
 
 @dataclass(frozen=True, repr=False)

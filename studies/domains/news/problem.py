@@ -1,34 +1,31 @@
 """From a user's settings to the problem that the engine solves. All is checked here, before any training."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from faircf.errors import InputError
 from faircf.knobs import declared_knobs
 from faircf.news.audit.names import check_metric, direction
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note
-from faircf.news.models.backbones import FAIR_BACKBONES, check_backbone
-from faircf.news.profairrec import PAPER_SETTING, ProFairRec
-from faircf.news.rerank import RERANKERS
+from faircf.news.methods import METHODS, PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory
+from faircf.news.models.backbones import check_backbone
+from faircf.news.options import TrainingOptions
+from faircf.news.profairrec import PAPER_SETTING
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS
-from studies.domains.news.options import WEIGHTS, MethodOptions, TrainingOptions
-from studies.domains.news.trial import PLAIN, PROFAIRREC, RANDOM, prepare, run_trial
+from studies.domains.news.options import WEIGHTS, MethodOptions
+from studies.domains.news.trial import prepare, run_trial
 from studies.domains.options import SearchOptions, names_in
 from studies.domains.problem import as_search, base_device, check_knobs, on_data
 from studies.engine.problem import Problem
 from studies.engine.space import Space
 
-METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}
 _FIGURES = ("click_auc", "mrr", "ndcg_at_10", "er_at_10", "rnd_at_10", "provider_attacker_auc")
 _COLUMNS = ["backbone", *WEIGHTS, *_FIGURES, "test_click_auc", "test_er_at_10", "test_rnd_at_10"]
 _OBJECTIVES = ("click_auc", "rnd_at_10")
-_BYTES_FOR_A_CANDIDATE = 9  # in the pools of a re-ranker that sees the whole catalogue
 
 
 def study_problem(
@@ -42,7 +39,7 @@ def study_problem(
 ) -> Problem:
     """The search of `faircf news`."""
     backbone, ranges = chosen.backbone.strip().lower(), chosen.ranges
-    spaces = spaces_of(_methods(chosen.method, backbone), ranges)
+    spaces = spaces_of(check_methods(names_in(chosen.method.lower()), backbone), ranges)
     objectives = names_in((search.objectives or "").lower()) or _OBJECTIVES
     for bound in search.constraints:
         check_metric(bound.metric)
@@ -71,13 +68,11 @@ def backbone_problem(
         objectives={name: direction(name) for name in _OBJECTIVES},
         methods=list(spaces),
         references=[PLAIN, RANDOM],
-        settings={"backbone": backbone, **_settings(training)},
+        settings={"backbone": backbone, **training.settings},
         labels={"backbone": backbone},
         columns=_COLUMNS,
         knobs=list(dict.fromkeys(knob for space in spaces.values() for knob in space.free)),
     )
-    whole = any(getattr(METHODS[method], "whole_catalogue", False) for method in spaces)
-    candidates = whole * min(training.exposure_users, about["users"]) * about["items"]
     device = base_device(training.device, cluster)
     problem = Problem(
         manifest,
@@ -85,7 +80,7 @@ def backbone_problem(
         run_trial,
         spaces,
         training.seed,
-        worker_bytes=2**30 + 2**24 * training.sizes.dim + _BYTES_FOR_A_CANDIDATE * candidates,
+        worker_bytes=estimate_memory(split, list(spaces), training),
         domain=NEWS,
     )
     return on_data(problem, about, training.device)
@@ -96,8 +91,8 @@ def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Sp
     for method in methods:
         starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
         spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
-        build: Callable[..., object] = METHODS[method]
-        build(**{name: knob.high for name, knob in spaces[method].knobs.items()})  # refuses a range too wide
+        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
+        METHODS[method](**highest)  # refuses a range too wide
     check_knobs(spaces, ranges)
     return spaces
 
@@ -110,21 +105,5 @@ def default_name(stem: str, data: NewsDataOptions, training: TrainingOptions, mo
         "word_vectors": data.word_vectors and data.word_vectors.replace("\\", "/").split("/")[-1],
         "split_seed": data.split_seed,
     }
-    unusual = changed(_settings(training), _settings(TrainingOptions())) | dict(more)
+    unusual = changed(training.settings, TrainingOptions().settings) | dict(more)
     return with_hash(stem, unusual | {name: value for name, value in read.items() if value})
-
-
-def _settings(training: TrainingOptions) -> dict[str, Any]:
-    protocol = ("protected_share", "exposure_users", "eval_impressions", "seed")
-    return asdict(training.sizes) | {name: getattr(training, name) for name in protocol}
-
-
-def _methods(text: str, backbone: str) -> list[str]:
-    if (methods := names_in(text.lower())) == ["all"]:
-        return [name for name in METHODS if name != PROFAIRREC or backbone in FAIR_BACKBONES]
-    if unknown := [name for name in methods or [""] if name not in METHODS]:
-        raise InputError(
-            f"Unknown method {unknown[0]!r}. Use {', '.join(METHODS)} or all. "
-            "The plain backbone and random ranking are in every study."
-        )
-    return methods

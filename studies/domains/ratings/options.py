@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faircf.checks import check_at_least, check_seed
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.core.naming import flag_of
 from studies.domains.flags import Flags
-from studies.domains.options import STUDY_GROUPS, check_seed, names_in, with_set
+from studies.domains.options import STUDY_GROUPS, names_in, with_set
 
 USUAL_METHOD = "faircf"
 NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")
@@ -48,8 +49,7 @@ class ModelOptions:
         if not self.methods:
             raise InputError("--method is empty. Name one, such as faircf.")
         check_seed(self.seed)
-        if self.rounds is not None and self.rounds < 1:
-            raise InputError(f"--rounds must be at least 1, not {self.rounds}.")
+        check_at_least(self, rounds=1)
 
     @property
     def methods(self) -> list[str]:

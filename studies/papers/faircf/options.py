@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faircf.checks import check_at_least
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
@@ -33,9 +34,7 @@ class Protocol:
     """cpu or cuda, for training and top-K lists."""
 
     def __post_init__(self) -> None:
-        for name, least in (("trials", 1), ("seeds", 1), ("rounds", 1), ("seed", 0), ("split_seed", 0)):
-            if (value := getattr(self, name)) is not None and value < least:
-                raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
+        check_at_least(self, trials=1, seeds=1, rounds=1, seed=0, split_seed=0)
         if self.recipe not in ("tuned", "paper"):
             raise InputError(f"Unknown recipe {self.recipe!r}. Use tuned or paper.")
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, ranked_providers
+from faircf.news.options import TrainingOptions
 from faircf.plots.plot import Plot
 from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
 from studies.core.naming import slug
 from studies.core.records import study_folder
 from studies.core.text import with_caveat
-from studies.domains.news.options import TrainingOptions
 from studies.domains.news.problem import default_name
 from studies.engine.options import RunOptions
 from studies.papers.measuring import Measured, measure

@@ -1,0 +1,15 @@
+"""Checks that the dataclasses of settings share. A message names the field as its flag."""
+
+from faircf.errors import InputError
+
+
+def check_at_least(settings: object, **least: int) -> None:
+    """A field that is None passes."""
+    for name, bound in least.items():
+        if (value := getattr(settings, name)) is not None and value < bound:
+            raise InputError(f"--{name.replace('_', '-')} must be at least {bound}, not {value}.")
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {seed}.")

@@ -1,0 +1,107 @@
+"""The news methods by name, and from one's setting to what would be served."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faircf.arrays import Floats
+from faircf.errors import InputError
+from faircf.news.data.split import NewsSplit
+from faircf.news.models.backbones import FAIR_BACKBONES
+from faircf.news.options import TrainingOptions
+from faircf.news.profairrec import ProFairRec
+from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
+from faircf.news.rerank import RERANKERS, Reranker
+from faircf.news.training import fit
+from faircf.recommender import Recommender
+from faircf.training.curves import Curves
+
+PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
+METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}  # the other three are references
+_BYTES_FOR_A_CANDIDATE = 9  # in the pools of a re-ranker that sees the whole catalogue
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """What a method yields."""
+
+    ranker: Ranker
+    reranker: Reranker | None = None
+    curves: Curves = field(default_factory=dict)
+
+    def recommender(self) -> Recommender | None:
+        """The vectors that the lists follow from, if there are such. A re-ranker has none."""
+        if isinstance(self.ranker, ModelRanker) and not self.reranker:
+            return self.ranker.recommender()
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class PlainBackbone:
+    """A backbone with no fairness, trained from the seed of `training`. Every method starts here."""
+
+    split: NewsSplit
+    name: str
+    training: TrainingOptions
+    weights: Mapping[str, Floats]
+    _rankers: dict[int, ModelRanker] = field(default_factory=dict)
+
+    @classmethod
+    def train(cls, split: NewsSplit, name: str, training: TrainingOptions, device: str) -> "PlainBackbone":
+        """It is trained on `device`, and later used on that of `training`."""
+        trained = fit(split, name, None, training.sizes, seed=training.seed, device=device)
+        return cls(split, name, training, trained.ranker.weights())
+
+    @classmethod
+    def load(cls, split: NewsSplit, name: str, training: TrainingOptions, path: Path) -> "PlainBackbone":
+        with np.load(path) as stored:
+            return cls(split, name, training, dict(stored))
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, allow_pickle=False, **self.weights)
+
+    def ranker(self, seed: int) -> ModelRanker:
+        """The last seed's is kept, so that it is trained once for all the re-rankers."""
+        if seed not in self._rankers:
+            self._rankers.clear()
+            model, sizes, device = (self.split, self.name), self.training.sizes, self.training.device
+            if seed == self.training.seed:
+                self._rankers[seed] = ModelRanker.restore(*model, sizes, self.weights, device)
+            else:
+                self._rankers[seed] = fit(*model, None, sizes, seed=seed, device=device).ranker
+        return self._rankers[seed]
+
+
+def fit_method(plain: PlainBackbone, method: str, params: Mapping[str, Any], seed: int) -> Ranking:
+    """Train ProFairRec on the same backbone, re-rank the plain one, or rank as a reference does."""
+    split, training = plain.split, plain.training
+    if method == PROFAIRREC:
+        fair = fit(split, plain.name, ProFairRec(**params), training.sizes, seed=seed, device=training.device)
+        return Ranking(fair.ranker, curves=fair.curves)
+    if method in (RANDOM, POPULAR):
+        return Ranking(RandomRanker(split, seed) if method == RANDOM else PopularRanker(split))
+    return Ranking(plain.ranker(seed), None if method == PLAIN else RERANKERS[method](**params))
+
+
+def check_methods(names: Sequence[str], backbone: str) -> list[str]:
+    """The methods, with `all` as those that the backbone can take."""
+    if list(names) == ["all"]:
+        return [name for name in METHODS if name != PROFAIRREC or backbone in FAIR_BACKBONES]
+    if unknown := [name for name in names or [""] if name not in METHODS]:
+        raise InputError(
+            f"Unknown method {unknown[0]!r}. Use {', '.join(METHODS)} or all. "
+            "The plain backbone and random ranking are in every study."
+        )
+    return list(names)
+
+
+def estimate_memory(split: NewsSplit, methods: Sequence[str], training: TrainingOptions) -> int:
+    """About the most bytes that it takes to train and audit any of these methods."""
+    candidates = 0
+    if any(getattr(METHODS[method], "whole_catalogue", False) for method in methods):
+        candidates = min(training.exposure_users, len(split.behaviour.user_ids)) * len(split.catalogue)
+    return 2**30 + 2**24 * training.sizes.dim + _BYTES_FOR_A_CANDIDATE * candidates
