@@ -13,8 +13,8 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from faircf.errors import DivergedError, InputError
+from faircf.version import package_version
 from studies.core.errors import StudyError
-from studies.core.version import package_version
 from tracking.urls import StoreError, without_passwords
 
 # name -> what it does. The command is the `app` in studies/commands/NAME.py.

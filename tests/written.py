@@ -4,10 +4,11 @@ from dataclasses import asdict
 
 import numpy as np
 
+from faircf.files import write_file
 from faircf.training.version import TRAINING_VERSION
 from studies import load_study
 from studies.core import records as stored
-from studies.core.files import to_json, write_file
+from studies.core.files import to_json
 from studies.core.records import Manifest, Record
 
 RATINGS = {"rmse": "minimize", "auc": "minimize", "fairness_at_50": "minimize"}

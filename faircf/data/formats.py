@@ -20,6 +20,7 @@ from faircf.data.sources import DAMAGED
 from faircf.data.table import Table
 from faircf.data.workbook import cell_text, read_workbook
 from faircf.errors import InputError
+from faircf.files import replacing
 
 _USUAL = (*columns.USER, *columns.ITEM, *columns.RATING, *columns.ID, *columns.PART)
 _NOT_READ = {
@@ -163,12 +164,8 @@ def write_csv(frame: pd.DataFrame, target: str | Path | IO[str]) -> None:
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         write(path)
         return
-    draft = path.with_name(path.name + ".part")
-    try:
-        write(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        write(draft, compression=None)
 
 
 def _as_text(cell: object) -> object:

@@ -13,6 +13,7 @@ from faircf.arrays import Ints, Texts
 from faircf.data.splitting import PARTS
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 from faircf.errors import InputError
+from faircf.files import write_file
 
 FORMAT = 1
 _BLOCK = 1_000_000
@@ -58,9 +59,7 @@ def save_split(split: Split, folder: str | Path) -> None:
         "unprotected": {attribute.name: attribute.groups for attribute in split.unprotected},
         "record": dict(split.record),
     }
-    draft = folder / "split.json.part"
-    draft.write_text(json.dumps(about, indent=1), encoding="utf-8")
-    draft.replace(folder / "split.json")
+    write_file(folder / "split.json", json.dumps(about, indent=1).encode())
 
 
 def load_split(folder: str | Path) -> Split:

@@ -5,13 +5,14 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from faircf.errors import InputError
+from faircf.files import write_file
 from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
 from studies.choosing.request import Bound, Request, Rule, deciding, floors
 from studies.core.errors import StudyError
-from studies.core.files import read_json, to_json, write_file
+from studies.core.files import read_json, to_json
 from studies.core.records import COMPLETE
 from studies.core.study import Study
 from studies.core.text import listed

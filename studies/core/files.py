@@ -1,52 +1,13 @@
-"""Writing files that are whole or absent, however the process ends."""
+"""The JSON files of a results folder, each of which states its format."""
 
 import json
-import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from faircf.errors import InputError
 
 FORMAT_VERSION = 1
-DRAFT = ".draft-"  # starts the name of whatever is of no use once its process has ended
-T = TypeVar("T")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft to write, as a file or a folder of files. It becomes `path` if the block succeeds."""
-    draft = path.with_name(DRAFT + path.name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _remove(draft)
-    try:
-        yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
-            with file.open("r+b") as opened:
-                os.fsync(opened.fileno())
-        draft.replace(path)
-    finally:
-        _remove(draft)
-
-
-def remove_drafts(folder: Path) -> None:
-    """Clear away what a killed process left. The caller holds the folder's lock."""
-    for draft in [*folder.glob(f"{DRAFT}*"), *folder.glob(f"*/{DRAFT}*")]:
-        _remove(draft)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
-
-
-def write_folder(path: Path, files: Mapping[str, bytes]) -> None:
-    with replacing(path) as draft:
-        draft.mkdir()
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
 
 
 def to_json(values: Mapping[str, Any], indent: int | None = 1) -> bytes:
@@ -63,18 +24,3 @@ def read_json(path: Path) -> dict[str, Any]:
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}. Upgrade faircf to open it.")
     return values
-
-
-def cached(path: Path, load: Callable[[Path], T]) -> T | None:
-    """What a cache file holds, or None if it is absent or damaged, so that the caller makes it again."""
-    try:
-        return load(path)
-    except Exception:  # zipfile, zlib, NumPy and json each have errors of their own for a damaged file
-        return None
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

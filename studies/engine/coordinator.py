@@ -8,13 +8,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from faircf.errors import InputError
+from faircf.files import write_file, write_folder
 from faircf.threads import limit_threads, threads_each
+from faircf.version import code_version
 from studies.core import records as stored
 from studies.core.errors import StudyError
-from studies.core.files import to_json, write_file, write_folder
+from studies.core.files import to_json
 from studies.core.records import COMPLETE, FAIL, Record
 from studies.core.study import Study, read_study
-from studies.core.version import code_version
 from studies.engine.execution import Pool, Result
 from studies.engine.folder import open_study
 from studies.engine.front_plot import front_plot

@@ -13,8 +13,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from faircf.errors import InputError
+from faircf.files import remove_drafts, write_file
 from studies.core import records as stored
-from studies.core.files import remove_drafts, to_json, write_file
+from studies.core.files import to_json
 from studies.core.records import CACHE, MANIFEST, RECORD, Manifest, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem

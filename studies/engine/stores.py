@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 
-from studies.core.files import to_json, write_file
+from faircf.files import write_file
+from studies.core.files import to_json
 from studies.core.records import RUNS, study_folder
 from studies.core.study import Study
 from studies.engine.mlflow_runs import MlflowRuns

@@ -18,8 +18,8 @@ import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from faircf.data.limits import machine_memory
+from faircf.files import DRAFT
 from faircf.threads import cores, threads_each
-from studies.core.files import DRAFT
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share

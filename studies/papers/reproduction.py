@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from faircf.data import write_csv
+from faircf.files import write_file
 from faircf.plots.plot import Plot
-from studies.core.files import write_file
 from studies.papers.measuring import Measured
 from studies.papers.paper import Paper
 from studies.papers.tables import Table

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+from faircf.files import write_file
 from studies.choosing.choice import CHOICE
-from studies.core.files import write_file
 from studies.core.study import Study
 from studies.report.showing import REPORT, show
 from tracking.store import Store

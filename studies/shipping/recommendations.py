@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from faircf.errors import InputError
+from faircf.files import replacing
 from faircf.serving.histories import History
 from faircf.serving.lists import coverage, lists_for
 from faircf.serving.tables import as_frame, write_answers
 from studies.choosing.choice import Choice, unchosen
-from studies.core.files import replacing
 from studies.core.templates import sentences
 from studies.shipping import shipping_of
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.errors import InputError
+from faircf.files import write_file
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served
-from studies.core.files import write_file
 from studies.core.templates import render
 from studies.shipping import shipping_of
 from tracking import registry

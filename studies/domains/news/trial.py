@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from faircf.files import cached, replacing
 from faircf.news.audit.evaluation import evaluate
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import PLAIN, PlainBackbone, fit_method
@@ -12,7 +13,7 @@ from faircf.news.options import TrainingOptions
 from faircf.news.rankers import PopularRanker
 from faircf.news.serving import save_clicks
 from faircf.plots.curves import curves_png
-from studies.core.files import cached, replacing, to_json
+from studies.core.files import to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS
 from studies.domains.news.served import CLICKS
 from studies.engine.problem import Job, Outcome

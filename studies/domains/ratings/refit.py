@@ -13,9 +13,9 @@ from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
 from faircf.data.new_labels import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
+from faircf.files import cached
 from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin
-from studies.core.files import cached
 from studies.core.study import Study
 from studies.domains.flags import flat
 from studies.domains.ratings.options import ModelOptions

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from faircf.data import Split, load_split
+from faircf.files import cached, write_file
 from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn
 from studies.core.domain import Figures, Served
-from studies.core.files import cached, read_json, to_json, write_file
+from studies.core.files import read_json, to_json
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
 
 LIMITS = (

@@ -13,11 +13,12 @@ from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, save_split
 from faircf.data.types import TrainingData
+from faircf.files import cached, replacing, write_file
 from faircf.methods.holding import holding_weight
 from faircf.plots.curves import curves_png
 from faircf.plots.leaks import attackers_png, users_png
 from faircf.recommender import Recommender
-from studies.core.files import cached, read_json, replacing, to_json, write_file
+from studies.core.files import read_json, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome

@@ -9,8 +9,8 @@ from filelock import FileLock
 from faircf.audit.names import CUTOFFS
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split
+from faircf.files import cached, replacing
 from faircf.overfitting import audit_by_epoch
-from studies.core.files import cached, replacing
 from studies.domains.ratings import trial as ratings
 from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome

@@ -14,10 +14,10 @@ import pytest
 
 from faircf.bases import TrainedBase
 from faircf.errors import InputError
+from faircf.files import cached
 from faircf.guarantee import COVERED, NOT_COVERED
 from studies import cli, load_study, run_study
 from studies.api.study import find_run
-from studies.core.files import cached
 from tests.stores import assert_whole, results, trials_csv, with_stores
 from tests.tiny import tiny_frames
 from tracking.store import Store

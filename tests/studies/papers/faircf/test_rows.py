@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from studies.core.files import to_json, write_file
+from faircf.files import write_file
+from studies.core.files import to_json
 from studies.core.records import COMPLETE, CURVES, FAIL, Manifest, Record, confirmation_folder
 from studies.core.study import Study
 from studies.domains.ratings.domain import RATINGS
