@@ -8,10 +8,10 @@ import numpy as np
 from faircf import evaluate, load_data
 from faircf.bases import fit_base
 from faircf.methods import REFERENCES, fit, knobs, starting_points
+from faircf.space import Space
 from studies.core.front import Scale
 from studies.engine.problem import SAMPLERS
 from studies.engine.sampling import Observation, suggest
-from studies.engine.space import Space
 
 OBJECTIVES = ("rmse", "auc", "fairness_at_50")
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from faircf.errors import DivergedError
 from faircf.knobs import Knob
+from faircf.space import Space
 from studies.core.records import Manifest
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem
 from studies.engine.search import search
-from studies.engine.space import Space
 
 KNOBS = {"x": Knob(0.1, 0.01, 10.0, switchable=True), "steps": Knob(2, 1, 20, integer=True)}
 _REFERENCES = {"none": (0.8, 0.9), "biases": (1.0, 0.5)}

@@ -1,6 +1,5 @@
 """The options that every domain's study has."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from faircf.errors import InputError
@@ -33,17 +32,3 @@ STUDY_GROUPS = {SearchOptions: "Search", RunOptions: "Running"}
 
 def names_in(text: str | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))
-
-
-def with_set(flagged: Mapping[str, str], settings: Sequence[str], own_flags: Sequence[str]) -> dict[str, str]:
-    """The ranges from the knobs' own flags, and those from --set."""
-    given = dict(flagged)
-    for setting in settings:
-        name, equals, text = setting.partition("=")
-        name = name.strip().replace("-", "_")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE or NAME=LOW:HIGH, not {setting!r}.")
-        if name in own_flags and name in given:
-            raise InputError(f"{name} is given twice.")
-        given[name] = text
-    return given

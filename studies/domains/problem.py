@@ -1,7 +1,7 @@
 """What the domains share in setting a problem for the engine."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from studies.core.naming import canonical, changed, slug
 from studies.core.text import listed, with_caveat
 from studies.domains.options import SearchOptions
 from studies.engine.problem import Problem
-from studies.engine.space import Space
 
 _JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
 
@@ -26,14 +25,6 @@ def base_device(device: str, cluster: bool) -> str:
             return "cpu"
         raise
     return device
-
-
-def check_knobs(spaces: Mapping[str, Space], given: Collection[str]) -> None:
-    known = dict.fromkeys(knob for space in spaces.values() for knob in space.knobs)
-    if unknown := [knob for knob in given if knob not in known]:
-        raise InputError(
-            f"{','.join(spaces)} has no knob {unknown[0]}. There are: {', '.join(known) or 'none'}."
-        )
 
 
 def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:

@@ -9,7 +9,7 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from studies.engine.space import Space
+from faircf.space import Space
 
 _IS_ON = ">0"
 

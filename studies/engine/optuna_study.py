@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
+from faircf.space import Space
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.optuna_params import from_optuna, to_optuna
@@ -21,7 +22,6 @@ from studies.engine.optuna_storage import (
     is_placeholder,
 )
 from studies.engine.problem import Job, Queue
-from studies.engine.space import Space
 
 # Our number for the trial. It differs from Optuna's only if the user's trial took that one first.
 _NUMBER = "faircf_trial"

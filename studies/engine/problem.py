@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from faircf.space import Space
 from studies.core.domain import Domain
 from studies.core.records import Manifest
-from studies.engine.space import Space
 
 SAMPLERS = ("tpe", "gp", "nsga2", "random")
 DEFAULT_SAMPLER = "gp"

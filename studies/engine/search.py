@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any
 
 from faircf.errors import InputError
+from faircf.space import Space
 from studies.core.leaders import leaders
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
@@ -15,7 +16,6 @@ from studies.engine.coordinator import Coordinator, coordinate
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
-from studies.engine.space import Space
 
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3

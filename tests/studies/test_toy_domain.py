@@ -6,6 +6,7 @@ import pytest
 
 from faircf.errors import InputError
 from faircf.knobs import Knob
+from faircf.space import Space
 from studies import load_study
 from studies.choosing.choice import NoChoiceError, decide
 from studies.choosing.request import Request
@@ -14,7 +15,6 @@ from studies.core.records import Manifest
 from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem
 from studies.engine.search import search
-from studies.engine.space import Space
 from studies.report import publish
 from tests.stores import with_stores
 from tracking.store import Store

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.options import TrainingOptions
+from faircf.space import with_set
 from studies.domains.flags import Flags
-from studies.domains.options import STUDY_GROUPS, with_set
+from studies.domains.options import STUDY_GROUPS
 
 WEIGHTS = ("lambda_a", "lambda_u", "lambda_n")
 

@@ -13,15 +13,15 @@ from faircf.news.methods import METHODS, PLAIN, PROFAIRREC, RANDOM, check_method
 from faircf.news.models.backbones import check_backbone
 from faircf.news.options import TrainingOptions
 from faircf.news.profairrec import PAPER_SETTING
+from faircf.space import Space, check_knobs
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS
 from studies.domains.news.options import WEIGHTS, MethodOptions
 from studies.domains.news.trial import prepare, run_trial
 from studies.domains.options import SearchOptions, names_in
-from studies.domains.problem import as_search, base_device, check_knobs, on_data
+from studies.domains.problem import as_search, base_device, on_data
 from studies.engine.problem import Problem
-from studies.engine.space import Space
 
 _FIGURES = ("click_auc", "mrr", "ndcg_at_10", "er_at_10", "rnd_at_10", "provider_attacker_auc")
 _COLUMNS = ["backbone", *WEIGHTS, *_FIGURES, "test_click_auc", "test_er_at_10", "test_rnd_at_10"]

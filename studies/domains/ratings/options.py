@@ -7,9 +7,10 @@ from pathlib import Path
 from faircf.checks import check_at_least, check_seed
 from faircf.data import DataOptions
 from faircf.errors import InputError
+from faircf.space import with_set
 from studies.core.naming import flag_of
 from studies.domains.flags import Flags
-from studies.domains.options import STUDY_GROUPS, names_in, with_set
+from studies.domains.options import STUDY_GROUPS, names_in
 
 USUAL_METHOD = "faircf"
 NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")

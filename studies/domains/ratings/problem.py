@@ -10,18 +10,18 @@ from faircf.audit.names import check_metric, direction
 from faircf.bases import check_base, fit_base
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
+from faircf.space import Space, check_knobs
 from faircf.training.model import check_recipe
 from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.flags import flat
 from studies.domains.options import SearchOptions, names_in
-from studies.domains.problem import as_search, base_device, check_knobs, in_column_order, on_data
+from studies.domains.problem import as_search, base_device, in_column_order, on_data
 from studies.domains.ratings.domain import RATINGS
 from studies.domains.ratings.options import NAMED_KNOBS, PATHS, ModelOptions
 from studies.domains.ratings.trial import prepare, run_trial
 from studies.engine.problem import Job, Problem
-from studies.engine.space import Space
 
 # With no --method each gets one trial, after the first of FairCF. The paper has neither.
 _ALTERNATIVES = ("exchange", "faircf-lists")

@@ -8,6 +8,7 @@ from pathlib import Path
 from faircf import methods
 from faircf.data import Split, fingerprint
 from faircf.methods.registry import flat_name
+from faircf.space import Space
 from studies.core.records import CACHE, COMPLETE, Record, read_records
 from studies.core.text import with_caveat
 from studies.domains.options import SearchOptions
@@ -15,7 +16,6 @@ from studies.domains.ratings.options import ModelOptions
 from studies.domains.ratings.problem import study_problem
 from studies.engine.options import RunOptions
 from studies.engine.sampling import Observation, suggest
-from studies.engine.space import Space
 from studies.papers.faircf import trial
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import PAPER, Row, methods_of

@@ -14,13 +14,13 @@ from sqlalchemy import event
 
 from faircf.knobs import Knob
 from faircf.methods import knobs
+from faircf.space import Space
 from studies import load_study
 from studies.engine import search
 from studies.engine.options import RunOptions
 from studies.engine.optuna_storage import Storage
 from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Outcome
-from studies.engine.space import Space
 from tests import toy
 from tests.processes import free_port, listening, python, until
 from tests.stores import assert_told, assert_whole, in_optuna, with_stores

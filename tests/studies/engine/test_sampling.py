@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from faircf.errors import InputError
+from faircf.space import Space, holds
 from studies.engine import sampling
 from studies.engine.problem import SAMPLERS
 from studies.engine.sampling import Observation, suggest
-from studies.engine.space import Space, holds
 from tests.toy import KNOBS, figures
 
 

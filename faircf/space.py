@@ -1,15 +1,10 @@
 """Where the search looks: a range or a fixed value for each of a method's knobs."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from faircf.errors import InputError
 from faircf.knobs import Knob
-
-# A knob that can be switched off gets this share of its axis, below `low`, where it is 0. Unlike a
-# categorical switch, that keeps the space one box, which every sampler can model.
-_SHARE_OFF = 0.2
 
 
 def narrowed(knob: Knob, name: str, text: str) -> Knob:
@@ -28,33 +23,6 @@ def narrowed(knob: Knob, name: str, text: str) -> Knob:
 
 def holds(knob: Knob, value: float) -> bool:
     return knob.low <= value <= knob.high or (knob.switchable and value == 0)
-
-
-def axis(knob: Knob) -> tuple[float, float]:
-    """The ends of the axis that a sampler draws from, on the knob's own scale."""
-    if not knob.switchable:
-        return knob.low, knob.high
-    stretch = _SHARE_OFF / (1 - _SHARE_OFF)
-    if knob.integer:
-        return (knob.low - 1 if knob.low > 1 else 0), knob.high
-    if knob.log:
-        return knob.low * (knob.low / knob.high) ** stretch, knob.high
-    return knob.low - (knob.high - knob.low) * stretch, knob.high
-
-
-def from_axis(knob: Knob, position: float) -> float:
-    if position < knob.low and knob.switchable:
-        return 0 if knob.integer else 0.0
-    # Three digits are finer than any knob's effect, and short enough to type into `train`.
-    rounded = round(position) if knob.integer else float(f"{position:.3g}")
-    return knob.check("", min(max(rounded, knob.low), knob.high))
-
-
-def to_axis(knob: Knob, value: float) -> float:
-    low, high = axis(knob)
-    if value == 0 and knob.switchable and not knob.integer:
-        return math.sqrt(low * knob.low) if knob.log else (low + knob.low) / 2
-    return min(max(value, low), high)
 
 
 @dataclass(frozen=True)
@@ -101,3 +69,25 @@ class Space:
     @property
     def fixed(self) -> dict[str, float]:
         return {name: k.check(name, k.low) for name, k in self.knobs.items() if name not in self.free}
+
+
+def with_set(flagged: Mapping[str, str], settings: Sequence[str], own_flags: Sequence[str]) -> dict[str, str]:
+    """The ranges from the knobs' own flags, and those from --set."""
+    given = dict(flagged)
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE or NAME=LOW:HIGH, not {setting!r}.")
+        if name in own_flags and name in given:
+            raise InputError(f"{name} is given twice.")
+        given[name] = text
+    return given
+
+
+def check_knobs(spaces: Mapping[str, Space], given: Collection[str]) -> None:
+    known = dict.fromkeys(knob for space in spaces.values() for knob in space.knobs)
+    if unknown := [knob for knob in given if knob not in known]:
+        raise InputError(
+            f"{','.join(spaces)} has no knob {unknown[0]}. There are: {', '.join(known) or 'none'}."
+        )
