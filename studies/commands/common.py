@@ -16,7 +16,6 @@ from cyclopts import App, ArgumentCollection, Parameter, config
 from docstring_parser import parse_from_object
 
 from studies.core.templates import render
-from studies.core.text import printable, table
 
 T = TypeVar("T")
 Reader = Callable[[Path], Mapping[str, Any]]
@@ -114,32 +113,3 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-# `reproduce` declares its flags by hand, and prints for itself.
-Json = _JSON
-
-
-def command_app(**options: Any) -> App:
-    return App(suppress_keyboard_interrupt=False, **options)
-
-
-def flags(group: str) -> Parameter:
-    return Parameter(name="*", group=group)
-
-
-def on_stderr(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-    with redirect_stdout(sys.stderr):
-        return function(*args, **kwargs)
-
-
-def print_json(values: Mapping[str, Any]) -> None:
-    print_result("", True, values)
-
-
-def print_table(header: Any, rows: Any) -> None:
-    print(table(header, rows))
-
-
-def print_lines(*lines: str) -> None:
-    print(*map(printable, lines), sep="\n")

@@ -36,7 +36,7 @@ def environment(kind: str) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    made.globals |= {"render": render, "with_caveat": text.with_caveat}
+    made.globals |= {"render": render, "as_table": text.table, "with_caveat": text.with_caveat}
     made.filters |= {"listed": text.listed, "trials": text.trials, "table": _table}
     made.filters |= {"thousands": "{:,}".format, "quoted": repr}
     made.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
