@@ -102,7 +102,7 @@ class Storage(RDBStorage):
         if not free:
             raise InputError(f"Optuna already has {' and '.join(_names(study))}. Give another --name.")
         marker.write_text(free[0], "utf-8")
-        directions = [StudyDirection[way.upper()] for way in manifest.objectives.values()]
+        directions = [StudyDirection[each.upper()] for each in manifest.objectives.values()]
         made = optuna.create_study(
             storage=self, study_name=free[0], directions=directions, load_if_exists=True
         )

@@ -96,8 +96,9 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     faircf("audit", "--run", load_study("mine", out=out).trials["run_id"][2], "--quick")
     faircf("train", *tiny_flags, "--name", "far")
     faircf("data", *tiny_flags[:4])
-    quick = ["--dim", 8, "--word-dim", 8, "--epochs", 1, "--jobs", 1, "--confirm", 0]
-    faircf("news", *write_own(tmp_path), *quick, "--trials", 0)
+    quick = ["--dim", 8, "--word-dim", 8, "--epochs", 1, "--jobs", 1, *write_own(tmp_path)]
+    faircf("news", *quick, "--confirm", 0, "--trials", 0)
+    faircf("reproduce", "--paper", "profairrec", "--part", "ablation", *quick, "--trials", 1, "--seeds", 1)
     port = free_port()
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=ctrl_c_once_serving, args=(port,), daemon=True).start()
@@ -105,8 +106,7 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
         faircf("ui", "mine", "--port", port)
     finally:
         signal.signal(signal.SIGINT, handler)
-    # `reproduce` reaches the stores through the same coordinator as `pareto` does.
-    assert ran == set(cli.COMMANDS) - {"reproduce"}
+    assert ran == set(cli.COMMANDS)
 
     ours = load_study("mine", out=out)
     told = in_optuna(out, f"mine-{ours.manifest.id[:8]}").trials
