@@ -3,11 +3,15 @@
 from faircf.errors import InputError
 
 
+def flag_of(argument: str) -> str:
+    return f"--{argument.replace('_', '-')}"
+
+
 def check_at_least(settings: object, **least: int) -> None:
     """A field that is None passes."""
     for name, bound in least.items():
         if (value := getattr(settings, name)) is not None and value < bound:
-            raise InputError(f"--{name.replace('_', '-')} must be at least {bound}, not {value}.")
+            raise InputError(f"{flag_of(name)} must be at least {bound}, not {value}.")
 
 
 def check_seed(seed: int) -> None:

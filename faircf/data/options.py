@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from faircf.checks import flag_of
 from faircf.data.assemble import assemble
 from faircf.data.dataset import Dataset
 from faircf.data.lastfm import read_lastfm
@@ -51,10 +52,12 @@ class DataOptions(DataSettings):
         }
         for name, allowed in choices.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
-                raise InputError(f"{_flag(name)} is {value!r}; choose from {', '.join(map(repr, allowed))}.")
+                raise InputError(
+                    f"{flag_of(name)} is {value!r}; choose from {', '.join(map(repr, allowed))}."
+                )
         for name in _OWN_DATA_ONLY:
             if self.dataset is not None and getattr(self, name) is not None:
-                raise InputError(f"{_flag(name)} goes with --ratings, not with --dataset.")
+                raise InputError(f"{flag_of(name)} goes with --ratings, not with --dataset.")
         if self.dataset is not None and self.split_by == "column":
             raise InputError("--split-by column goes with --ratings, not with --dataset.")
         if not self.attributes:
@@ -71,10 +74,6 @@ class DataOptions(DataSettings):
             raise InputError("--valid-ratings goes with --test-ratings. Pass a held-out file alone as that.")
         if self.test_ratings is not None and self.split_by != "random":
             raise InputError("--split-by cannot be used with your own --test-ratings.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def load_data(dataset: str | None = None, **options: Any) -> Split:

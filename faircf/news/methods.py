@@ -9,14 +9,16 @@ import numpy as np
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
+from faircf.knobs import declared_knobs
 from faircf.news.data.split import NewsSplit
 from faircf.news.models.backbones import FAIR_BACKBONES
 from faircf.news.options import TrainingOptions
-from faircf.news.profairrec import ProFairRec
+from faircf.news.profairrec import PAPER_SETTING, ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS, Reranker
 from faircf.news.training import fit
 from faircf.recommender import Recommender
+from faircf.space import Space, check_knobs
 from faircf.training.curves import Curves
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
@@ -85,6 +87,17 @@ def fit_method(plain: PlainBackbone, method: str, params: Mapping[str, Any], see
     if method in (RANDOM, POPULAR):
         return Ranking(RandomRanker(split, seed) if method == RANDOM else PopularRanker(split))
     return Ranking(plain.ranker(seed), None if method == PLAIN else RERANKERS[method](**params))
+
+
+def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Space]:
+    spaces = {}
+    for method in methods:
+        starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
+        spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
+        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
+        METHODS[method](**highest)  # refuses a range too wide
+    check_knobs(spaces, ranges)
+    return spaces
 
 
 def check_methods(names: Sequence[str], backbone: str) -> list[str]:

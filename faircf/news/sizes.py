@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from faircf.checks import flag_of
 from faircf.errors import InputError
 
 _WANTED_STEPS, _MOST_EPOCHS = 300, 4
@@ -48,7 +49,7 @@ class Sizes:
     def __post_init__(self) -> None:
         for name, (least, most) in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise InputError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}.")
+                raise InputError(f"{flag_of(name)} must be from {least} to {most}, not {value}.")
         if self.dim % self.heads:
             raise InputError(f"--dim must be a multiple of the {self.heads} attention heads, not {self.dim}.")
 

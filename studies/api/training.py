@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from faircf.checks import flag_of
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.study import Study, load_study, public
 from studies.choosing import findings
 from studies.choosing.choice import chosen
 from studies.choosing.origin import Origin
-from studies.core.naming import flag_of
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS

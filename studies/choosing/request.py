@@ -5,10 +5,10 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from faircf.checks import flag_of
 from faircf.errors import InputError
 from studies.core.domain import TEST, MetricSpec
 from studies.core.front import Constraint
-from studies.core.naming import flag_of
 from studies.core.study import Study
 
 KNEE = "knee"

@@ -24,7 +24,3 @@ def with_hash(stem: str, unusual: Mapping[str, Any]) -> str:
     """A study's default name: the stem, and a hash of the settings that are not the defaults."""
     digest = hashlib.sha256(json.dumps(unusual, sort_keys=True).encode()).hexdigest()[:6]
     return f"{stem}-{digest}" if unusual else stem
-
-
-def flag_of(argument: str) -> str:
-    return f"--{argument.replace('_', '-')}"

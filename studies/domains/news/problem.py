@@ -1,19 +1,17 @@
 """From a user's settings to the problem that the engine solves. All is checked here, before any training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from faircf.knobs import declared_knobs
 from faircf.news.audit.names import check_metric, direction
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note
-from faircf.news.methods import METHODS, PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory
+from faircf.news.methods import PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory, spaces_of
 from faircf.news.models.backbones import check_backbone
 from faircf.news.options import TrainingOptions
-from faircf.news.profairrec import PAPER_SETTING
-from faircf.space import Space, check_knobs
+from faircf.space import Space
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS
@@ -84,17 +82,6 @@ def backbone_problem(
         domain=NEWS,
     )
     return on_data(problem, about, training.device)
-
-
-def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Space]:
-    spaces = {}
-    for method in methods:
-        starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
-        spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
-        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
-        METHODS[method](**highest)  # refuses a range too wide
-    check_knobs(spaces, ranges)
-    return spaces
 
 
 def default_name(stem: str, data: NewsDataOptions, training: TrainingOptions, more: Mapping[str, Any]) -> str:

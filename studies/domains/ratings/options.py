@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faircf.checks import check_at_least, check_seed
+from faircf.checks import check_at_least, check_seed, flag_of
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from faircf.space import with_set
-from studies.core.naming import flag_of
 from studies.domains.flags import Flags
 from studies.domains.options import STUDY_GROUPS, names_in
 

@@ -10,7 +10,8 @@ from faircf.audit.names import check_metric, direction
 from faircf.bases import check_base, fit_base
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
-from faircf.space import Space, check_knobs
+from faircf.methods.spaces import at_defaults, spaces_of
+from faircf.space import Space
 from faircf.training.model import check_recipe
 from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
@@ -40,23 +41,10 @@ def study_problem(
 ) -> Problem:
     """The search of `faircf pareto`."""
     attributes = [attribute.name for attribute in split.protected]
-    if both := [method for method in model.methods if method in methods.REFERENCES]:
-        raise InputError(f"{both[0]} is a reference, which every study has. Leave it out of --method.")
     ranges = model.ranges(attributes)
-    spaces = {
-        method: Space.within(
-            methods.knobs(method, attributes),
-            ranges,
-            methods.starting_points(method, split.name, model.base, attributes),
-        )
-        for method in model.methods
-    }
-    check_knobs(spaces, ranges)
-    for method, space in spaces.items():
-        if methods.is_guaranteed(method) and space.free:
-            raise InputError(f"{method} takes no range: the best of several runs would not be guaranteed.")
+    spaces = spaces_of(model.methods, ranges, split.name, model.base, attributes)
     if model.method is None and model.recipe != "paper":
-        spaces |= {method: _at_defaults(method, attributes) for method in _ALTERNATIVES}
+        spaces |= {method: at_defaults(method, attributes) for method in _ALTERNATIVES}
 
     objectives = names_in(search.objectives) or _usual_objectives(split)
     wanted = tuple(dict.fromkeys([*objectives, *(bound.metric for bound in search.constraints)]))
@@ -143,11 +131,6 @@ def _problem(
         domain=RATINGS,
     )
     return on_data(problem, about, model.device)
-
-
-def _at_defaults(method: str, attributes: list[str]) -> Space:
-    knobs = methods.knobs(method, attributes)
-    return Space.within(knobs, {name: str(knob.default) for name, knob in knobs.items()}, [{}])
 
 
 def _usual_objectives(split: Split) -> list[str]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from faircf.knobs import Knob
 from faircf.news.data.split import NewsSplit
-from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM
+from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spaces_of
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
 from faircf.news.options import TrainingOptions
 from faircf.news.rerank import RERANKERS
 from studies.core.records import COMPLETE, Record
-from studies.domains.news.problem import backbone_problem, spaces_of
+from studies.domains.news.problem import backbone_problem
 from studies.papers.measuring import Plan, Setting
 from studies.papers.profairrec.options import PAPER, Parts
 
