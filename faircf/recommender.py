@@ -13,6 +13,7 @@ import numpy as np
 
 from faircf.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
+from faircf.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
 from faircf.sides import checked_side
 
 FORMAT_VERSION = 1
@@ -179,6 +180,57 @@ class Recommender:
         # Copies, since the library that trained the model may go on changing its arrays.
         p, q, b_user, b_item = p.copy(), q.copy(), b_user.copy(), b_item.copy()
         return cls(users, items, p, q, b_user, b_item, float(mu), (float(low), float(high)))
+
+    @classmethod
+    def from_implicit(cls, model: Any, *, user_ids: Any = None, item_ids: Any = None) -> "Recommender":
+        """Take a fitted ALS, BPR or LMF model of `implicit`, with its rows and columns as they are.
+
+        Args:
+            model: The model.
+            user_ids: The id of each row of the matrix that it was fitted on. Default: the row's number.
+            item_ids: The id of each column. Default: the column's number.
+
+        Returns:
+            A model with the same scores.
+
+        Raises:
+            InputError: The model has no vectors, or not one for each id.
+        """
+        arrays = implicit_arrays(model)
+        for kind, ids in (("user", user_ids), ("item", item_ids)):
+            arrays[f"{kind}_ids"] = range(len(arrays[f"{kind}_factors"])) if ids is None else ids
+        return cls.from_arrays(**arrays)
+
+    @classmethod
+    def from_surprise(cls, algo: Any) -> "Recommender":
+        """Take a fitted SVD, SVDpp or NMF of Surprise. The ids are its raw ones.
+
+        Args:
+            algo: The algorithm. SVDpp's term for the rated items becomes part of the user's vector.
+
+        Returns:
+            A model whose scores are the estimates before clipping.
+
+        Raises:
+            InputError: The algorithm has no vectors.
+        """
+        return cls.from_arrays(**surprise_arrays(algo))
+
+    @classmethod
+    def from_lenskit(cls, scorer: Any, *, rating_range: tuple[float, float] = (0.0, 1.0)) -> "Recommender":
+        """Take a trained ALS, FunkSVD or FlexMF scorer of LensKit 2025.
+
+        Args:
+            scorer: The scorer, or a pipeline whose node `scorer` it is.
+            rating_range: The lowest and the highest rating, which LensKit does not keep.
+
+        Returns:
+            A model with the scores that LensKit gives for a user's id, from the stored vector.
+
+        Raises:
+            InputError: The scorer keeps no user vectors.
+        """
+        return cls.from_arrays(**lenskit_arrays(scorer), rating_range=rating_range)
 
     def _check_shapes(self) -> None:
         dim = self.user_factors.shape[-1:]

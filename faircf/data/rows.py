@@ -22,7 +22,7 @@ _BLOCK = 500_000  # cells held as Python objects at a time
 _LONGEST_OUTCOME = 16  # characters; an id or a review has more
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "average", "summe", "gesamt", "gesamtergebnis")
-_NUMBER = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
+_NUMBER = re.compile(r"\s*[+-]?[0-9][0-9.,]*([eE][+-][0-9]+)?\s*")
 
 
 class LongRowError(InputError):

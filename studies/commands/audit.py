@@ -6,6 +6,7 @@ from typing import Any
 
 import faircf
 from faircf.audit import METRICS, Audit
+from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run
@@ -15,9 +16,6 @@ from studies.commands.common import command_for, print_result
 def audit(
     *,
     run: str | None = None,
-    embeddings: Path | None = None,
-    item_embeddings: Path | None = None,
-    mu: float | None = None,
     split: Path | None = None,
     quick: bool = False,
     extra: str = "",
@@ -25,16 +23,12 @@ def audit(
     seed: int | None = None,
     device: str = "cpu",
     out: Path = Path(),
-    **data: Any,
+    **flags: Any,
 ) -> Audit:
     """Audit a run or anyone's embeddings, and give a verdict on each attack. It writes nothing.
 
     Args:
         run: A trial's run_id, as trials.csv and MLflow show it.
-        embeddings: An embeddings.npz, or a CSV or Parquet table of user vectors: an id, numbers, and
-            optionally bias.
-        item_embeddings: A table of item vectors, laid out in the same way.
-        mu: The constant that the model adds to every score, if the embeddings do not hold it.
         split: The split that the model was trained on: a table of user, item, rating and part.
         quick: Only the audit that a search runs on each trial.
         extra: Further metrics, separated by commas, such as paper_auc.
@@ -43,13 +37,13 @@ def audit(
         device: Where the lists are ranked: cpu or cuda.
     """
     common: dict[str, Any] = {"quick": quick, "extra": extra, "skip": skip, "device": device}
-    foreign: dict[str, Any] = {"item_embeddings": item_embeddings, "mu": mu, "split": split}
+    embeddings = flags.pop("embeddings", None)
     if run is not None and embeddings is None:
-        if DataOptions(**data) != DataOptions() or any(value is not None for value in foreign.values()):
+        if flags or split:
             raise InputError("A run is audited on its study's own data. The data flags go with --embeddings.")
         found = audit_run(run, out=out, seed=seed, **common)
     elif embeddings is not None and run is None:
-        found = faircf.audit_embeddings(embeddings, seed=seed or 0, **common, **foreign, **data)
+        found = faircf.audit_embeddings(embeddings, split=split, seed=seed or 0, **common, **flags)
     else:
         raise InputError("Pass either --run ID or --embeddings FILE.")
     return replace(
@@ -65,4 +59,4 @@ def show(found: Audit, json: bool) -> None:
     print_result("audit", json, result, metrics=found.metrics, known=METRICS, group_figures=of_groups)
 
 
-app = command_for("audit", audit, show, {DataOptions: "Data"})
+app = command_for("audit", audit, show, {ModelFiles: "Your own model", DataOptions: "Data"})

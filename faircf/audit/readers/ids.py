@@ -11,10 +11,14 @@ from faircf.arrays import Texts
 from faircf.audit.readers.side import Side
 from faircf.audit.readers.tensors import open_tensors
 from faircf.data import columns, open_table
+from faircf.data.table import Table
 from faircf.errors import InputError
 from faircf.sides import as_ids
 
-_ROW = r"row|index|idx|position|code|(remap|inner|internal|new)id|unnamed0|"
+_INDEX = ("", "unnamed0", "index", "indexlevel0")  # as pandas writes it
+_ROW = "|".join(["row|idx|position|code|(remap|inner|internal|new)id", *_INDEX])
+_SEPARATORS = (",", ";", "\t", r"\|", "::", r"^\S+ +\d+$", r"^\d+ +\S+$")
+_QUOTED = re.compile(r'"([^"]|"")*"')
 _RAW = (("orgid", "rawid", "originalid", "externalid", "token", "ids"),)
 
 
@@ -31,8 +35,10 @@ def row_ids(side: Side, rows: int, stored: np.ndarray | None = None) -> Texts | 
         ids = as_ids(side.kind, arrays[next(iter(arrays.arrays))])
     elif path.suffix.lower() == ".json":
         ids = _from_json(path, side)
+    elif (lines := _single_column(path, side)) is not None:
+        ids = _from_lines(path.name, lines, side, rows)
     else:
-        ids = _from_table(path, side, rows)
+        ids = _from_table(path, side)
     if len(ids) != rows:
         padding = " If the first row is padding, add a line for it." if len(ids) == rows - 1 else ""
         raise InputError(f"{path.name} has {len(ids):,} ids, for {rows:,} {side.kind} vectors.{padding}")
@@ -52,46 +58,58 @@ def _from_json(path: Path, side: Side) -> Texts:
     return _in_row_order(path.name, np.array(list(stored), str), ids) if isinstance(stored, dict) else ids
 
 
-def _from_table(path: Path, side: Side, rows: int) -> Texts:
-    """An id on each line, or a table with a column of ids and perhaps one of row numbers."""
-    names = [*side.id_names, *_RAW]
+def _single_column(path: Path, side: Side) -> list[str] | None:
+    """The lines of a text file that has one cell on each. None for any other table."""
+    try:
+        lines = path.read_text(side.options.encoding).lstrip("\ufeff").splitlines()
+    except (OSError, ValueError, LookupError):
+        return None  # `open_table` reads it, or says why not
+    lines = [line.strip() for line in lines if line.strip()]
+    cells = [line[1:-1].replace('""', '"') if _QUOTED.fullmatch(line) else None for line in lines]
+    bare = [line for line, cell in zip(lines[1:], cells[1:], strict=True) if cell is None]
+    if not lines or (bare and any(all(re.search(mark, line) for line in bare) for mark in _SEPARATORS)):
+        return None
+    return [line if cell is None else cell for line, cell in zip(lines, cells, strict=True)]
+
+
+def _from_lines(name: str, lines: list[str], side: Side, rows: int) -> Texts:
+    first, rest = lines[0], lines[1:]
+    is_usual = any(columns.plain(first) in tier for tier in (*side.id_names, *_RAW))
+    # Only the count tells any other heading from an id. pandas heads a nameless column with 0.
+    if is_usual or (len(rest) == rows and (first == "0" or not first.isdigit())):
+        lines = rest
+        if not is_usual:
+            side.note(f"{name}: the first line, {first[:40]!r}, was read as a heading.")
+    if all(re.fullmatch(r"\d\.\d{18}e\+\d\d", line) for line in lines):  # numpy.savetxt, which loses no digit
+        return as_ids(side.kind, np.array(lines, float))
+    return ids_in(open_table(pd.DataFrame({"id": lines}), label=name), 0)
+
+
+def _from_table(path: Path, side: Side) -> Texts:
+    """A column of ids, and perhaps one of their row numbers."""
+    names, flag = [*side.id_names, *_RAW], f"--{side.kind}-column"
     table = open_table(path, encoding=side.options.encoding, expect=names, label=f"{side.kind} ids")
-
-    def ids(position: int) -> Texts:
-        return np.array(table.ids(position).astype(str), dtype=np.str_)
-
-    if len(table.names) == 1:
-        found = ids(0)
-        # Only the count tells a header with an unusual name from an id, and the other way round.
-        if table.has_header and len(found) == rows - 1 and table.find(names, "") is None:
-            return np.append(table.names[0], found)
-        is_header = not table.has_header and len(found) == rows + 1 and _is_heading(found)
-        return found[1:] if is_header else found
-    key = table.find(names, f"--{side.kind}-column")
     plain = [columns.plain(name) for name in table.names]
-    numbers = [
-        at for at, name in enumerate(plain) if re.fullmatch(f"({side.kind})?({_ROW})", name) and at != key
-    ]
-    if key is None and len(table.names) == 2:
-        if not numbers:
-            first = int(ids(0)[:1].tolist() == [""])  # the header ",0" that pandas gives a Series
-            return _in_row_order(table.name, ids(0)[first:], ids(1)[first:])
-        key = 1 - numbers.pop()
-        numbers = [1 - key]
+    numbering = [at for at, name in enumerate(plain) if re.fullmatch(f"({side.kind})?({_ROW})", name)]
+    key = table.find(names, flag)
     if key is None:
-        raise table.lacks(f"of {side.kind} ids", f"Name it with --{side.kind}-column.")
+        others = [at for at in range(len(plain)) if at not in numbering]
+        if len(others) == len(plain) == 2:
+            return _in_row_order(table.name, ids_in(table, 0), ids_in(table, 1))
+        if len(others) != 1:
+            raise table.lacks(f"of {side.kind} ids", f"Name it with {flag}.")
+        key = others[0]
     # A column that the user named outranks the index that pandas wrote beside it.
-    for position in sorted(numbers, key=lambda at: plain[at] in ("", "unnamed0")):
-        if (order := _order(ids(position))) is not None:
-            return ids(key)[order]
-        if plain[position] not in ("", "unnamed0", "index"):
+    for position in sorted(set(numbering) - {key}, key=lambda at: plain[at] in _INDEX):
+        if (order := _order(ids_in(table, position))) is not None:
+            return ids_in(table, key)[order]
+        if plain[position] not in _INDEX:
             raise InputError(f"{table.name}: {table.names[position]!r} does not count the rows from 0.")
-    return ids(key)
+    return ids_in(table, key)
 
 
-def _is_heading(cells: Texts) -> bool:
-    """Whether the first cell is a word above numbers, or the 0 that pandas calls a nameless column."""
-    return cells[0] == "0" or (not cells[0].isdigit() and bool(np.char.isdigit(cells[1:]).all()))
+def ids_in(table: Table, position: int) -> Texts:
+    return np.array(table.ids(position).astype(str), dtype=np.str_)
 
 
 def _in_row_order(name: str, first: Texts, second: Texts) -> Texts:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faircf.arrays import Floats
-from faircf.audit.readers.ids import row_ids
+from faircf.audit.readers.ids import ids_in, row_ids
 from faircf.audit.readers.named import bias_file
 from faircf.audit.readers.side import Side
 from faircf.audit.vectors import Vectors, check_width
@@ -44,7 +44,7 @@ def read_vectors(source: Source, side: Side) -> Vectors:
             f"{table.name} holds no vectors. It needs a row for each {kind}: an id, then numbers."
         )
     check_width(kind, len(numeric))
-    ids = row_ids(side, len(table)) if key is None else np.array(table.ids(key).astype(str), dtype=np.str_)
+    ids = row_ids(side, len(table)) if key is None else ids_in(table, key)
     assert ids is not None
     blocks = [_numbers(table, position, side) for position in numeric] or [np.zeros(len(table))]
     for note in table.notes:
@@ -92,8 +92,8 @@ def _numbers(table: Table, position: int, side: Side) -> Floats:
         cells = table.text(position)
         if not _SEQUENCE.fullmatch(cells[0]):
             return table.numbers(position, side.options.decimal)
-        bare = pc.utf8_trim(pa.array(np.asarray(cells), pa.large_string()), "[](){} \r\n")
-        column = pc.split_pattern_regex(bare, r"\s*,\s*|\s+")
+        bare = pc.utf8_trim(pa.array(np.asarray(cells), pa.large_string()), "[](){}'\" \r\n")
+        column = pc.split_pattern_regex(bare, r"""['"]?(\s*,\s*|\s+)['"]?""")
     try:
         values = pc.list_flatten(column)
         values = values if pa.types.is_floating(values.type) else values.cast(pa.float64())
