@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from studies.core.templates import render
+
 Cells = dict[str, Any]  # JSON values, by name
 
 
@@ -41,13 +43,7 @@ class Table:
         return [*self.lines[0].labels, *(view.columns[name] for name in names)], rows
 
     def markdown(self, more_notes: Sequence[str] = ()) -> str:
-        parts, labels = [f"# {self.title}"], len(self.lines[0].labels)
-        for view in self.views:
-            header, rows = self.text(view)
-            alignment = ["---"] * labels + ["--:"] * (len(header) - labels)
-            parts += [f"{view.caption}:"] if view.caption else []
-            parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in [header, alignment, *rows]))
-        return "\n\n".join([*parts, *self.notes, *more_notes]) + "\n"
+        return render("papers/table.md.jinja", table=self, notes=[*self.notes, *more_notes])
 
 
 def beside(published: Mapping[str, float] | None) -> dict[str, float]:
