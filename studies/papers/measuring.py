@@ -6,6 +6,7 @@ from itertools import count, product
 from typing import Any, NamedTuple
 
 from studies.core.files import read_json
+from studies.core.front import Constraint
 from studies.core.records import COMPLETE, CURVES, Record, confirmation_folder
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
@@ -73,6 +74,18 @@ def measure(plan: Plan, options: RunOptions) -> tuple[dict[Any, Measured], dict[
         settings = [Setting(method, {**chosen.get(method, {}), **own}) for method, own in plan.rows.values()]
         by_row = zip(plan.rows, _train(coordinator, settings, plan.seeds), strict=True)
     return {row: Measured(coordinator.study, records) for row, records in by_row}, tried
+
+
+def fairest(trials: Sequence[Record], accuracy: Constraint, unfairness: str, tie: float = 0) -> Record:
+    """Of the trials that are accurate enough, the least unfair. Those within `tie` standard errors tie.
+
+    Of those that tie, or of all if none is accurate enough, the most accurate. If all failed, the first.
+    """
+    left, error = [trial for trial in trials if trial.state == COMPLETE], f"{unfairness}_se"
+    if accurate := [trial for trial in left if accuracy.excess(trial.metrics) <= 0]:
+        lowest = min(trial.metrics[unfairness] for trial in accurate)
+        left = [t for t in accurate if t.metrics[unfairness] - tie * t.metrics.get(error, 0) <= lowest]
+    return min(left, key=lambda trial: accuracy.excess(trial.metrics), default=trials[0])
 
 
 def _train(coordinator: Coordinator, settings: Sequence[Setting], seeds: Sequence[int]) -> list[list[Record]]:

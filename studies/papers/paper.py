@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import StrictUndefined, Template
-
 from faircf.errors import InputError
+from studies.core.templates import environment
 from studies.domains.options import names_in
 from studies.papers.tables import Line, Table, View
 
@@ -42,4 +41,4 @@ def chosen(flag: str, value: object, known: Collection[str]) -> tuple[str, ...]:
 
 
 def _filled(template: str, values: dict[str, Any]) -> str:
-    return Template(template, undefined=StrictUndefined).render(values)
+    return environment(".txt").from_string(template).render(values)

@@ -9,7 +9,8 @@ from faircf import methods
 from faircf.data import Split, fingerprint
 from faircf.methods.registry import flat_name
 from faircf.space import Space
-from studies.core.records import CACHE, COMPLETE, Record, read_records
+from studies.core.front import Constraint
+from studies.core.records import CACHE, Record, read_records
 from studies.core.text import with_caveat
 from studies.domains.options import SearchOptions
 from studies.domains.ratings.options import ModelOptions
@@ -19,7 +20,7 @@ from studies.engine.sampling import Observation, suggest
 from studies.papers.faircf import trial
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import PAPER, Row, methods_of
-from studies.papers.measuring import Plan, Setting
+from studies.papers.measuring import Plan, Setting, fairest
 
 _SEARCH = PAPER["search"]
 
@@ -80,16 +81,10 @@ def space(method: str, attributes: Sequence[str], n_users: int) -> Space:
 
 
 def choose(trials: Sequence[Record], base: Record) -> Record:
-    """Of the trials within the allowance of the base's validation RMSE, the best at what the method is for.
-
-    If none is within it, the most accurate. If all failed, the first.
-    """
-    complete = [trial for trial in trials if trial.state == COMPLETE]
+    """The best at what the method is for, within the allowance of the base's validation RMSE."""
     limit = (1 + _SEARCH["rmse_allowance"]) * base.metrics["rmse"]
-    if accurate := [trial for trial in complete if trial.metrics["rmse"] <= limit]:
-        aim = "fairness_at_all" if accurate[0].method in _SEARCH["parity_methods"] else "auc"
-        return min(accurate, key=lambda trial: trial.metrics[aim])
-    return min(complete, key=lambda trial: trial.metrics["rmse"], default=trials[0])
+    aim = "fairness_at_all" if trials[0].method in _SEARCH["parity_methods"] else "auc"
+    return fairest(trials, Constraint("rmse", at_most=True, bound=limit), aim)
 
 
 def _draws(method: str, within: Space, begun: Sequence[Record], protocol: Protocol) -> list[dict[str, float]]:

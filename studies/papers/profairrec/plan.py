@@ -12,9 +12,10 @@ from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spa
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
 from faircf.news.options import TrainingOptions
 from faircf.news.rerank import RERANKERS
-from studies.core.records import COMPLETE, Record
+from studies.core.front import Constraint
+from studies.core.records import Record
 from studies.domains.news.problem import backbone_problem
-from studies.papers.measuring import Plan, Setting
+from studies.papers.measuring import Plan, Setting, fairest
 from studies.papers.profairrec.options import PAPER, Parts
 
 MAIN = "nrms"  # the backbone that is re-ranked and ablated
@@ -84,8 +85,5 @@ def grid(knobs: Mapping[str, Knob], trials: int) -> list[dict[str, float]]:
 
 def choose(tried: Sequence[Record], plain: Record) -> Record:
     """The fairest on validation within 1.5 points of the plain click AUC. Accuracy decides what is left."""
-    whole = [record for record in tried if record.state == COMPLETE]
-    if close := [r for r in whole if r.metrics["click_auc"] >= plain.metrics["click_auc"] - AUC_LOSS]:
-        lowest = min(record.metrics["rnd_at_10"] for record in close)
-        whole = [r for r in close if r.metrics["rnd_at_10"] - 1.96 * r.metrics["rnd_at_10_se"] <= lowest]
-    return max(whole, key=lambda record: record.metrics["click_auc"], default=tried[0])
+    floor = Constraint("click_auc", at_most=False, bound=plain.metrics["click_auc"] - AUC_LOSS)
+    return fairest(tried, floor, "rnd_at_10", tie=1.96)
