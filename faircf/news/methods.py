@@ -23,6 +23,7 @@ from faircf.training.curves import Curves
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
 METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}  # the other three are references
+SWEPT = ("lambda_a", "strength", "alpha")  # each method has one of these, which trades accuracy for exposure
 _BYTES_FOR_A_CANDIDATE = 9  # in the pools of a re-ranker that sees the whole catalogue
 
 
@@ -89,17 +90,6 @@ def fit_method(plain: PlainBackbone, method: str, params: Mapping[str, Any], see
     return Ranking(plain.ranker(seed), None if method == PLAIN else RERANKERS[method](**params))
 
 
-def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Space]:
-    spaces = {}
-    for method in methods:
-        starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
-        spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
-        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
-        METHODS[method](**highest)  # refuses a range too wide
-    check_knobs(spaces, ranges)
-    return spaces
-
-
 def check_methods(names: Sequence[str], backbone: str) -> list[str]:
     """The methods, with `all` as those that the backbone can take."""
     if list(names) == ["all"]:
@@ -110,6 +100,28 @@ def check_methods(names: Sequence[str], backbone: str) -> list[str]:
             "The plain backbone and random ranking are in every study."
         )
     return list(names)
+
+
+def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Space]:
+    """Each method's knobs under the user's ranges. Its defaults come first, and then the paper's setting."""
+    spaces = {}
+    for method in methods:
+        starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
+        spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
+        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
+        METHODS[method](**highest)  # refuses a range too wide
+    check_knobs(spaces, ranges)
+    return spaces
+
+
+def sweep(method: str, count: int) -> list[dict[str, float]]:
+    """Even steps along the method's trade-off knob, with the others at their defaults."""
+    knobs = declared_knobs(METHODS[method])
+    defaults = {name: knob.default for name, knob in knobs.items()}
+    (name,) = knobs.keys() & SWEPT
+    steps = (np.geomspace if knobs[name].log else np.linspace)(knobs[name].low, knobs[name].high, count)
+    values = dict.fromkeys(float(f"{step:.3g}") for step in steps)
+    return [defaults | {name: value} for value in values] if count > 1 else [defaults]
 
 
 def estimate_memory(split: NewsSplit, methods: Sequence[str], training: TrainingOptions) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from statistics import StatisticsError, correlation, fmean
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -46,13 +46,8 @@ def _values_by_x(number: str, row: Row, measured: Measured, metric: str) -> dict
 
 def _correlations(row: Row, measured: Measured) -> str:
     """The paper's claim for Figure 4 is that AUC and Fairness@50 move together."""
-
-    def of(*metrics: str) -> str:
-        means = [[fmean(seeds) for seeds in measured.curve(f"{name}_by_epoch").values()] for name in metrics]
-        try:
-            return f"{correlation(*means):+.2f}"
-        except StatisticsError:  # one epoch, or a constant
-            return "undefined"
-
-    theirs, ours = of("paper_auc", "paper_fairness_at_50"), of("auc", "fairness_at_50")
+    curves = {name: measured.curve(f"{name}_by_epoch") for name in PAPER["figures"]["4"]["measures"]}
+    means = pd.DataFrame(curves).map(fmean)
+    shown = means.corr().map("{:+.2f}".format).replace("+nan", "undefined")  # for one epoch, or a constant
+    theirs, ours = shown["paper_auc"]["paper_fairness_at_50"], shown["auc"]["fairness_at_50"]
     return PAPER.note("correlations", base=row.label, theirs=theirs, ours=ours)

@@ -1,14 +1,11 @@
 """What is trained for each part of the slides, and how a method's setting is chosen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from faircf.knobs import Knob
 from faircf.news.data.split import NewsSplit
-from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spaces_of
+from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spaces_of, sweep
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
 from faircf.news.options import TrainingOptions
 from faircf.news.rerank import RERANKERS
@@ -20,7 +17,6 @@ from studies.papers.profairrec.options import PAPER, Parts
 
 MAIN = "nrms"  # the backbone that is re-ranked and ablated
 AUC_LOSS = 0.015  # the click AUC that a chosen setting may cost
-SWEPT = ("lambda_a", "strength", "alpha")  # each method has one of these
 
 
 class Row(NamedTuple):
@@ -69,18 +65,9 @@ def plans(
 
         searched = [m for m in spaces if Row(backbone, m) in rows or (is_main and "tradeoff" in parts.names)]
         search = [Setting(method, {}) for method in references[:2] if searched]
-        search += [Setting(m, point) for m in searched for point in grid(spaces[m].knobs, parts.trials)]
+        search += [Setting(m, point) for m in searched for point in sweep(m, parts.trials)]
         here = {row: row.setting for row in rows if row.backbone == backbone}
         yield Plan(f"{name}-{backbone}", problem, here, seeds, search, choose)
-
-
-def grid(knobs: Mapping[str, Knob], trials: int) -> list[dict[str, float]]:
-    """Even steps along the method's trade-off knob, with the others at their defaults."""
-    defaults = {name: knob.default for name, knob in knobs.items()}
-    (name,) = knobs.keys() & SWEPT
-    steps = (np.geomspace if knobs[name].log else np.linspace)(knobs[name].low, knobs[name].high, trials)
-    values = dict.fromkeys(float(f"{step:.3g}") for step in steps)
-    return [defaults | {name: value} for value in values] if trials > 1 else [defaults]
 
 
 def choose(tried: Sequence[Record], plain: Record) -> Record:

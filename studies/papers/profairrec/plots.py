@@ -9,10 +9,11 @@ import pandas as pd
 
 from faircf.news.audit.names import CUTOFFS
 from faircf.news.data.groups import SHARES
+from faircf.news.methods import SWEPT
 from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.papers.measuring import Measured
-from studies.papers.profairrec.plan import MAIN, ROWS, SWEPT, Row
+from studies.papers.profairrec.plan import MAIN, ROWS, Row
 
 _SWEEP_METRICS = ("click_auc", "catalogue_recall_at_50", "er_at_10", "rnd_at_10", "provider_attacker_auc")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, ranked_providers
+from faircf.news.methods import SWEPT
 from faircf.news.options import TrainingOptions
 from faircf.plots.plot import Plot
 from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
@@ -17,7 +18,7 @@ from studies.engine.options import RunOptions
 from studies.papers.measuring import Measured, measure
 from studies.papers.profairrec import plots, tables
 from studies.papers.profairrec.options import PAPER, Parts
-from studies.papers.profairrec.plan import AUC_LOSS, ROWS, SWEPT, Row, plans
+from studies.papers.profairrec.plan import AUC_LOSS, ROWS, Row, plans
 from studies.papers.reproduction import Reproduction
 
 

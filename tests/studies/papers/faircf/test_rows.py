@@ -170,3 +170,10 @@ def test_figure_4_averages_seeds_and_correlates_each_pair_of_measures(tmp_path):
     drawn = plot_of("4", {FAIRCF: row})
     assert [(p.x, p.mean) for p in drawn.points[:3].itertuples()] == [(1, 2), (5, 6), (10, 11)]
     assert "is -1.00 as the paper measures them, and +1.00 as faircf does" in drawn.notes[0]
+
+
+def test_one_epoch_has_no_correlation(tmp_path):
+    row = of_seeds(BASE, folder=tmp_path)
+    curves = {f"{name}_by_epoch": [(1, 0.5)] for name in PAPER["figures"]["4"]["measures"]}
+    write_file(row.study.trial_folder(0) / CURVES, to_json({"curves": curves}))
+    assert "is undefined as the paper measures them, and undefined" in plot_of("4", {FAIRCF: row}).notes[0]
