@@ -65,6 +65,8 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error}\n{kept.strip()}".strip())
     except KeyboardInterrupt:
         return _fail(f"Interrupted.{kept}")
+    except MemoryError:
+        return _fail(f"Out of memory. Use a larger machine, or a sample of the users.{kept}")
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

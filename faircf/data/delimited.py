@@ -10,8 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from pyarrow.csv import ReadOptions
-
 from faircf.data import line_formats, survey
 from faircf.data.limits import check_size, fewest_ids_refused
 from faircf.data.rows import HEAD_ROWS, Row, Start, Wanted, collect, find_start
@@ -41,12 +39,14 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
     if wanted.adjacency or line_formats.is_json(head):
         return _read_lines(path, encoding, gzipped, head, wanted)
     separator, start = _layout(path.name, head, wanted)
-    rows = _survey(path, encoding, gzipped, head, start)
-    if rows >= fewest_ids_refused() and len(separator) == 1 and (ids := wanted.id_positions(start.names)):
-        names = [str(position) for position in range(len(start.cells))]
-        skipped = start.line if start.is_header else start.line - 1
-        reading = ReadOptions(column_names=names, skip_rows=skipped, encoding=encoding, use_threads=False)
-        survey.count_ids(path, gzipped, reading, separator, {kind: names[i] for kind, i in ids.items()})
+    if _may_have_too_many_ids(path, encoding, gzipped, head, start) and (
+        ids := wanted.id_positions(start.names)
+    ):
+        if separator == "::":
+            patterns = {kind: f"^(?:.*?::){{{at}}}(?P<id>.*?)(?:::|$)" for kind, at in ids.items()}
+            survey.count_line_ids(path, gzipped, encoding, start, patterns)
+        else:
+            survey.count_cell_ids(path, gzipped, encoding, start, separator, ids)
 
     def read(quotes: Quotes) -> Table:
         spanning: list[int] = []
@@ -71,23 +71,28 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
 def _read_lines(path: Path, encoding: str, gzipped: bool, head: list[str], wanted: Wanted) -> Table:
     with closing(_lines(path, encoding, gzipped)) as lines:
         if wanted.adjacency:
-            start, rows = line_formats.ADJACENCY_START, line_formats.adjacency_rows(lines, wanted)
+            start, rows = line_formats.adjacency_start(head), line_formats.adjacency_rows(lines, wanted)
+            patterns = {"users": line_formats.ADJACENCY_USER}
         else:
             start = line_formats.json_start(path.name, head)
             rows = line_formats.json_rows(path.name, lines, start.cells)
-            _survey(path, encoding, gzipped, head, start)
+            keys = {kind: start.cells[at] for kind, at in wanted.id_positions(start.names).items()}
+            patterns = {kind: line_formats.json_value(key) for kind, key in keys.items()}
+        if _may_have_too_many_ids(path, encoding, gzipped, head, start) and patterns:
+            survey.count_line_ids(path, gzipped, encoding, start, patterns)
         return collect(path.name, "line", rows, start, wanted, ".")
 
 
-def _survey(path: Path, encoding: str, gzipped: bool, head: list[str], start: Start) -> int:
-    """About how many rows the file has, unless they are too many."""
+def _may_have_too_many_ids(path: Path, encoding: str, gzipped: bool, head: list[str], start: Start) -> bool:
+    """Whether the file has rows enough for that. Too many rows are refused."""
     if len(head) < HEAD_ROWS:
-        return len(head)
+        return False
     if not gzipped:
         # Later lines may be longer, so only half of the rows that the file's size suggests are counted.
         line_bytes = len("".join(head).encode(encoding)) / len(head)
         check_size(path.name, int(path.stat().st_size / line_bytes / 2))
-    return survey.count_rows(path, gzipped, start.agreeing / max(len(head) - start.line, 1))
+    rows_per_line = start.agreeing / max(len(head) - start.line, 1)
+    return survey.count_rows(path, gzipped, rows_per_line) >= fewest_ids_refused()
 
 
 def _lines(path: Path, encoding: str, gzipped: bool) -> Generator[str, None, None]:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from faircf.data import columns
 from faircf.data.delimited import read_delimited
-from faircf.data.limits import check_count, check_size, fewest_ids_refused
+from faircf.data.limits import check_ids, check_size, fewest_ids_refused
 from faircf.data.rows import HEAD_ROWS, Wanted, column_name
 from faircf.data.settings import Source
 from faircf.data.sources import DAMAGED
@@ -68,7 +68,7 @@ def read_table(source: Source, wanted: Wanted, encoding: str, sheet: str | None,
         raise InputError(f"--ratings-format adjacency reads text files, and {table.name} is not one.")
     if len(table) >= fewest_ids_refused():
         for kind, position in wanted.id_positions(table.names).items():
-            check_count(table.name, kind, len(table.distinct(position)))
+            check_ids(table.name, kind, len(table.distinct(position)))
     return table
 
 
@@ -91,6 +91,8 @@ def _read(source: Source, wanted: Wanted, encoding: str, sheet: str | None, labe
             if magic.startswith(start):
                 raise InputError(f"{path.name} is {what}")
         return read_delimited(path, encoding, magic.startswith(b"\x1f\x8b"), wanted)
+    except MemoryError:  # Arrow's is an ArrowException too, and no fault of the file
+        raise
     except (*DAMAGED, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 

@@ -13,6 +13,7 @@ LIMITS = {"ratings": 200_000_000, "users": 5_000_000, "items": 5_000_000}
 MAX_RATING = 1e15  # its square must fit a 32-bit float
 MAX_ID_LENGTH = 256
 MAX_TITLE_LENGTH = 120
+_ID_BYTES = 4608  # in a trial, for each user or item
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -29,7 +30,7 @@ def estimate_memory(split: Split) -> int:
 
 
 def _trial_bytes(ratings: int, users: int, items: int) -> int:
-    return int(0.6 * GIB) + 70 * ratings + 4608 * (users + items)
+    return int(0.6 * GIB) + 70 * ratings + _ID_BYTES * (users + items)
 
 
 def machine_memory() -> int:
@@ -42,11 +43,18 @@ def machine_memory() -> int:
 
 
 def fewest_ids_refused() -> int:
-    """A table with fewer rows cannot be past the limit of users or of items."""
-    return min(LIMITS["users"], LIMITS["items"]) + 1
+    """A table with fewer rows cannot fail `check_ids`."""
+    fitting = (machine_memory() - _trial_bytes(0, 0, 0)) // _ID_BYTES
+    return min(LIMITS["users"], LIMITS["items"], 2 * fitting) + 1
 
 
-def check_count(name: str, kind: str, count: int) -> None:
+def check_ids(name: str, kind: str, count: int) -> None:
+    """For ids counted before any row is left out, so only half of them need to fit the memory."""
+    _check_count(name, kind, count)
+    check_size(name, 0, **{kind: count // 2})
+
+
+def _check_count(name: str, kind: str, count: int) -> None:
     if count > LIMITS[kind]:
         raise InputError(f"{name} has more than {LIMITS[kind]:,} {kind}, which is the limit.")
 
@@ -54,7 +62,7 @@ def check_count(name: str, kind: str, count: int) -> None:
 def check_size(name: str, ratings: int, users: int = 0, items: int = 0) -> None:
     """Refuse data past a limit, or too large for a trial here. The counts may be those read so far."""
     for kind, count in {"ratings": ratings, "users": users, "items": items}.items():
-        check_count(name, kind, count)
+        _check_count(name, kind, count)
     needed, present = _trial_bytes(ratings, users, items), machine_memory()
     if needed > present:
         raise InputError(

@@ -61,7 +61,7 @@ def read_own(options: DataSettings) -> Dataset:
     titles = None
     if options.items is not None:
         titles, item_table = read_titles(options.items, options, files[0].chosen["item"])
-        if not item.unique().isin(titles.index).any():
+        if (titles.index.get_indexer(item.unique().astype(str)) < 0).all():
             raise InputError(
                 f"{item_table.name} has a title for none of the rated items, such as {item[0]!r}."
             )

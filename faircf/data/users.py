@@ -31,9 +31,12 @@ def match_users(users: pd.DataFrame, user_ids: Texts) -> tuple[pd.DataFrame, dic
     rows = users.index.get_indexer(pd.Index(user_ids))
     found = int((rows >= 0).sum())
     counts = {"users_not_in_user_table": len(user_ids) - found, "users_without_ratings": len(users) - found}
+    if found == len(user_ids) > 0:
+        return users.iloc[rows], counts
     unknown, spare = pd.Index(user_ids[rows < 0], dtype=str), users.index.difference(pd.Index(user_ids))
     loose_unknown, loose_spare = (ids.str.lstrip("0").str.casefold() for ids in (unknown, spare))
-    if (alike := loose_unknown.isin(loose_spare)).any():
+    # Index.isin would turn every id into an object of its own, which takes minutes for millions.
+    if (alike := loose_spare.unique().get_indexer(loose_unknown) >= 0).any():
         twin = spare[loose_spare == loose_unknown[alike][0]][0]
         raise InputError(
             f"The user ids do not match: {alike.sum():,} differ only in case or leading zeros, as "

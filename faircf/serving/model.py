@@ -177,6 +177,7 @@ class ServedModel:
 
     def _history(self, user: str, ratings: Mapping[str, float]) -> tuple[Array, Array]:
         """The rows and ratings of the items that the model knows."""
+        _check_ids(list(ratings))
         known = sorted((self._item_rows[i], value) for i, value in ratings.items() if i in self._item_rows)
         if self.fold_in and self.fold_in.unclicked_weight:
             known = [(row, 1.0) for row, value in known if value > 0]

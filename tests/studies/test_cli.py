@@ -1,8 +1,10 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from studies import cli
@@ -20,6 +22,17 @@ def test_help_loads_nothing_heavy():
     )
     assert all(word in printed.stdout for word in [*cli.COMMANDS, "--d1-steps", "--hide-labels"])
     assert printed.stdout.endswith("set()\n")
+
+
+def test_a_lack_of_memory_is_told_without_a_traceback(tiny_flags, tmp_path, capsys):
+    path, users = tmp_path / "vast.npz", tiny_flags[tiny_flags.index("--users") + 1]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name in ("user_ids", "user_factors"):
+            with archive.open(f"{name}.npy", "w") as array:
+                header = {"descr": "<f8", "fortran_order": False, "shape": (10**15, 8)}
+                np.lib.format.write_array_header_1_0(array, header)
+    assert cli.run(["audit", "--embeddings", str(path), "--users", users, "--out", str(tmp_path)]) == 1
+    assert "Out of memory" in capsys.readouterr().err
 
 
 def test_no_file_hides_a_standard_module():

@@ -63,6 +63,7 @@ def ask(tmp_path_factory):
         ([{"user": "x" * (MAX_ID_LENGTH + 1)}, {"user": "a"}], {}, "has 257 characters"),
         ([{"user": "a", "item": "x" * 20_000}], {}, "has 20,000 characters"),
         ([{"user": "x" * 300, "item": "1", "rating": 3.0}], {}, "has 300 characters"),
+        ([{"user": "new", "item": "x" * 400, "rating": 3.0}], {}, "has 400 characters"),
         ([{"user": str(n)} for n in range(401)], {"k": 10**9}, "answer would have 200,500 rows"),
         ([{"user": "a"}] * 200_001, {}, "request has 200,001 rows"),
         ([{"user": "a", "itme": "1"}], {}, "does not know 'itme'"),

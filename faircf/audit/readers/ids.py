@@ -11,6 +11,7 @@ from faircf.arrays import Texts
 from faircf.audit.readers.side import Side
 from faircf.audit.readers.tensors import open_tensors
 from faircf.data import columns, open_table
+from faircf.data.limits import MAX_ID_LENGTH
 from faircf.data.table import Table
 from faircf.errors import InputError
 from faircf.sides import as_ids
@@ -109,7 +110,12 @@ def _from_table(path: Path, side: Side) -> Texts:
 
 
 def ids_in(table: Table, position: int) -> Texts:
-    return np.array(table.ids(position).astype(str), dtype=np.str_)
+    column = table.ids(position)
+    # In an array of text, every id takes the room of the longest.
+    if (long := np.asarray(column.categories.str.len() > MAX_ID_LENGTH)).any():
+        cause = f"is past an id's limit of {MAX_ID_LENGTH} characters"
+        raise table.cell_error(position, column, long[column.codes], cause)
+    return np.array(column.astype(str), dtype=np.str_)
 
 
 def _in_row_order(name: str, first: Texts, second: Texts) -> Texts:

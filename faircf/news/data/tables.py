@@ -10,8 +10,10 @@ import pandas as pd
 from faircf.data import columns, open_table
 from faircf.data.columns import Names, given_names, plain
 from faircf.data.doubts import odd_ids_note, unread_flags
+from faircf.data.formats import read_table
 from faircf.data.own_ratings import find_column
 from faircf.data.pairs import number_ids
+from faircf.data.rows import Wanted
 from faircf.data.table import Table
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles
@@ -141,9 +143,10 @@ def read_clicks(
 
 
 def _open(source: Path | pd.DataFrame, options: NewsDataSettings, label: str, *names: Names) -> Table:
-    expect = [tier for each in names for tier in each]
-    only = label != "providers"
-    table = open_table(source, encoding=options.encoding, expect=expect, only=only, label=label)
+    """The first of `names` is the column of ids: users in the clicks, and otherwise items."""
+    expect = frozenset(name for each in names for tier in each for name in tier)
+    ids = {"users" if label == "clicks" else "items": names[0]}
+    table = read_table(source, Wanted(expect, label != "providers", ids), options.encoding, None, label)
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
     return table

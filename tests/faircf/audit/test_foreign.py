@@ -168,6 +168,12 @@ def test_a_bad_npz_is_refused_with_its_cause(arrays, message, split, tmp_path):
         audit_embeddings(tmp_path / "bad.npz", split=split)
 
 
+def test_one_long_id_is_refused_before_all_take_its_room(model, split):
+    frame = pd.DataFrame({"user": [*model.user_ids[:-1], "x" * 20_000], "f0": model.user_bias})
+    with pytest.raises(InputError, match=f"position {len(frame) - 1}: 'xxx.*limit of 256 characters"):
+        audit_embeddings(frame, split=split)
+
+
 def test_labels_are_required(model):
     with pytest.raises(InputError, match="--users"):
         audit_embeddings(model)

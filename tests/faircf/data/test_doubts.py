@@ -274,6 +274,46 @@ def test_text_just_past_a_limit_is_refused_before_its_rows_are_read(tmp_path, mo
         load(path)
 
 
+@pytest.mark.parametrize(
+    ("line", "broken", "options", "kinds"),
+    [
+        ("{user}::{item}::{rating}", "1::2::3::4", {}, ["users", "items"]),
+        ('{{"user id": "{user}", "rating": {rating}, "item":"{item}"}}', "{{", {}, ["users", "items"]),
+        (
+            "{user} {item} 7",
+            "1 " + "2" * 10**6,
+            {"ratings_format": "adjacency", "feedback": "implicit"},
+            ["users"],
+        ),
+    ],
+    ids=["colons", "json", "adjacency"],
+)
+def test_ids_are_counted_first_in_the_other_kinds_of_text(
+    tmp_path, monkeypatch, line, broken, options, kinds
+):
+    rows = RATINGS.assign(user=RATINGS.user.factorize()[0]).to_dict("records")
+    lines = [line.format(**row) for row in rows]
+    lines.insert(250, broken.format())
+    (path := tmp_path / "ratings").write_bytes(gzip.compress("\n".join(lines).encode()))
+    for kind in kinds:
+        most = RATINGS[kind[:-1]].nunique()
+        with monkeypatch.context() as patch:
+            patch.setitem(limits.LIMITS, kind, most + 1)  # the broken line may have an id of its own
+            with pytest.raises(InputError, match="line 251"):
+                load(path, **options)
+            patch.setitem(limits.LIMITS, kind, most - 1)
+            with pytest.raises(InputError, match=f"more than {most - 1} {kind}"):
+                load(path, **options)
+
+
+def test_far_more_users_than_fit_the_memory_are_refused_before_the_rows_are_read(tmp_path, monkeypatch):
+    lines = ["user,item,rating", *(f"{user},1,3" for user in range(10_000)), "a,row,that,is,too,long"]
+    (path := tmp_path / "ratings.csv").write_text("\n".join(lines))
+    monkeypatch.setattr(limits, "machine_memory", lambda: int(0.61 * limits.GIB))
+    with pytest.raises(InputError, match="Use a larger machine"):
+        load(path)
+
+
 def test_line_breaks_within_cells_do_not_count_as_rows(tmp_path, monkeypatch):
     RATINGS.assign(review="one\ntwo").to_csv(path := tmp_path / "ratings.csv", index=False)
     monkeypatch.setitem(limits.LIMITS, "ratings", 700)

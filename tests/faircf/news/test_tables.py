@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from faircf.data import limits
 from faircf.errors import InputError
 from faircf.news import load_news
 from faircf.news.data.articles import tokens
@@ -147,6 +148,15 @@ def test_words_in_other_scripts():
 def test_bad_input_names_its_cause(given, message):
     with pytest.raises(InputError, match=message):
         load(**given)
+
+
+@pytest.mark.parametrize(("kind", "most"), [("users", CLICKS["user"].nunique()), ("items", len(ITEMS))])
+def test_the_limits_on_ids_hold_for_news(kind, most, monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, kind, most)
+    load()
+    monkeypatch.setitem(limits.LIMITS, kind, most - 1)
+    with pytest.raises(InputError, match=f"more than {most - 1} {kind}"):
+        load()
 
 
 @pytest.mark.parametrize(
