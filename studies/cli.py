@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -82,6 +83,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # So that --method module:Class finds a file in the working folder. It comes last, and hides nothing.
     sys.path.append(str(Path.cwd()))
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: such a terminal may lack β
     status = run(sys.argv[1:] if arguments is None else arguments)
     gc.freeze()  # Python would spend seconds on collecting torch and MLflow as it exits
     sys.exit(status)

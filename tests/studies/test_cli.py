@@ -1,10 +1,12 @@
 import json
+import os
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from studies import cli
@@ -33,6 +35,18 @@ def test_a_lack_of_memory_is_told_without_a_traceback(tiny_flags, tmp_path, caps
                 np.lib.format.write_array_header_1_0(array, header)
     assert cli.run(["audit", "--embeddings", str(path), "--users", users, "--out", str(tmp_path)]) == 1
     assert "Out of memory" in capsys.readouterr().err
+
+
+def test_a_terminal_that_lacks_a_character_gets_its_code(tiny_flags, tmp_path):
+    users = pd.read_csv(tiny_flags[tiny_flags.index("--users") + 1]).replace({"F": "女"})
+    users.to_csv(tmp_path / "users.csv", index=False)
+    files = ["--ratings", tiny_flags[tiny_flags.index("--ratings") + 1], "--users", tmp_path / "users.csv"]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "studies", "data", *files],
+        cwd=Path(cli.__file__).parents[1],
+        env=os.environ | {"PYTHONIOENCODING": "latin-1"},
+    )
+    assert f"\\u5973: {(users.gender == '女').sum()}".encode() in printed
 
 
 def test_no_file_hides_a_standard_module():
