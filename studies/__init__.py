@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:
-    from studies.api.auditing import audit_run
+    from studies.api.auditing import audit_run, write_audit_report
     from studies.api.browsing import open_ui, write_report
     from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
@@ -30,11 +30,12 @@ _HOMES = {
     "run_news_study": "api.running",
     "run_study": "api.running",
     "train": "api.training",
+    "write_audit_report": "api.auditing",
     "write_report": "api.browsing",
 }
 __all__ = [
     "NoChoiceError", "Study", "StudyError", "audit_run", "load_study", "open_ui", "recommend", "register",
-    "reproduce", "run_news_study", "run_study", "train", "write_report",
+    "reproduce", "run_news_study", "run_study", "train", "write_audit_report", "write_report",
 ]  # fmt: skip
 
 

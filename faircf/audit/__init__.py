@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from faircf.audit.gate import check_bounds
 from faircf.audit.names import METRICS, available_metrics, check_metric, direction
 from faircf.audit.result import Audit, paired_error
 
@@ -28,6 +29,7 @@ __all__ = [
     "attack_aucs",
     "audit_embeddings",
     "available_metrics",
+    "check_bounds",
     "check_metric",
     "direction",
     "evaluate",

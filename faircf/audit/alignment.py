@@ -3,6 +3,7 @@
 import numpy as np
 
 from faircf.arrays import Ints, Texts
+from faircf.audit.doubts import in_sets
 from faircf.audit.ledger import Ledger
 from faircf.audit.subsets import part_of_model, part_of_split
 from faircf.data.types import Split
@@ -36,6 +37,7 @@ def matched(kind: str, wanted: Texts, given: Texts, ledger: Ledger) -> tuple[Int
             f"No {kind} id is in both the embeddings and the data. "
             f"The embeddings have {given[:3].tolist()}, and the data has {wanted[:3].tolist()}."
         )
+    ledger.doubt(*in_sets(kind, wanted, given))
     if len(kept) < len(wanted):
         ledger.note(
             f"{len(wanted) - len(kept):,} of the data's {len(wanted):,} {kind}s have no vector and are left "

@@ -29,6 +29,17 @@ class Folds:
     def targets(self) -> Bools:
         return self.codes[:, None] == self.groups
 
+    @property
+    def detectable(self) -> float:
+        """About the least AUC that stands out from chance at the 1 % level, given the groups' sizes.
+
+        The variance is Mann and Whitney's, doubled since the folds share their users.
+        """
+        scored = self.targets[self.test.any(axis=0)]
+        members = scored.sum(axis=0)
+        variances = 2 * (len(scored) + 1) / (12 * members * (len(scored) - members))
+        return min(1.0, 0.5 + 2.576 * float(np.sqrt(variances.sum())) / len(variances))
+
 
 def stratified_folds(attribute: Attribute, seed: int) -> Folds:
     """Five folds over the labelled users, or over a sample of MAX_USERS of them.

@@ -1,6 +1,7 @@
 """The audit of embeddings made elsewhere, with as much as the given data allows."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ import pandas as pd
 from faircf.arrays import Bools, Texts
 from faircf.audit.accuracy import pairs
 from faircf.audit.alignment import matched
+from faircf.audit.doubts import id_doubts, in_labels, in_sets, in_values
 from faircf.audit.evaluation import measure
 from faircf.audit.leaks import Exposed, measure_leaks
 from faircf.audit.ledger import Ledger
@@ -70,6 +72,9 @@ def audit_embeddings(
     given = files.read(options, ledger.note)
     users, items = given.users, given.items
     ratings = load_ratings(split, options)
+    if ratings is not None:
+        ledger.doubt(*id_doubts(given, ratings))
+    ledger.doubt(*in_values(given))
     if ratings is None or items is None:
         lacking = (
             "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"
@@ -145,10 +150,17 @@ def _hidden(user_ids: Texts, options: DataOptions) -> Bools:
 
 
 def _alone(users: Vectors, options: DataOptions, ledger: Ledger) -> Exposed:
+    assert options.users is not None
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
     ids = number_ids(pd.Categorical(users.ids), "user")[0]
     rows = matched("user", ids, users.ids, ledger)[1]
     protected, unprotected = load_attributes(options, ids)
+    listed = np.array(read_users(open_users(options.users, options), options)[0].index, dtype=np.str_)
+    ledger.doubt(*in_sets("user", listed, ids))
+    if not ledger.details["doubts"]:
+        # The users without a vector may have labels that cannot be audited, which is no fault here.
+        with suppress(InputError):
+            ledger.doubt(*in_labels(users, listed, load_attributes(options, listed)[0]))
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):
             ledger.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")

@@ -1,7 +1,6 @@
 """The audit's attacks: each wanted way in, on each attribute, with its statistics and verdict."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from faircf.audit.attackers.kernel import MAX_KERNEL_USERS
 from faircf.audit.folds import FOLDS, Folds, TooFewLabelsError, stratified_folds
 from faircf.audit.ledger import Figure, Ledger
 from faircf.audit.names import for_attribute
+from faircf.audit.placeholders import NOTABLE_SHARE, placeholders
 from faircf.audit.roc import CURVE_FALSE_POSITIVE_RATES
 from faircf.audit.threads import serial_blas
 from faircf.audit.verdicts import WAYS, verdict
@@ -23,7 +23,6 @@ from faircf.data.types import Attribute
 
 # Added to the seed, so that the full audit's folds are not those of a search with the same seed.
 _FULL_AUDIT_SEEDS = 1_000_003
-_NOTABLE_COLD_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,23 +70,44 @@ def _attacks(
         if ledger.wants(way) or (way == "paper_auc" and ledger.wants("paper_micro_f1")):
             try:
                 found[way] = run()
+                ledger.limit(way, attribute.name, found[way].folds.detectable)
             except TooFewLabelsError as error:
                 ledger.note(f"{way} was not measured for {attribute.name}. {error}")
+                ledger.limit(way, attribute.name, 1.0)
 
-    # The empty vectors of users with no training rating would dilute a leak. They cannot simply be left
-    # out, since a model may have filled them from the attribute itself.
+    # Empty vectors would dilute a leak. They cannot simply be left out, since a model may have filled them
+    # from the attribute itself, and having none can tell it too.
+    empty = _empty(exposed, attribute, ledger)
+    if not empty.any():
+        return found
+    for way in found:
+        try:
+            folds = stratified_folds(known.without(empty), seed)
+            rest = _ways_in(exposed, vectors, attribute.without(empty), folds, seed, ledger.full)[way]()
+        except TooFewLabelsError:
+            ledger.limit(way, attribute.name, 1.0)
+        else:
+            ledger.limit(way, attribute.name, rest.folds.detectable)
+            found[way] = max(found[way], rest, key=lambda one: one.auc)
+    return found
+
+
+def _empty(exposed: Exposed, attribute: Attribute, ledger: Ledger) -> Bools:
+    """The users with no training rating or only a placeholder for a vector, if they are enough to matter."""
     cold = np.diff(exposed.seen.indptr) == 0 if exposed.seen is not None else np.zeros_like(exposed.hidden)
-    if cold[attribute.labelled].mean() >= _NOTABLE_COLD_SHARE:
+    blank = placeholders(exposed.user_factors, exposed.user_bias) & ~cold
+    if (cold | blank)[attribute.labelled].mean() < NOTABLE_SHARE:
+        return np.zeros_like(cold)
+    if cold.any():
         ledger.note(
             f"{cold.sum():,} users have no training rating. Each AUC is the worse of with and without them."
         )
-        with suppress(TooFewLabelsError):
-            folds = stratified_folds(known.without(cold), seed)
-            runs = _ways_in(exposed, vectors, attribute.without(cold), folds, seed, ledger.full)
-            for way in found:
-                with suppress(TooFewLabelsError):
-                    found[way] = max(found[way], runs[way](), key=lambda one: one.auc)
-    return found
+    if blank.any():
+        ledger.note(
+            f"{blank.sum():,} of {len(blank):,} users have a vector of zeros, or one that many share. They "
+            "are left out of each AUC, unless it is higher with them."
+        )
+    return cold | blank
 
 
 def _ways_in(
@@ -124,6 +144,7 @@ def _measure_unprotected(
     if named("paper_auc", "paper_micro_f1"):
         found["paper_auc"] = ways.as_in_paper(exposed.user_factors, stratified_folds(attribute, seed), seed)
     for way, result in found.items():
+        ledger.limit(way, attribute.name, result.folds.detectable, protected=False)
         ledger.record(for_attribute(way, attribute.name), _report(way, attribute, result, ledger, False))
 
 
@@ -161,7 +182,7 @@ def _report(way: str, attribute: Attribute, found: Attack, ledger: Ledger, prote
     p_value = float((1 + (shuffled >= found.auc - 1e-9).sum()) / (1 + len(shuffled)))
     figure = Figure(found.auc, resamples, float(shuffled.mean()), p_value, (0.5, 1))
     if way in WAYS:
-        ledger.details["verdicts"].append(verdict(way, attribute.name, figure, raw, protected))
+        ledger.details["verdicts"].append(verdict(way, attribute.name, figure, raw, protected, ledger))
     return figure
 
 

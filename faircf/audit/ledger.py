@@ -55,6 +55,8 @@ class Ledger:
             "floors": {},
             "resamples": {},
             "notes": [],
+            "doubts": [],
+            "detectable": {},
         }
 
     def wants(self, *names: str) -> bool:
@@ -66,6 +68,19 @@ class Ledger:
     def note(self, sentence: str) -> None:
         if sentence not in self.details["notes"]:
             self.details["notes"].append(sentence)
+
+    def doubt(self, *sentences: str) -> None:
+        """Note a reason why nothing can be cleared. It must come before the attacks."""
+        for sentence in sentences:
+            self.note(sentence)
+            if sentence not in self.details["doubts"]:
+                self.details["doubts"].append(sentence)
+
+    def limit(self, way: str, attribute: str, detectable: float, protected: bool = True) -> None:
+        """Keep the least AUC that an attack could show. The bare name has the worst protected attribute's."""
+        limits = self.details["detectable"]
+        for name in (for_attribute(way, attribute), *[way] * protected):
+            limits[name] = max(limits.get(name, 0.5), detectable)
 
     def record(self, name: str, figure: Figure) -> None:
         """Log the figure, unless it is undefined. Names for an attribute or group get no `_se` and so on."""

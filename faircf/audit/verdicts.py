@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from faircf.audit.ledger import Figure
+from faircf.audit.gate import BLIND
+from faircf.audit.ledger import Figure, Ledger
+from faircf.audit.names import for_attribute
 
 LEVEL = 0.01  # an audit tries several ways in, so each is held to a strict level
 SLIGHT = 0.6
@@ -19,11 +21,22 @@ WAYS = {
 }
 
 
-def verdict(way: str, attribute: str, figure: Figure, raw_auc: float, protected: bool) -> dict[str, Any]:
+def verdict(
+    way: str, attribute: str, figure: Figure, raw_auc: float, protected: bool, ledger: Ledger
+) -> dict[str, Any]:
     assert figure.p_value is not None
     assert figure.interval is not None
     label, source = WAYS[way]
-    if figure.p_value > LEVEL:
+    detectable = ledger.details["detectable"][for_attribute(way, attribute)]
+    # Histories are the data's own, so no doubt about the model touches them.
+    is_doubted = bool(ledger.details["doubts"]) and way != "auc_histories"
+    if figure.p_value > LEVEL and (is_doubted or detectable > BLIND or figure.value >= SLIGHT):
+        word = "cannot rule out a leak"
+        whom = "items are rated often enough" if way == "auc_items" else "users have a label and a vector"
+        why = f"too few {whom} to show a leak below {max(detectable, figure.value):.2f}"
+        why = "the vectors may not be these users' own" if is_doubted else why
+        reason = f"The best attacker's AUC of {figure.value:.3f} is within chance, but {why}."
+    elif figure.p_value > LEVEL:
         word = "no leak found"
         reason = (
             f"The best attacker's AUC of {figure.value:.3f} is within chance ({figure.floor:.3f} with "

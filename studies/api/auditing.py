@@ -1,15 +1,20 @@
-"""The audit of a run that a study logged."""
+"""The audit of a run that a study logged, and any audit's report."""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from faircf import audit
 from faircf.data import load_split
 from faircf.errors import InputError
+from faircf.files import write_file
 from faircf.recommender import Recommender
+from faircf.version import package_version
 from studies.api.study import StrPath, find_run
 from studies.choosing import findings
 from studies.core.records import EMBEDDINGS
+from studies.core.templates import render
 
 
 def audit_run(
@@ -48,3 +53,42 @@ def audit_run(
     found = audit.evaluate(model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device)
     proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record])}
     return replace(found, details=found.details | proof)
+
+
+def write_audit_report(found: audit.Audit, file: StrPath) -> Path:
+    """Write an audit as one HTML page that works offline, as `faircf audit --report` does.
+
+    Args:
+        found: What `audit_run`, `faircf.evaluate` or `faircf.audit_embeddings` returned.
+        file: Where to. An HTML file that is there is replaced.
+
+    Returns:
+        The file.
+    """
+    from studies.domains.ratings.domain import RATINGS
+
+    values = layout(found) | {"domain": RATINGS, "version": package_version()}
+    write_file(path := check_target(file), render("report/audit.html", **values).encode())
+    return path
+
+
+def check_target(file: StrPath) -> Path:
+    """The report's path. Its ending keeps a slip of the hand from replacing the model or the data."""
+    path = Path(file).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"--report takes a file whose name ends in .html, not {file}.")
+    return path
+
+
+def layout(found: audit.Audit) -> dict[str, Any]:
+    """What the terminal's template and the page's are given."""
+    rows = [row for table in found.details["groups"].values() for row in table.values()]
+    unsaid: dict[str, Any] = {
+        "run_id": None,
+        "embeddings": None,
+        "guaranteed": False,
+        "checks": [],
+        "doubts": [],
+    }
+    figures = {"metrics": found.metrics, "group_figures": {name: None for row in rows for name in row}}
+    return unsaid | found.details | figures | {"known": audit.METRICS}

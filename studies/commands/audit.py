@@ -1,22 +1,27 @@
 """`faircf audit`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import faircf
-from faircf.audit import METRICS, Audit
+from faircf.audit import Audit, check_bounds
+from faircf.audit.gate import parse_bounds
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.api.auditing import audit_run
+from studies.api.auditing import audit_run, check_target, layout, write_audit_report
 from studies.commands.common import command_for, print_result
+from studies.core.errors import StudyError
 
 
 def audit(
     *,
     run: str | None = None,
     split: Path | None = None,
+    max_auc: float | None = None,
+    constraint: tuple[str, ...] = (),
+    report: Path | None = None,
     quick: bool = False,
     extra: str = "",
     skip: str = "",
@@ -25,18 +30,25 @@ def audit(
     out: Path = Path(),
     **flags: Any,
 ) -> Audit:
-    """Audit a run or anyone's embeddings, and give a verdict on each attack. It writes nothing.
+    """Audit a run or anyone's embeddings, and give a verdict on each attack.
 
     Args:
         run: A trial's run_id, as trials.csv and MLflow show it.
         split: The split that the model was trained on: a table of user, item, rating and part.
+        max_auc: Exit with status 1 if the AUC on the vectors is above this, or cannot be judged.
+        constraint: Such a bound on any metric, as in 'auc_lists<=0.6'. Repeat it for more.
+        report: Also write the audit to this file, as one HTML page that works offline.
         quick: Only the audit that a search runs on each trial.
         extra: Further metrics, separated by commas, such as paper_auc.
         skip: Attacks to leave out, separated by commas, such as auc_histories,unprotected.
         seed: The seed of the folds and attackers. Default: the run's own, or 0.
         device: Where the lists are ranked: cpu or cuda.
     """
-    common: dict[str, Any] = {"quick": quick, "extra": extra, "skip": skip, "device": device}
+    bounds = parse_bounds(max_auc, constraint)
+    if report is not None:
+        check_target(report)
+    wanted = [*extra.split(","), *(bound.metric for bound in bounds)]
+    common: dict[str, Any] = {"quick": quick, "extra": wanted, "skip": skip, "device": device}
     embeddings = flags.pop("embeddings", None)
     if run is not None and embeddings is None:
         if flags or split:
@@ -46,17 +58,24 @@ def audit(
         found = faircf.audit_embeddings(embeddings, split=split, seed=seed or 0, **common, **flags)
     else:
         raise InputError("Pass either --run ID or --embeddings FILE.")
-    return replace(
-        found, details={"run_id": run, "embeddings": embeddings, "guaranteed": False} | found.details
-    )
+    about: dict[str, Any] = {"run_id": run, "embeddings": embeddings, "guaranteed": False, "report": report}
+    gate = check_bounds(found, constraint=bounds) if bounds else None
+    about |= {"passed": gate.passed, "checks": list(map(asdict, gate.checks))} if gate is not None else {}
+    found = replace(found, details=about | found.details)
+    if report is not None:
+        write_audit_report(found, report)
+    return found
 
 
 def show(found: Audit, json: bool) -> None:
     result = found.metrics | {name: value for name, value in found.details.items() if name != "resamples"}
-    of_groups = {
-        name: None for table in found.details["groups"].values() for row in table.values() for name in row
-    }
-    print_result("audit", json, result, metrics=found.metrics, known=METRICS, group_figures=of_groups)
+    print_result("audit", json, result, **layout(found))
+    if failed := [
+        f"{check['bound']} ({check['outcome']})"
+        for check in found.details.get("checks", [])
+        if check["outcome"] != "holds"
+    ]:
+        raise StudyError(f"These bounds do not hold: {', '.join(failed)}.")
 
 
 app = command_for("audit", audit, show, {ModelFiles: "Your own model", DataOptions: "Data"})

@@ -19,6 +19,7 @@ from faircf.errors import InputError
 
 # A list as Python or a database prints it, or RecBole's float_seq. "1 234,5" and "1,234.5" are one number.
 _SEQUENCE = re.compile(r"[\[({].*|(?![-+]?\d{1,3}( \d{3})+([.,]\d+)?$)\S+\s+\S.*|.*\..*,.*\..*", re.DOTALL)
+_WORD = re.compile(r"\b(?!nan|inf|none|null)[^\W\d_]{2}", re.IGNORECASE)
 
 
 def read_vectors(source: Source, side: Side) -> Vectors:
@@ -77,9 +78,19 @@ def _vector_columns(table: Table, side: Side, taken: tuple[int | None, ...]) -> 
     strays = {"", "unnamed0", "index", "indexlevel0"}.union(*labels)
     others = [position for position in range(len(table.names)) if position not in taken]
     numeric = [position for position in others if columns.plain(table.names[position]) not in strays]
+    # Beside a column of whole vectors, words are a name or a title. Among single numbers they are a fault.
+    firsts = {position: _first_cell(table, position) for position in numeric}
+    words = [position for position, cell in firsts.items() if _WORD.search(cell)]
+    if any(_SEQUENCE.fullmatch(cell) for position, cell in firsts.items() if position not in words):
+        numeric = [position for position in numeric if position not in words]
     for position in sorted(set(others) - set(numeric)):
         side.note(f"{table.name}: the column {table.names[position]!r} was not read as part of the vectors.")
     return numeric
+
+
+def _first_cell(table: Table, position: int) -> str:
+    column = table.columns[position]
+    return "" if column is None or not len(column) else str(column[0].as_py())
 
 
 def _numbers(table: Table, position: int, side: Side) -> Floats:

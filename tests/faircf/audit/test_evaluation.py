@@ -60,7 +60,7 @@ def test_every_way_in_finds_a_plain_leak(everything):
 
 
 def test_every_way_in_clears_pure_noise():
-    audit = evaluate(*random_case(users=500, items=200, hidden=0.3), full=True)
+    audit = evaluate(*random_case(users=1000, items=300, hidden=0.5), full=True)
     found = verdicts(audit)
     assert set(found.values()) == {"no leak found"}
     assert audit.metrics["fairness_at_50"] < 2 * audit.metrics["fairness_at_50_floor"]
@@ -161,7 +161,7 @@ def test_a_search_sees_no_label_of_the_confirmation_half(leaky, everything):
     first, second = (evaluate(model, one, extra=["auc_hidden"]) for one in (split, scrambled))
     assert first.details["attacks"] == second.details["attacks"]
     skip = ["unprotected", *(way for way in WAYS if way != "auc_hidden")]
-    assert verdicts(evaluate(model, scrambled, full=True, skip=skip)) == {"auc_hidden": "no leak found"}
+    assert evaluate(model, scrambled, full=True, skip=skip).metrics["auc_hidden_p_value"] > 0.01
     found = everything.details["attacks"]["auc_hidden"]["gender"]
     assert found["scored"] == confirmation.sum()
     assert found["attackers"]["logistic_on_labelled"]["auc"] > 0.85
@@ -199,7 +199,7 @@ def test_the_smallest_data_gets_a_full_audit_with_notes_for_what_it_cannot_suppo
     biases = recommender(np.zeros((12, 1)), np.zeros((6, 1)), model.user_bias, model.item_bias)
     audit = evaluate(biases, split, full=True)
     json.dumps([audit.metrics, audit.details], allow_nan=False)
-    assert verdicts(audit)["auc"] == "no leak found"
+    assert verdicts(audit)["auc"] == "cannot rule out a leak"
     assert "auc_hidden" not in audit.metrics
     assert any(note.startswith("auc_hidden was not measured") for note in audit.details["notes"])
 

@@ -139,6 +139,10 @@ TABLES = {
     "arrays.csv": lambda path: lists(list(P)).to_csv(path, index=False),
     "pgvector.tsv": lambda path: lists([",".join(map(str, row)) for row in P]).to_csv(path, sep="\t"),
     "lists.parquet": lambda path: lists(list(P)).to_parquet(path),
+    "titled.parquet": lambda path: (
+        lists(list(P)).assign(title="Up (2009)", tags=[["new"]] * 5).to_parquet(path)
+    ),
+    "titled.csv": lambda path: lists(P.tolist()).assign(title="Toy Story").to_csv(path, index=False),
     "lists.jsonl": lambda path: lists(P.tolist()).to_json(path, orient="records", lines=True),
 }
 

@@ -1,12 +1,14 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-from studies import audit_run, load_study
+from studies import audit_run, load_study, write_audit_report
 from studies.cli import run
+from tests.browser import browser_page
 from tests.stores import with_stores
 
 
@@ -77,11 +79,70 @@ def test_user_vectors_alone_get_the_verdicts_that_they_allow(trained, tmp_path, 
     assert "Leak for gender in the user's vector and bias." in audit(capsys, *given)[1]
 
 
+@pytest.fixture
+def own(tmp_path):
+    """Flags for vectors that leak gender and not the attribute whose name is markup."""
+    rng = np.random.default_rng(0)
+    gender, other = rng.integers(2, size=(2, 500))
+    np.save(tmp_path / "<i>.npy", rng.normal(size=(500, 3)) + gender[:, None])
+    users = {
+        "user": range(1, 501),
+        "gender": np.take(["F", "M"], gender),
+        "tag": np.take(["<b>", "x"], other),
+    }
+    pd.DataFrame(users).to_csv(tmp_path / "users.csv", index=False)
+    return ["--embeddings", tmp_path / "<i>.npy", "--users", tmp_path / "users.csv"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "outcome"),
+    [
+        (["--first-id", 1, "--max-auc", 0.6], "broken"),
+        (["--first-id", 1, "--max-auc", 0.6, "--attribute", "tag"], "holds"),
+        (["--first-id", 0, "--max-auc", 0.6], "cannot be judged"),
+        (["--first-id", 1, "--constraint", "auc_20pct_labels<=0.6"], "broken"),
+        (["--first-id", 1, "--constraint", "auc_lists<=0.6"], "cannot be judged"),
+    ],
+)
+def test_a_bound_sets_the_exit_status(flags, outcome, own, capsys):
+    status, out, err = audit(capsys, *own, *flags, "--quick", "--json")
+    result = json.loads(out)
+    assert (status, result["passed"]) == ((0, True) if outcome == "holds" else (1, False))
+    assert [check["outcome"] for check in result["checks"]] == [outcome]
+    assert (outcome in err) == bool(status)
+
+
+def test_the_report_is_written_although_the_gate_fails(own, tmp_path, capsys):
+    page_file = tmp_path / "new" / "audit.html"
+    status, out, _ = audit(capsys, *own, "--first-id", 0, "--max-auc", 0.6, "--report", page_file)
+    assert status == 1
+    assert "Warning: The user ids look shifted" in out
+    assert "o leak found" not in out
+    with browser_page() as page:
+        page.goto(page_file.as_uri())
+        assert page.inner_text("h1") == "Audit of <i>.npy"
+        assert "ids look shifted" in page.inner_text("[role=alert]")
+        assert page.inner_text("tbody tr").split("\t")[-1].strip() == "cannot rule out a leak"
+        assert "auc<=0.6 cannot be judged" in page.inner_text("main")
+        assert not page.refused
+
+
+def test_the_report_of_a_run_has_its_figures(trained, tmp_path):
+    study, row = trained
+    found = audit_run(row.run_id, out=study.out, quick=True, extra=["rmse_gap"])
+    page = write_audit_report(found, tmp_path / "audit.html").read_text("utf-8")
+    assert f"{row.rmse:.4f}" in page
+    assert "Who pays" in page
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ([], "either --run"),
         (["--run", "abc", "--embeddings", "x.npz"], "either --run"),
+        (["--run", "abc", "--max-auc", "55"], "--max-auc is from 0.5"),
+        (["--run", "abc", "--constraint", "auc"], "Cannot read the constraint"),
+        (["--run", "abc", "--report", "model.npz"], "ends in .html"),
         (["--run", "abc"], "run id abc"),
         (["--run", "abc", "--dataset", "demo"], "its study's own data"),
         (["--embeddings", "absent.csv", "--dataset", "demo"], "absent.csv"),

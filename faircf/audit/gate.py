@@ -1,0 +1,132 @@
+"""Bounds on an audit's figures, and whether they hold. A bound that cannot be judged does not."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from faircf.audit.names import STATISTICS, family
+from faircf.audit.result import Audit
+from faircf.errors import InputError
+
+# An attack that could miss a leak of this AUC clears nothing. It takes about 200 users in two equal groups.
+BLIND = 0.65
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A bound on a logged metric, such as `auc<=0.55`."""
+
+    metric: str
+    at_most: bool
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Constraint":
+        found = re.fullmatch(
+            r"\s*([^<>=\s]+)\s*([<>])=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text
+        )
+        if not found or not math.isfinite(float(found[3])):
+            raise InputError(
+                f"Cannot read the constraint {text!r}. Write it as 'auc<=0.55' or 'ndcg_at_10>=0.1', "
+                "in quotes so that the shell leaves it alone."
+            )
+        return cls(found[1], found[2] == "<", float(found[3]))
+
+    def __str__(self) -> str:
+        return f"{self.metric}{'<=' if self.at_most else '>='}{self.bound}"
+
+    def excess(self, metrics: Mapping[str, float]) -> float:
+        """How far the metric is past the bound: 0 or less where the constraint is met."""
+        return (metrics[self.metric] - self.bound) * (1 if self.at_most else -1)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One bound's outcome. `value` is None where the metric was not measured."""
+
+    bound: str
+    value: float | None
+    outcome: Literal["holds", "broken", "cannot be judged"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The outcome of each bound. It is true if they all hold."""
+
+    checks: tuple[Check, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(check.outcome == "holds" for check in self.checks)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def parse_bounds(
+    max_auc: float | None = None, constraint: str | Iterable[str | Constraint] = ()
+) -> list[Constraint]:
+    """The bounds that `--max-auc` and `--constraint` ask for. Their metrics are known ones."""
+    if max_auc is not None and not 0.5 <= max_auc <= 1:
+        raise InputError(f"--max-auc is from 0.5, which is chance, to 1, such as 0.55, not {max_auc}.")
+    texts = [constraint] if isinstance(constraint, str) else map(str, constraint)
+    bounds = [] if max_auc is None else [Constraint("auc", True, max_auc)]
+    bounds += [Constraint.parse(text) for each in texts for text in each.split(",")]
+    for bound in bounds:
+        family(bound.metric)
+    return bounds
+
+
+def check_bounds(
+    audit: Audit, *, max_auc: float | None = None, constraint: str | Iterable[str | Constraint] = ()
+) -> Gate:
+    """Hold an audit to bounds, as `faircf audit --max-auc` and `--constraint` do.
+
+    A bound cannot be judged if its metric was not measured, if the audit doubts the ids, or if too few
+    users are labelled to show a leak that would break it.
+
+    Args:
+        audit: What `evaluate` or `audit_embeddings` returned.
+        max_auc: The most that `auc` may be.
+        constraint: Bounds on any metrics, such as "auc_lists<=0.6" or "ndcg_at_10>=0.1".
+
+    Returns:
+        Each bound's outcome with a sentence, and whether all `passed`.
+
+    Raises:
+        InputError: There is no bound, one cannot be read, or its metric is unknown.
+
+    Example:
+        ```python
+        gate = check_bounds(faircf.evaluate(model, split), max_auc=0.55)
+        assert gate.passed, gate.checks
+        ```
+    """
+    if not (bounds := parse_bounds(max_auc, constraint)):
+        raise InputError("There is no bound to check. Pass max_auc or constraint.")
+    return Gate(tuple(_check(bound, audit) for bound in bounds))
+
+
+def _check(bound: Constraint, audit: Audit) -> Check:
+    name, details = bound.metric, audit.details
+    value = audit.metrics.get(name)
+
+    def unjudged(reason: str) -> Check:
+        return Check(str(bound), value, "cannot be judged", f"{bound} cannot be judged: {reason}")
+
+    if value is None:
+        return unjudged(f"{name} was not measured.")
+    if bound.excess(audit.metrics) > 0:
+        chance = audit.metrics.get(f"{name}_floor", -math.inf) if bound.at_most else -math.inf
+        tight = f" Shuffled labels give {chance:.4f}, so it is too tight." if chance > bound.bound else ""
+        return Check(str(bound), value, "broken", f"{bound} is broken: {name} is {value:.4f}.{tight}")
+    if details.get("doubts"):
+        return unjudged(" ".join(details["doubts"]))
+    attack = re.sub(f"_({'|'.join(STATISTICS)})$", "", name)
+    detectable = details.get("detectable", {}).get(attack, 0.5)
+    if detectable > max(BLIND, bound.bound if name == attack and bound.at_most else 0):
+        return unjudged(f"too few vectors have a label to show a leak below AUC {detectable:.2f}.")
+    return Check(str(bound), value, "holds", f"{bound} holds: {name} is {value:.4f}.")
