@@ -11,7 +11,7 @@ from faircf.audit import Audit, evaluate
 from faircf.audit.accuracy import predictions, rmse
 from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
-from faircf.data import Split, save_split
+from faircf.data import Split, load_split, save_split
 from faircf.data.types import TrainingData
 from faircf.files import cached, replacing, write_file
 from faircf.methods.holding import holding_weight
@@ -76,8 +76,9 @@ def prepare(
     """Save the split and train the base, unless an earlier run has. A `single` training has no references."""
     # Where a study's first trial has measured the base, the later ones must start from that very base.
     base = _cached_base(folder, any_version=not single and trial_folder(folder, 0).exists())
-    if base is None:
+    if base is None or cached(folder, load_split) is None:
         save_split(split, folder)
+    if base is None:
         (folder / CACHE / _REFERENCES).unlink(missing_ok=True)
         with replacing(base_file(folder)) as draft:
             train_base(split.for_training(), model.base).save(draft)

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from faircf.bases import TrainedBase
+from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.files import cached
 from faircf.guarantee import COVERED, NOT_COVERED
@@ -179,6 +180,13 @@ def test_a_damaged_cache_of_the_base_is_made_again(study, tmp_path):
     run_study(settings=cache.parents[1] / "settings.toml", trials=5, confirm=0, out=out, quiet=True)
     before, after = (TrainedBase.load(path) for path in (study.folder / "cache/base.npz", cache))
     assert np.array_equal(before.recommender.user_factors, after.recommender.user_factors)
+
+
+def test_a_damaged_split_is_saved_again(study, tmp_path):
+    folder = shutil.copytree(study.out, tmp_path / "out") / "results" / study.name
+    (folder / "split.parquet").write_bytes(b"PAR1")
+    run_study(settings=folder / "settings.toml", trials=5, confirm=0, out=tmp_path / "out", quiet=True)
+    assert np.array_equal(load_split(folder).train.value, load_split(study.folder).train.value)
 
 
 def test_several_attributes_and_methods_from_dataframes(out, frames):
