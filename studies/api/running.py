@@ -59,8 +59,18 @@ def run_news_study(
 ) -> Study:
     """Run or resume a study of fairness to providers, as `faircf news` does.
 
-    The arguments, result and errors are those of `run_study`, with the flags of `faircf news`. `items`,
-    `clicks` and `providers` may be DataFrames.
+    Args:
+        dataset: A data set's name.
+        settings: A TOML file of flags, such as the settings.toml that each study writes. Flags override it.
+        quiet: Show no progress.
+        **flags: The command's flags. `items`, `clicks` and `providers` may be DataFrames.
+
+    Returns:
+        The study, with `trials` and `front` as DataFrames, and `choose`.
+
+    Raises:
+        InputError: For bad data or flags, or a study of this name that began with other settings.
+        StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
     """
     groups = news.FLAGS.parse(flags | ({"dataset": dataset} if dataset else {}), settings)
     data, methods, training, search, run = groups
