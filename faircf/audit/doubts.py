@@ -13,16 +13,22 @@ from faircf.data.types import Attribute, Split
 _SAMPLE = 4000  # users; far more than any of these tests needs
 _FEWEST = 50  # users, below which they could not tell
 _SHUFFLES = 30
-_CLEAR = 4  # standard deviations above chance
+_CLEAR = 5  # standard deviations above chance, whose tail is long; trained models reach tens
 _UNLIKELY = 1e-6
 _FIX = "Check that each row has its own id, and not its number (--{kind}-ids, --first-id)."
 
 
 def id_doubts(model: Embeddings, split: Split) -> list[str]:
     """A sentence for each sign that the model's ids are not the data's. None is proof that they are."""
-    found = list(in_sets("user", split.user_ids, model.users.ids))
-    if model.items is not None:
-        found += in_sets("item", split.item_ids, model.items.ids)
+    found: list[str] = []
+    for kind, ids, rated, vectors in (
+        ("user", split.user_ids, split.train.user, model.users),
+        ("item", split.item_ids, split.train.item, model.items),
+    ):
+        if vectors is not None:
+            # A library numbers only those that it saw in training.
+            trained = ids[np.bincount(rated, minlength=len(ids)) > 0]
+            found += list(in_sets(kind, ids, vectors.ids)) or in_sets(kind, trained, vectors.ids)
     return found or [*in_labels(model.users, split.user_ids, split.protected), *in_ratings(model, split)][:1]
 
 

@@ -39,7 +39,7 @@ class Embeddings:
         users, items = self.users, self.items
         if items is None:
             raise InputError("This takes item vectors too. Pass --item-embeddings FILE, or --item-key NAME.")
-        if self.mu is None:
+        if self.mu is None and split.feedback == "explicit":
             note("Scores were read as user · item + biases. If the model adds a mean rating, pass --mu.")
         return Recommender.from_arrays(
             users.factors,

@@ -11,7 +11,8 @@ from faircf.audit import Audit, audit_embeddings, check_bounds, evaluate
 from faircf.audit.doubts import id_doubts, in_sets
 from faircf.audit.model_files import ModelFiles
 from faircf.audit.placeholders import placeholders
-from faircf.data import DataOptions
+from faircf.audit.subsets import part_of_model
+from faircf.data import DataOptions, Ratings
 from faircf.errors import InputError
 from tests.audit_cases import random_case
 
@@ -114,6 +115,17 @@ def test_sound_models_that_leak_nothing_pass(method, split):
     audit = audit_embeddings(faircf.train(split, base="pmf", method=method), split=split, quick=True)
     assert not audit.details["doubts"]
     assert outcome(audit) == "holds"
+
+
+def test_rows_for_the_trained_items_alone_are_no_ids():
+    """The ids are right up to the first item that training lacks, so the scores fit well enough."""
+    model, split = random_case(users=300)
+    ids, rated = FROM_ONE[:80].astype(str), split.train.item != 70
+    train = Ratings(split.train.user[rated], split.train.item[rated], split.train.value[rated])
+    split = replace(split, item_ids=ids, train=train)
+    model = part_of_model(replace(model, item_ids=ids), items=np.delete(np.arange(80), 70))
+    assert not doubts(model, split)
+    assert "item ids look like row numbers" in doubts(replace(model, item_ids=ids[:79]), split)[0]
 
 
 def test_evaluate_doubts_row_numbers_too():

@@ -130,9 +130,12 @@ def test_the_report_is_written_although_the_gate_fails(own, tmp_path, capsys):
 def test_the_report_of_a_run_has_its_figures(trained, tmp_path):
     study, row = trained
     found = audit_run(row.run_id, out=study.out, quick=True, extra=["rmse_gap"])
+    found.details["notes"].append("2 users have no vector and are left out, such as 'ann@example.org'.")
     page = write_audit_report(found, tmp_path / "audit.html").read_text("utf-8")
     assert f"{row.rmse:.4f}" in page
     assert "Who pays" in page
+    assert "have no vector and are left out." in page
+    assert "ann@" not in page
 
 
 @pytest.mark.parametrize(
