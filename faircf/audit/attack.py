@@ -118,7 +118,7 @@ class Attack:
     def _noise(self, name: str) -> float:
         """The share of the scores' variance that is fitted noise, judged by how much the folds disagree."""
         scores = self.scores[name] - self.scores[name].mean(axis=1, keepdims=True, dtype=np.float64)
-        if len(scores) == 1 or not scores.any():
+        if len(scores) == 1 or not scores.var():
             return 1.0
         first, second = self.folds.train[:2]
         unshared = (first & ~second).sum() / first.sum()
