@@ -17,6 +17,9 @@ from faircf.training.fine_tuning import FineTuning, fine_tune
 from faircf.training.graph import Graph
 from faircf.training.model import DIM, Model, check_recipe, seeded
 
+# With fewer ratings a user, LR-GCCF's layers can only learn them by heart, so it is also tried with none.
+_SHORT_HISTORY = 10
+
 
 def fit_base(
     data: TrainingData,
@@ -29,12 +32,28 @@ def fit_base(
     like: TrainedBase | None = None,
 ) -> TrainedBase:
     """Train the unfair base. `like` gives the regularisation and rank; otherwise validation chooses them."""
+    if like is not None and like.is_given:
+        return like
     if like is not None:
         recipe, layer_attention = like.recipe, like.layer_attention
     check_recipe(recipe, data.feedback)
     if not len(data.valid) and (like is None or recipe == "paper"):
         raise InputError(f"The {recipe} recipe needs validation ratings here, and the split has none.")
     graph = Graph(data, device)
+    if like is not None:
+        trained = _trained(graph, "pmf" if like.flat else base, seed, recipe, layer_attention, like)
+        return replace(trained, name=base, flat=like.flat)
+    trained = _trained(graph, base, seed, recipe, layer_attention, None)
+    is_sparse = not trained.rank or graph.n_ratings < _SHORT_HISTORY * graph.n_users
+    if base == "lrgccf" and recipe == "tuned" and not layer_attention and is_sparse:
+        flat = replace(_trained(graph, "pmf", seed, recipe, False, None), name=base, flat=True)
+        return min(trained, flat, key=lambda each: validation_loss(each.recommender, graph))
+    return trained
+
+
+def _trained(
+    graph: Graph, base: str, seed: int, recipe: str, layer_attention: bool, like: TrainedBase | None
+) -> TrainedBase:
     with seeded(seed, graph) as generator:
         model = Model.untrained(graph, base_class(base, layer_attention)(graph), generator)
         if recipe == "paper":

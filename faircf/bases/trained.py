@@ -19,6 +19,7 @@ from faircf.training.model import Model
 from faircf.training.version import TRAINING_VERSION
 
 FORMAT_VERSION = 1
+GIVEN = "given"  # the name of a base that was trained elsewhere
 _STATE = "state."
 
 
@@ -34,21 +35,27 @@ class TrainedBase:
     curves: Mapping[str, list[tuple[int, float]]]
     fine_tuned: bool = False  # whether the unfair model went on from `state` as a fair one does
     training_version: int = TRAINING_VERSION
+    flat: bool = False  # LR-GCCF did better on validation with no layers, which makes it PMF
+
+    @property
+    def is_given(self) -> bool:
+        return self.name == GIVEN
 
     @property
     def params(self) -> dict[str, float]:
         """What validation chose."""
+        if self.is_given:
+            return {}
         weights = {f"regularisation_{name}": value for name, value in asdict(self.regularisation).items()}
-        return weights | {"rank": self.rank}
+        return weights | {"rank": self.rank} | ({"layers": 0} if self.flat else {})
 
     def model(self, graph: Graph) -> Model:
         """A trainable copy."""
         state = {
             name: torch.tensor(np.asarray(value), device=graph.device) for name, value in self.state.items()
         }
-        model = Model(
-            graph, base_class(self.name, self.layer_attention)(graph), state["table"], state["bias"]
-        )
+        kind = base_class("pmf" if self.flat else self.name, self.layer_attention)
+        model = Model(graph, kind(graph), state["table"], state["bias"])
         model.load_state_dict(state)
         return model
 
@@ -63,6 +70,7 @@ class TrainedBase:
             "curves": self.curves,
             "fine_tuned": self.fine_tuned,
             "training_version": self.training_version,
+            "flat": self.flat,
         }
         arrays = {f.name: getattr(self.recommender, f.name) for f in fields(Recommender)}
         arrays |= {_STATE + name: value for name, value in self.state.items()}
@@ -92,4 +100,5 @@ class TrainedBase:
             curves,
             header.get("fine_tuned", False),
             header.get("training_version", 1),
+            header.get("flat", False),
         )

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import faircf
+from benchmarks.shapes import SHAPES
 from faircf.bases import BASES, TrainedBase, fit_base, tuning
 from faircf.bases.rank import choose_rank
 from faircf.bases.validation import validation_loss
@@ -117,3 +118,14 @@ def test_ml1m(real_data, name, unfair_rmse, unfair_auc, fair_rmse):
     assert fair["test_rmse"] <= fair_rmse
     assert fair["auc"] <= 0.55
     assert fair["fairness_at_50"] <= 0.008
+
+
+def test_on_short_histories_lrgccf_drops_its_layers_and_keeps_that_for_new_seeds(tmp_path):
+    data = SHAPES["short-histories"].split("short").for_training()
+    base, graph = fit_base(data, "lrgccf"), Graph(data)
+    assert base.params["layers"] == 0
+    biases = fit(data, base, "biases", {}).recommender
+    assert validation_loss(base.recommender, graph) < validation_loss(biases, graph) - 0.005
+    base.save(tmp_path / "base.npz")
+    again = fit_base(data, "lrgccf", seed=1, like=TrainedBase.load(tmp_path / "base.npz"))
+    assert (again.name, type(again.model(graph).base)) == ("lrgccf", BASES["pmf"])
