@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from faircf.errors import InputError
@@ -42,6 +42,11 @@ class Registered:
     @property
     def uri(self) -> str:
         return f"models:/{self.name}@{self.alias}"
+
+
+class Source(NamedTuple):
+    study: str
+    trial: int
 
 
 def check_names(name: str, alias: str) -> None:
@@ -107,6 +112,20 @@ def register(
     return Registered(name, int(entry.version), alias, not found)
 
 
+def aliased(store: Store, name: str, alias: str) -> Source | None:
+    """The trial that the alias serves now, if there is one of ours."""
+    client = store.registry.client()
+    with store.registry.errors():
+        namesakes = client.search_registered_models(f"name = '{name}'")
+        number = client.get_registered_model(name).aliases.get(alias) if namesakes else None
+        entry = client.get_model_version(name, number) if number else None
+        return (
+            Source(entry.tags["study"], int(entry.tags[TRIAL_TAG]))
+            if entry and _is_ours(store, entry)
+            else None
+        )
+
+
 def serve_command(store: Store, entry: Registered) -> str:
     """The shell command that serves the alias."""
     addresses = {"MLFLOW_TRACKING_URI": store}
@@ -163,7 +182,8 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
     answer: list[Any] = [
         ColSpec(kinds.get(column, "string"), column) for column in served_code.Answer._fields
     ]
-    signature = ModelSignature(Schema(request), Schema(answer), ParamSchema([ParamSpec("k", "long", 10)]))
+    params = ParamSchema([ParamSpec("k", "long", 10), ParamSpec("vectors", "boolean", False)])
+    signature = ModelSignature(Schema(request), Schema(answer), params)
 
     code, arrays, folder = scratch / "faircf_served.py", scratch / "served.npz", scratch / _ARTIFACT
     shutil.copyfile(served_code.__file__, code)

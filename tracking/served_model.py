@@ -39,7 +39,7 @@ class _DroppedNames(logging.Filter):
         if request is not None and request is get_prediction_context():
             raise RequestError(
                 f"The model does not know {names:.200}. "
-                "Its columns are user, item and rating, and its one parameter is k."
+                "Its columns are user, item and rating, and its parameters are k and vectors."
             )
 
 
@@ -66,7 +66,8 @@ def _id(cell: Any) -> str | None:
 class FairRecommender(PythonModel):
     """A row with a user alone asks for a list, and one with an item too for a score.
 
-    Rows with a rating are that user's history, and ask for a list if the user has no other row.
+    Rows with a rating are that user's history, and ask for a list if the user has no other row. With the
+    parameter `vectors`, every user who is named gets their vector instead.
     """
 
     def load_context(self, context: PythonModelContext) -> None:
@@ -92,6 +93,9 @@ class FairRecommender(PythonModel):
                     rated[user][item].append(rating)
             # As in training, an item that is rated twice gets the mean.
             ratings = {user: {item: fmean(given) for item, given in rated[user].items()} for user in rated}
+            if (params or {}).get("vectors"):
+                named = dict.fromkeys(user for user in map(_id, rows.user) if user is not None)
+                return pd.DataFrame(self.model.vectors(list(named), ratings))
             scored = {user for user, _ in pairs}
             lists = list(dict.fromkeys([*lists, *(user for user in ratings if user not in scored)]))
             _check_rows(len(pairs) + len(lists) * min(k, len(self.model.item_ids)), "The answer would have")

@@ -130,6 +130,15 @@ class ServedModel:
         titles, source = np.where(known, self.titles[rows], ""), np.where(known, sources[row], FALLBACK)
         return Answer(ids[row], np.zeros(len(row), np.int64), np.array(items, str), scores, titles, source)
 
+    def vectors(
+        self, users: Sequence[str], ratings: Mapping[str, Mapping[str, float]] | None = None
+    ) -> dict[str, list[Any]]:
+        """The columns `user`, `vector`, `bias` and `source`, for a nearest-neighbour index of one's own."""
+        _check_ids(users)
+        profiles, _, sources = self._users(users, ratings or {})
+        vectors, biases = profiles[:, :-1].tolist(), profiles[:, -1].tolist()
+        return {"user": list(users), "vector": vectors, "bias": biases, "source": sources.tolist()}
+
     def knows(self, user: str) -> bool:
         return user in self._user_rows
 

@@ -110,6 +110,12 @@ def test_the_served_model_answers_as_recommend_and_eq_7_do_without_our_code(stud
 
         folded = ask({"user": "ann", "item": "007", "rating": 5}, k=3)
         assert folded == faircf("recommend", "--user", "ann", "--rated", "007=5", "-k", 3)["recommendations"]
+        known, new = ask({"user": "007"}, {"user": "ann", "item": "007", "rating": 5}, vectors=True)
+        model = study.choose(trial=2).recommender
+        assert known["vector"] == model.user_factors[model.user_ids == "007"][0].tolist()
+        best = model.item_ids == folded[0]["item"]
+        score = model.item_factors[best] @ new["vector"] + new["bias"] + model.item_bias[best] + model.mu
+        assert (new["source"], score.item()) == ("folded_in", pytest.approx(folded[0]["score"]))
         mixed = ask({"user": "007"}, {"user": "007", "item": "gone"}, k=1)
         assert [(row["rank"], row["source"]) for row in mixed] == [(0, "fallback"), (1, "trained")]
 
