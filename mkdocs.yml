@@ -16,6 +16,7 @@ nav:
       - studies.md
       - shipping.md
       - audit.md
+      - repair.md
       - news.md
       - cluster.md
   - Reference:

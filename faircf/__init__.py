@@ -1,4 +1,4 @@
-"""Fair collaborative filtering: load data, train a model, audit it."""
+"""Fair collaborative filtering: load data, train or repair a model, audit it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,26 @@ from faircf.recommender import Recommender
 if TYPE_CHECKING:
     from faircf.audit import audit_embeddings, evaluate
     from faircf.data import load_data
+    from faircf.repairing import repair
 
-__all__ = ["DivergedError", "InputError", "Recommender", "audit_embeddings", "evaluate", "load_data", "train"]
+__all__ = [
+    "DivergedError",
+    "InputError",
+    "Recommender",
+    "audit_embeddings",
+    "evaluate",
+    "load_data",
+    "repair",
+    "train",
+]
 
 # These take seconds to import, which `faircf --help` and a served model should not pay.
-_HOMES = {"audit_embeddings": "faircf.audit", "evaluate": "faircf.audit", "load_data": "faircf.data"}
+_HOMES = {
+    "audit_embeddings": "faircf.audit",
+    "evaluate": "faircf.audit",
+    "load_data": "faircf.data",
+    "repair": "faircf.repairing",
+}
 
 
 def __getattr__(name: str) -> Any:

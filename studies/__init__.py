@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from studies.api.browsing import open_ui, write_report
     from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
-    from studies.api.shipping import recommend, register
+    from studies.api.shipping import export, recommend, register
     from studies.api.study import Study, load_study
     from studies.api.training import train
+    from studies.api.updating import update
     from studies.choosing.choice import NoChoiceError
     from studies.core.errors import StudyError
 
@@ -22,6 +23,7 @@ _HOMES = {
     "Study": "api.study",
     "StudyError": "core.errors",
     "audit_run": "api.auditing",
+    "export": "api.shipping",
     "load_study": "api.study",
     "open_ui": "api.browsing",
     "recommend": "api.shipping",
@@ -30,12 +32,14 @@ _HOMES = {
     "run_news_study": "api.running",
     "run_study": "api.running",
     "train": "api.training",
+    "update": "api.updating",
     "write_audit_report": "api.auditing",
     "write_report": "api.browsing",
 }
 __all__ = [
-    "NoChoiceError", "Study", "StudyError", "audit_run", "load_study", "open_ui", "recommend", "register",
-    "reproduce", "run_news_study", "run_study", "train", "write_audit_report", "write_report",
+    "NoChoiceError", "Study", "StudyError", "audit_run", "export", "load_study", "open_ui", "recommend",
+    "register", "reproduce", "run_news_study", "run_study", "train", "update", "write_audit_report",
+    "write_report",
 ]  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Runs docs/tutorial.md as a reader would, block by block in an empty folder."""
+"""Runs the manual's walk-throughs as a reader would, block by block in an empty folder."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import pytest
 
 from studies import load_study
 from tests.processes import ROOT
+from tests.tiny import tiny_frames
 
 PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
 INTERPRETERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
@@ -23,6 +24,24 @@ def run_block(language, code, folder):
     )
     assert done.returncode == 0, f"{code}\n{done.stderr}"
     return done.stdout
+
+
+@pytest.mark.slow
+def test_the_page_for_implicit_repairs_a_model_that_then_ranks_as_we_do(tmp_path):
+    pytest.importorskip("implicit", reason="needs implicit, of the dev extra")
+    ratings, users = tiny_frames(1500, 300, 50_000)
+    ratings[["user", "item"]].to_csv(tmp_path / "clicks.csv", index=False)
+    users.to_csv(tmp_path / "users.csv", index=False)
+    page = (ROOT / "docs/repair.md").read_text("utf-8")
+    (code,) = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert len(code.splitlines()) < 15
+    same_lists = """
+for row, name in enumerate(user.categories[:50]):
+    ours = fair.top_k(name, 10, item.categories[seen[row].indices])
+    assert list(item.categories[als.recommend(row, seen[row])[0]]) == list(dict(ours))
+"""
+    before, after = map(float, run_block("python", code + same_lists, tmp_path).split())
+    assert after < 0.6 < 0.7 < before
 
 
 @pytest.mark.slow

@@ -135,10 +135,10 @@ def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | 
 
 
 def _with_marked_hidden(split: Split, options: DataOptions) -> Split:
-    return replace(split, hidden=_hidden(split.user_ids, options))
+    return replace(split, hidden=hidden_labels(split.user_ids, options))
 
 
-def _hidden(user_ids: Texts, options: DataOptions) -> Bools:
+def hidden_labels(user_ids: Texts, options: DataOptions) -> Bools:
     """Whose label training never saw: by --hide-labels, or else by the user table's column `hidden`."""
     if not 0 <= options.hide_labels < 1:
         raise InputError(f"--hide-labels is a share from 0 to below 1, not {options.hide_labels}.")
@@ -150,21 +150,26 @@ def _hidden(user_ids: Texts, options: DataOptions) -> Bools:
 
 
 def _alone(users: Vectors, options: DataOptions, ledger: Ledger) -> Exposed:
-    assert options.users is not None
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
     ids = number_ids(pd.Categorical(users.ids), "user")[0]
     rows = matched("user", ids, users.ids, ledger)[1]
     protected, unprotected = load_attributes(options, ids)
+    doubt_labels(users, options, ledger)
+    for attribute in protected:
+        if lacking := int((~attribute.labelled).sum()):
+            ledger.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
+    return Exposed(users.factors[rows], users.bias[rows], protected, unprotected, hidden_labels(ids, options))
+
+
+def doubt_labels(users: Vectors, options: DataOptions, ledger: Ledger) -> None:
+    """Look for signs that the vectors' ids are not those of the user table."""
+    assert options.users is not None
     listed = np.array(read_users(open_users(options.users, options), options)[0].index, dtype=np.str_)
-    ledger.doubt(*in_sets("user", listed, ids))
+    ledger.doubt(*in_sets("user", listed, users.ids))
     if not ledger.details["doubts"]:
         # The users without a vector may have labels that cannot be audited, which is no fault here.
         with suppress(InputError):
             ledger.doubt(*in_labels(users, listed, load_attributes(options, listed)[0]))
-    for attribute in protected:
-        if lacking := int((~attribute.labelled).sum()):
-            ledger.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
-    return Exposed(users.factors[rows], users.bias[rows], protected, unprotected, _hidden(ids, options))
 
 
 def _with_histories(users: Vectors, split: Split, ledger: Ledger) -> Exposed:

@@ -54,6 +54,10 @@ class ModelFiles:
         others = {name: value for name, value in flags.items() if name not in ours}
         return cls(**{name: value for name, value in flags.items() if name in ours}), others
 
+    @property
+    def are_named(self) -> bool:
+        return any(getattr(self, field.name) is not None for field in fields(self))
+
     def read(self, options: DataOptions, note: Note) -> Embeddings:
         """Read and check the vectors. Nothing is unpickled.
 
@@ -72,7 +76,8 @@ class ModelFiles:
         items, mu = None, None
         if isinstance(model, Recommender):
             users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)
-            items = Vectors.checked("item", model.item_ids, model.item_factors, model.item_bias)
+            if len(model.item_ids):  # a repair of user vectors alone has none
+                items = Vectors.checked("item", model.item_ids, model.item_factors, model.item_bias)
             mu = model.mu
         else:
             stored = open_tensors(model)

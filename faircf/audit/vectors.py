@@ -36,7 +36,7 @@ class Embeddings:
 
     def recommender(self, split: Split, note: Note) -> Recommender:
         """The whole model, in its own order of rows, on the scale of the split's ratings."""
-        users, items = self.users, self.items
+        users, items, values = self.users, self.items, split.train.value
         if items is None:
             raise InputError("This takes item vectors too. Pass --item-embeddings FILE, or --item-key NAME.")
         if self.mu is None and split.feedback == "explicit":
@@ -49,7 +49,7 @@ class Embeddings:
             user_bias=users.bias,
             item_bias=items.bias,
             mu=self.mu or 0,
-            rating_range=(float(np.min(split.train.value)), float(np.max(split.train.value))),
+            rating_range=(float(np.min(values)), float(np.max(values))) if len(values) else (0.0, 1.0),
         )
 
 

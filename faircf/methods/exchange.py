@@ -37,7 +37,8 @@ class Exchange(Method):
         if not cost.points.any():
             return cost.serving(model, cost.points)  # everyone is served the same
         rehearsals = np.clip(_REHEARSED_USERS // graph.n_users, _FEWEST_REHEARSALS, _MOST_REHEARSALS)
-        slots, cold = cost.points.copy(), graph.degrees[: graph.n_users] == 0
+        # A model from elsewhere knows more of its users than the ratings at hand.
+        slots, cold = cost.points.copy(), (graph.degrees[: graph.n_users] == 0) & (not context.repairing)
         slots[~cold] = rehearsed_slots(cost.among(~cold), labels[~cold], rehearsals, rng)
 
         dealt = labels[secret_shuffle(graph.data.protected, seed)]

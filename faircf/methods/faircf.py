@@ -45,7 +45,7 @@ class FairCF(FairCFNoItemClassifier):
 
     def _terms(self, context: Context) -> Penalty:
         users = super()._terms(context)
-        if not self.gamma:
+        if not self.gamma or context.repairing:
             return users
         return combined(
             users,

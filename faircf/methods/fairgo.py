@@ -37,6 +37,8 @@ class FairGo(Method):
     def penalty(self, context: Context) -> Penalty:
         if context.recipe == "paper":
             raise InputError("fairgo filters a trained base, so it has only the tuned recipe.")
+        if context.repairing:  # the items are fixed, and so is every neighbourhood
+            return user_adversary(context, self.beta, self.d1_steps, self.unlabelled)
         graph, weights = context.graph, context.graph.rating_weights
         means = SparseMatrix(sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-9)) @ weights)
         labels = graph.tensor(context.targets[context.attribute.labelled])

@@ -10,6 +10,7 @@ from faircf.bases.biases import biases_only
 from faircf.bases.registry import base_class
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
+from faircf.methods.frame import Frame
 from faircf.methods.lists import ListTerm
 from faircf.methods.method import Context, Method
 from faircf.methods.registry import instances
@@ -59,12 +60,16 @@ def fit(
     if method == "biases":
         return Fit(biases_only(graph, base.regularisation.bias), {})
 
+    if methods[0].reads_ratings and not graph.n_ratings:
+        raise InputError(f"{method} needs the item vectors and the ratings too.")
+    frame = Frame.of(base.recommender, data, device).narrowed(base.rank) if base.is_given else None
+    graph, unfair = (frame.graph, frame.start) if frame else (graph, base.recommender)
+    width = unfair.user_factors.shape[1] if frame else max(1, base.rank)
+
     with seeded(seed, graph) as generator:
         contexts = [
-            Context(
-                graph, attribute, base.recommender, max(1, base.rank), recipe, generator, recipe == "paper"
-            )
-            for attribute in data.protected
+            Context(graph, attribute, unfair, width, recipe, generator, recipe == "paper", base.is_given)
+            for attribute in graph.data.protected
         ]
         penalties = [
             _named(penalty, context.attribute.name) if len(names) > 1 else penalty
@@ -73,16 +78,17 @@ def fit(
         ]
         if list_weight:
             penalties += [_named(ListTerm(c, list_weight), f"held_{c.attribute.name}") for c in contexts]
-        train = _by_the_paper if recipe == "paper" else _tuned
-        fitted = (
-            train(graph, base, methods[0], penalties, generator, rounds)
-            if penalties
-            else Fit(truncated(base.recommender, base.rank), {})
-        )
+        if not penalties:
+            fitted = Fit(unfair if frame else truncated(unfair, base.rank), {})
+        elif frame:
+            fitted = Fit(*frame.trained(penalties, rounds))
+        else:
+            train = _by_the_paper if recipe == "paper" else _tuned
+            fitted = train(graph, base, methods[0], penalties, generator, rounds)
         result = fitted.recommender
         for one, context in zip(methods, contexts, strict=True):
             result = one.afterwards(result, context)
-    return Fit(result, fitted.curves)
+    return Fit(frame.restored(result) if frame else result, fitted.curves)
 
 
 def _tuned(

@@ -35,6 +35,8 @@ _ADVERSARY = 10.0  # its weight, as a multiple of the regression's
 
 @dataclass(frozen=True)
 class FairCFLists(FairCF):
+    reads_ratings = True
+
     beta: float = knob(0.5, 0.05, 2.0)
     lists: float = knob(0.03, 0.001, 0.1)
 

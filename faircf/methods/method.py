@@ -31,6 +31,7 @@ class Context:
     recipe: str
     generator: torch.Generator
     own_labels: bool = False  # press on each user by their own label, and without restraint, as published
+    repairing: bool = False  # the model was trained elsewhere, and only its users can move
 
     @cached_property
     def labels(self) -> Floats:
@@ -105,7 +106,7 @@ class Context:
 
     @cached_property
     def _pressure(self) -> Pressure:
-        return Pressure(self.graph, self.labelled, self.graph.tensor(self.labels))
+        return Pressure(self.graph, self.labelled, self.graph.tensor(self.labels), self.repairing)
 
 
 class Population(NamedTuple):
@@ -121,6 +122,7 @@ class Method:
 
     filtered: ClassVar[Filtered] = "neither"
     trains_base: ClassVar[bool] = True  # if not, only the filter and the biases are trained
+    reads_ratings: ClassVar[bool] = False  # if so, it cannot repair user vectors alone
     filter_width: ClassVar[int] = FineTuning.filter_width
     rounds: ClassVar[int] = FineTuning.rounds
 

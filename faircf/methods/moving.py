@@ -31,16 +31,18 @@ class MovingCost:
     def of(cls, model: Recommender, graph: Graph) -> "MovingCost":
         profiles = np.column_stack([model.user_factors, model.user_bias]).astype(np.float64)
         # On clicks a user's bias changes no list, so it gets no coordinate.
-        items = np.column_stack([model.item_factors, np.full(graph.n_items, float(not graph.implicit))])
+        has_bias = not graph.implicit and model.user_bias.any()
+        items = np.column_stack([model.item_factors, np.full(graph.n_items, float(has_bias))])
         history, raters = graph.degrees[: graph.n_users], graph.degrees[graph.n_users :]
-        weights = raters / graph.n_users + UNCLICKED_WEIGHT * graph.implicit
+        is_even = graph.implicit or not graph.n_ratings
+        weights = raters / graph.n_users + UNCLICKED_WEIGHT * is_even
         variances, axes = np.linalg.eigh(items.T @ (items * weights[:, None]) / weights.sum())
         used = variances > 1e-9 * variances.max()
         lengths, axes = np.sqrt(variances[used]), axes[:, used]
         origin = profiles.mean(axis=0)
         points = ((profiles - origin) @ axes * lengths).astype(np.float32)
 
-        if graph.implicit:  # every user counts once in nDCG, and every rating once in RMSE
+        if is_even:  # every user counts once in nDCG, and every rating once in RMSE
             grams = np.ones((graph.n_users, 1, 1))
         elif graph.n_nodes * len(lengths) ** 2 > _MOST_GRAM_ENTRIES:
             grams = (history / history.mean() + _SHARED_WEIGHT)[:, None, None]
@@ -53,6 +55,13 @@ class MovingCost:
     @property
     def is_isotropic(self) -> bool:
         return self.grams.shape[1] == 1
+
+    def on_principal_axes(self, rank: int | None = None) -> "MovingCost":
+        """Turned to the points' strongest axes, strongest first."""
+        axes = np.linalg.eigh(self.points.T.astype(np.float64) @ self.points)[1]
+        axes = axes[:, ::-1][:, :rank].astype(np.float32)
+        grams = self.grams if self.is_isotropic else axes.T @ self.grams @ axes
+        return replace(self, points=self.points @ axes, grams=grams, to_profiles=axes.T @ self.to_profiles)
 
     def among(self, users: Bools) -> "MovingCost":
         return replace(self, points=self.points[users], grams=self.grams[users])

@@ -18,6 +18,8 @@ from faircf.training.sparse import SparseMatrix
 class NonParity(Method):
     """NIPS_Non: the gap between the groups' mean predictions over their training pairs."""
 
+    reads_ratings = True
+
     beta: float = knob(0.1, 0.003, 10.0)
 
     def penalty(self, context: Context) -> Penalty:
@@ -37,6 +39,8 @@ class PopulationParity(Method):
 
     It is averaged over the items that at least two groups rated.
     """
+
+    reads_ratings = True
 
     beta: float = knob(0.1, 0.003, 10.0)
 

@@ -48,8 +48,9 @@ class Restraint:
 class Pressure:
     """The restraint of the terms on users' vectors and biases."""
 
-    def __init__(self, graph: Graph, labelled: Tensor, labels: Tensor) -> None:
+    def __init__(self, graph: Graph, labelled: Tensor, labels: Tensor, repairing: bool = False) -> None:
         """labelled: (n,) the rows that have a label; labels: (users, groups)."""
+        self._repairing = repairing  # the price of a move then follows the vectors' own size
         self._graph, self._rows = graph, labelled[:: -(-len(labelled) // _MOST_USERS)]
         self._restraint = Restraint(labels[self._rows])
         self._step: Embeddings | None = None
@@ -58,7 +59,7 @@ class Pressure:
     def now(self, served: Embeddings, *, watched: bool) -> float:
         """Nothing shows when users who are not `watched` stop leaking, so their terms never fade."""
         if self._step is None:
-            self._stake = stake(served, self._graph)
+            self._stake = 1.0 if self._repairing else stake(served, self._graph)
         if served is not self._step:  # several terms ask in each step
             self._share, self._step = self.share(served.profiles.detach()), served
         return self._stake * (self._share if watched else self._restraint.started)

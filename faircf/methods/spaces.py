@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from faircf.bases.trained import GIVEN
 from faircf.errors import InputError
-from faircf.methods.registry import REFERENCES, is_guaranteed, knobs
+from faircf.methods.registry import REFERENCES, flat_name, is_guaranteed, knobs
 from faircf.methods.starts import starting_points
 from faircf.space import Space, check_knobs
 
@@ -17,7 +18,9 @@ def spaces_of(
     spaces = {}
     for method in methods:
         starts = starting_points(method, dataset, base, attributes)
-        spaces[method] = Space.within(knobs(method, attributes), ranges, starts)
+        spaces[method] = Space.within(
+            knobs(method, attributes), _idle(base, attributes) | dict(ranges), starts
+        )
     check_knobs(spaces, ranges)
     for method, space in spaces.items():
         if is_guaranteed(method) and space.free:
@@ -25,7 +28,14 @@ def spaces_of(
     return spaces
 
 
-def at_defaults(method: str, attributes: Sequence[str]) -> Space:
+def at_defaults(method: str, base: str, attributes: Sequence[str]) -> Space:
     """The space that holds only the method's default setting."""
     declared = knobs(method, attributes)
-    return Space.within(declared, {name: str(knob.default) for name, knob in declared.items()}, [{}])
+    defaults = {name: str(knob.default) for name, knob in declared.items()}
+    return Space.within(declared, defaults | _idle(base, attributes), [{}])
+
+
+def _idle(base: str, attributes: Sequence[str]) -> dict[str, str]:
+    """The items of a model from elsewhere cannot move, and so need no adversary."""
+    names = ("gamma", "d2_steps") if base == GIVEN else ()
+    return {flat_name(name, attribute, attributes): "0" for name in names for attribute in attributes}

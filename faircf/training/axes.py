@@ -8,6 +8,7 @@ only the strongest. These become its columns, which are standardised, so a discr
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from faircf.arrays import Floats
 from faircf.recommender import Recommender
@@ -19,6 +20,15 @@ def principal_axes(model: Recommender, rank: int) -> Floats:
         return np.zeros((model.user_factors.shape[1], 1), np.float32)
     _, axes = np.linalg.eigh((model.user_factors.T @ model.user_factors).astype(np.float64))
     return axes[:, ::-1][:, :rank].astype(np.float32)
+
+
+def in_space_of(model: Recommender, earlier: Recommender) -> Recommender:
+    """The same scores, with the vectors turned so that each item lies as near as can be to where it lay."""
+    _, new, old = np.intersect1d(model.item_ids, earlier.item_ids, return_indices=True)
+    if model.item_factors.shape[1] != earlier.item_factors.shape[1] or not len(new):
+        return model
+    turn = orthogonal_procrustes(model.item_factors[new], earlier.item_factors[old])[0]
+    return replace(model, user_factors=model.user_factors @ turn, item_factors=model.item_factors @ turn)
 
 
 def truncated(model: Recommender, rank: int) -> Recommender:

@@ -22,10 +22,10 @@ class Graph:
         self.n_nodes = self.n_users + self.n_items
         self.n_ratings = len(data.train)
         self.implicit = data.feedback == "implicit"
-        values = data.train.value
-        self.mu = 0.0 if self.implicit else float(values.mean(dtype=np.float64))
-        self.sigma = float(values.std(dtype=np.float64)) or 1.0
-        self.rating_range = (0.0, 1.0) if self.implicit else (float(values.min()), float(values.max()))
+        values, has_scale = data.train.value, not self.implicit and self.n_ratings > 0
+        self.mu = float(values.mean(dtype=np.float64)) if has_scale else 0.0
+        self.sigma = float(values.std(dtype=np.float64)) or 1.0 if has_scale else 1.0
+        self.rating_range = (float(values.min()), float(values.max())) if has_scale else (0.0, 1.0)
 
     @cached_property
     def ratings(self) -> sparse.csr_array:

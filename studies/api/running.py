@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from faircf.audit.model_files import ModelFiles
 from faircf.data import Split, load_split
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, public
-from studies.core.records import SETTINGS, study_folder
+from studies.core.records import EMBEDDINGS, SETTINGS, study_folder, trial_folder
 from studies.domains.flags import Flags, flat
 from studies.domains.news import options as news
 from studies.domains.ratings import options as ratings
@@ -37,20 +38,34 @@ def run_study(
         StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
     """
     flags |= {"dataset": dataset} if isinstance(dataset, str) else {}
-    data, saved, model, search, run = ratings.FLAGS.parse(flags, settings)
+    data, saved, model, files, search, run = ratings.FLAGS.parse(flags, settings)
     if saved.saved_split and (data.dataset or data.ratings is not None):
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
-    given = dataset if isinstance(dataset, Split) else saved.saved_split and load_split(saved.saved_split)
-    split = given or data.load()
+    loaded = dataset if isinstance(dataset, Split) else saved.saved_split and load_split(saved.saved_split)
+    if files.are_named:
+        from faircf.repairing import Given
+
+        given = Given.read(files, loaded or files.split, data).whole()
+        split = given.split
+    else:
+        given, split = None, loaded or data.load()
 
     from studies.domains.ratings.problem import study_problem
 
-    problem = study_problem(split, data, model, search, run.name, bool(run.scheduler))
-    values = flat(data, model, search, run)
-    if given or any(not isinstance(values[name], str | Path | None) for name in ratings.PATHS):
-        # No file holds this data but the study's own copy.
-        own_copy = study_folder(Path(run.out), problem.manifest.name)
-        values |= dict.fromkeys((*ratings.PATHS, "dataset")) | {"saved_split": own_copy}
+    problem = study_problem(split, data, model, search, run.name, bool(run.scheduler), given, files.rank)
+    values, own_copy = (
+        flat(data, model, files, search, run),
+        study_folder(Path(run.out), problem.manifest.name),
+    )
+
+    def in_memory(*names: str) -> bool:
+        """If so, no file holds it but the study's own copy."""
+        return any(not isinstance(values[name], str | Path | int | float | None) for name in names)
+
+    if loaded or in_memory(*ratings.PATHS, "split"):
+        values |= dict.fromkeys((*ratings.PATHS, "dataset", "split")) | {"saved_split": own_copy}
+    if in_memory(*flat(ModelFiles())):
+        values |= flat(ModelFiles(trial_folder(own_copy, 0) / EMBEDDINGS))
     return _search(problem, run, ratings.FLAGS, values, quiet)
 
 

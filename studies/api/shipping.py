@@ -1,14 +1,15 @@
 """Using the chosen model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
+from faircf.serving.export import export_vectors
 from faircf.serving.histories import read_histories
 from studies.api.study import StrPath, find_run, load_study
-from studies.choosing.choice import chosen
+from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
 from studies.report import refresh
 from studies.shipping.recommendations import Recommendations, check_output, recommend_from
@@ -123,6 +124,47 @@ def recommend(
     choice = chosen(study, trial, guaranteed)
     found = recommend_from(choice, users or list(histories), all_users, k, histories, path)
     return replace(found, notes=[*notes, *found.notes])
+
+
+@dataclass(frozen=True)
+class Export:
+    choice: Choice
+    files: list[Path]
+    mu: float
+    notes: list[str]
+    warnings: list[str]  # that the model leaks more than its base
+
+
+def export(
+    name: str | None = None,
+    *,
+    output: StrPath,
+    format: str = "parquet",
+    trial: int | None = None,
+    guaranteed: bool = False,
+    out: StrPath = ".",
+) -> Export:
+    """Write the chosen model's vectors and biases, with their ids.
+
+    Args:
+        name: The study, or a refit. By default, the folder's latest study.
+        output: The folder to write to. Only the files of an earlier export are replaced.
+        format: parquet, csv or npy.
+        trial: Export this trial instead of the chosen one.
+        guaranteed: Export only a guaranteed trial.
+        out: The folder that holds mlflow.db and results/.
+
+    Returns:
+        The `files`, and `mu`, the constant in every score.
+
+    Raises:
+        InputError: If the study has no such model, or another file is in the way.
+    """
+    choice = chosen(load_study(name, out=out), trial, guaranteed)
+    model = choice.recommender
+    files = export_vectors(model, Path(output), format, choice.about)
+    notes = [*unchosen(choice), *filter(None, [choice.guarantee])]
+    return Export(choice, files, model.mu, notes, choice.warnings)
 
 
 def _several(given: str | int | Sequence[str]) -> Sequence[str]:

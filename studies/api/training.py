@@ -9,13 +9,14 @@ from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.study import Study, load_study, public
 from studies.choosing import findings
-from studies.choosing.choice import chosen
+from studies.choosing.choice import Choice, chosen
 from studies.choosing.origin import Origin
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
 from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
 from studies.engine.options import RunOptions, StoreOptions
+from studies.engine.problem import Job, Problem
 
 FLAGS = Flags("train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, NAMED_KNOBS, ())
 _FOR_NEW_DATA = (
@@ -97,21 +98,27 @@ def train(
 
         from studies.domains.ratings.problem import training_problem
 
-        problem, job = training_problem(split, data, model, stores.name)
-    else:
-        earlier = load_study(source, out=stores.out)
-        _check_flags_with_source(flat(model, data), refit)
-        if earlier.domain is not RATINGS:
-            raise InputError(f"{source} is a {earlier.domain.name} study, and train takes only ratings.")
-        choice, seed = chosen(earlier, guaranteed=guaranteed), flags.get("seed")
+        return _train(*training_problem(split, data, model, stores.name), stores, quiet)
+    earlier = load_study(source, out=stores.out)
+    check_flags_with_source(flat(model, data), refit)
+    stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
+    choice = chosen(earlier, guaranteed=guaranteed)
+    return retrain(choice, stores, quiet, refit=refit, new=data, seed=flags.get("seed"), device=model.device)
 
-        from studies.domains.ratings.refit import retraining_problem
 
-        stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
-        problem, job = retraining_problem(
-            choice, stores.name, refit=refit, new=data, seed=seed, device=model.device
+def retrain(choice: Choice, stores: StoreOptions, quiet: bool, **how: Any) -> Training:
+    """`how` is for `retraining_problem`."""
+    if choice.study.domain is not RATINGS:
+        raise InputError(
+            f"{choice.study.name} is a {choice.study.domain.name} study, and this takes only ratings."
         )
 
+    from studies.domains.ratings.refit import retraining_problem
+
+    return _train(*retraining_problem(choice, stores.name, **how), stores, quiet)
+
+
+def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Training:
     from studies.domains.ratings.refit import about_new_data
     from studies.engine.coordinator import coordinate
 
@@ -125,7 +132,7 @@ def train(
     return Training(study, record, origin, notes + findings.remarks(study, record))
 
 
-def _check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
+def check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
     allowed = ("seed", "device", *(_FOR_NEW_DATA if refit else ()))
     defaults = flat(ModelOptions(), DataOptions())
     for name, value in given.items():

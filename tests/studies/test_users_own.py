@@ -94,6 +94,10 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     faircf("pareto", *study, "--trials", 2)
     faircf("recommend", "mine", "--user", "u1")
     faircf("audit", "--run", load_study("mine", out=out).trials["run_id"][2], "--quick")
+    faircf("update", "mine", "--model-name", "ours")
+    faircf("export", "mine", "--output", tmp_path / "vectors")
+    vectors = ["--embeddings", tmp_path / "vectors/users.parquet", "--output", tmp_path / "fair.npz"]
+    faircf("repair", *vectors, *tiny_flags[2:4], "--rounds", 3)
     faircf("train", *tiny_flags, "--name", "far")
     faircf("data", *tiny_flags[:4])
     quick = ["--dim", 8, "--word-dim", 8, "--epochs", 1, "--jobs", 1, *write_own(tmp_path)]

@@ -22,6 +22,8 @@ def read_named(stored: Tensors, side: Side, *, beside: bool = False) -> Vectors 
     if key is None:
         return None
     factors = stored[key]
+    if beside and factors.shape[:1] == (0,):  # as a repair of user vectors alone writes them
+        return None
     if factors.ndim != 2:
         raise InputError(f"{stored.name}: {key} has shape {factors.shape}, not a row for each {kind}.")
     id_key = _key(stored, side.ids, f"--{kind}-ids", _called(stored, kind, r"(?<![a-z])ids?$|Ids?$"))

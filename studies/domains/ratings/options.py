@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faircf.audit.model_files import ModelFiles
 from faircf.checks import check_at_least, check_seed, flag_of
 from faircf.data import DataOptions
 from faircf.errors import InputError
@@ -17,9 +18,7 @@ PATHS = ("data_dir", "ratings", "users", "items", "valid_ratings", "test_ratings
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions:
-    base: str = "lrgccf"
-    """The recommender to make fair: lrgccf, pmf, or your own as module:Class."""
+class MethodOptions:
     method: str | None = None
     """faircf, exchange, faircf-lists, faircf-nic, icml2019, nips-non, nips-pop, kernel, leace, fairgo, or
     your own as module:Class. A study takes several, as a,b,c. Default: faircf, beside which a study also
@@ -34,10 +33,6 @@ class ModelOptions:
     """The item discriminator's steps in each round."""
     set: tuple[str, ...] = ()
     """Any knob of the method, as NAME=VALUE or NAME=LOW:HIGH. Repeat the flag for more."""
-    recipe: str = "tuned"
-    """tuned, or paper for Algorithm 1 as published, which is far slower."""
-    layer_attention: bool = False
-    """Weigh LR-GCCF's layers by attention instead of summing them."""
     rounds: int | None = None
     """Rounds of training, or epochs under the paper's recipe, instead of the method's own number."""
     seed: int = 0
@@ -71,6 +66,38 @@ class ModelOptions:
                 given |= {flat_name(knob, a, attributes): p for a, p in zip(attributes, parts, strict=True)}
         return with_set(given, self.set, NAMED_KNOBS)
 
+    def numbers(self, attributes: Sequence[str]) -> dict[str, float]:
+        """The same, for a command that runs one setting of one method."""
+        if len(self.methods) > 1:
+            raise InputError("This takes one --method. To compare several, use `faircf pareto`.")
+        given = {}
+        for knob, text in self.ranges(attributes).items():
+            try:
+                given[knob] = float(text)
+            except ValueError:
+                raise InputError(
+                    f"This takes one number for {knob}, not {text!r}. Ranges are for pareto."
+                ) from None
+        return given
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(MethodOptions):
+    base: str = "lrgccf"
+    """The recommender to make fair: lrgccf, pmf, or your own as module:Class."""
+    recipe: str = "tuned"
+    """tuned, or paper for Algorithm 1 as published, which is far slower."""
+    layer_attention: bool = False
+    """Weigh LR-GCCF's layers by attention instead of summing them."""
+
+
+@dataclass(frozen=True)
+class GivenModel(ModelFiles):
+    split: Path | None = None
+    """The split that the model was trained on: a table of user, item, rating and part."""
+    rank: int | None = None
+    """How many directions its users may still differ in. Default: the fewest that keep its accuracy."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class SavedSplit:
@@ -80,7 +107,14 @@ class SavedSplit:
 
 FLAGS = Flags(
     "pareto",
-    {DataOptions: "Data", SavedSplit: "Data", ModelOptions: "Model", **STUDY_GROUPS},
+    {
+        DataOptions: "Data",
+        SavedSplit: "Data",
+        ModelOptions: "Model",
+        GivenModel: "Your own model",
+        **STUDY_GROUPS,
+    },
     NAMED_KNOBS,
-    (*PATHS, "saved_split"),
+    (*PATHS, "saved_split", "embeddings", "item_embeddings", "split"),
+    ("user_ids", "item_ids", "user_bias", "item_bias"),
 )

@@ -8,9 +8,12 @@ from typing import Any
 from faircf import methods
 from faircf.audit.names import check_metric, direction
 from faircf.bases import check_base, fit_base
+from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
+from faircf.methods.given import given_base
 from faircf.methods.spaces import at_defaults, spaces_of
+from faircf.repairing import Given
 from faircf.space import Space
 from faircf.training.model import check_recipe
 from studies.core.domain import TEST
@@ -21,7 +24,7 @@ from studies.domains.options import SearchOptions, names_in
 from studies.domains.problem import as_search, base_device, in_column_order, on_data
 from studies.domains.ratings.domain import RATINGS
 from studies.domains.ratings.options import NAMED_KNOBS, PATHS, ModelOptions
-from studies.domains.ratings.trial import prepare, run_trial
+from studies.domains.ratings.trial import TrainBase, prepare, run_trial
 from studies.engine.problem import Job, Problem
 
 # With no --method each gets one trial, after the first of FairCF. The paper has neither.
@@ -38,13 +41,20 @@ def study_problem(
     search: SearchOptions,
     name: str | None,
     cluster: bool,
+    given: Given | None = None,
+    rank: int | None = None,
 ) -> Problem:
-    """The search of `faircf pareto`."""
+    """The search of `faircf pareto`. A `given` model is the base, and `split` then has its rows."""
+    about_base = {"embeddings": given.fingerprint, "rank": rank} if given else {}
+    if given:
+        if model.base != ModelOptions.base or model.recipe != "tuned" or model.layer_attention:
+            raise InputError("--embeddings is the base, so leave out --base, --recipe and --layer-attention.")
+        model = replace(model, base=GIVEN)
     attributes = [attribute.name for attribute in split.protected]
     ranges = model.ranges(attributes)
     spaces = spaces_of(model.methods, ranges, split.name, model.base, attributes)
     if model.method is None and model.recipe != "paper":
-        spaces |= {method: at_defaults(method, attributes) for method in _ALTERNATIVES}
+        spaces |= {method: at_defaults(method, model.base, attributes) for method in _ALTERNATIVES}
 
     objectives = names_in(search.objectives) or _usual_objectives(split)
     wanted = tuple(dict.fromkeys([*objectives, *(bound.metric for bound in search.constraints)]))
@@ -52,32 +62,32 @@ def study_problem(
         if metric.startswith(TEST):
             raise InputError(f"The search may not see test ratings. Use {metric.removeprefix(TEST)}.")
         check_metric(metric, split)
+    train_base = partial(given_base, model=given.model, rank=rank) if given else _new_base(model, cluster)
+    problem = _problem(split, data, model, wanted, train_base)
+    manifest = replace(problem.manifest, settings=problem.manifest.settings | about_base)
     return as_search(
-        replace(_problem(split, data, model, wanted, cluster), spaces=spaces),
+        replace(problem, manifest=manifest, spaces=spaces),
         search,
         {metric: direction(metric) for metric in objectives},
         ranges,
         ModelOptions().methods,
-        lambda unusual: name or _default_name(split, data, model, unusual),
+        lambda unusual: name or _default_name(split, data, model, {**unusual, **about_base}),
     )
 
 
 def training_problem(
-    split: Split, data: DataOptions, model: ModelOptions, name: str | None
+    split: Split,
+    data: DataOptions,
+    model: ModelOptions,
+    name: str | None,
+    train_base: TrainBase | None = None,
+    metrics: tuple[str, ...] = (),
 ) -> tuple[Problem, Job]:
     """The folder that `faircf train` adds a trial to, and that trial, which is still to be numbered."""
-    if len(model.methods) > 1:
-        raise InputError("train takes one --method. To compare several, use `faircf pareto`.")
-    method, attributes, given = model.methods[0], [attribute.name for attribute in split.protected], {}
-    for knob, text in model.ranges(attributes).items():
-        try:
-            given[knob] = float(text)
-        except ValueError:
-            raise InputError(
-                f"train takes one number for {knob}, not {text!r}. Ranges are for pareto."
-            ) from None
+    method, attributes = model.methods[0], [attribute.name for attribute in split.protected]
+    given = model.numbers(attributes)
     params = methods.settle(method, attributes, given)
-    problem = _problem(split, data, model, (), cluster=False, single=True)
+    problem = _problem(split, data, model, metrics, train_base or _new_base(model, False), single=True)
     free = Space(methods.knobs(method, attributes)).free
     manifest = replace(
         problem.manifest,
@@ -94,10 +104,9 @@ def _problem(
     data: DataOptions,
     model: ModelOptions,
     metrics: tuple[str, ...],
-    cluster: bool,
+    train_base: TrainBase,
     single: bool = False,
 ) -> Problem:
-    check_base(model.base, model.layer_attention)
     check_recipe(model.recipe, split.feedback)
     about = describe(split)
     metrics = (*metrics, RATINGS.tie_breaker)
@@ -114,13 +123,6 @@ def _problem(
         labels={"base": model.base},
         columns=["base", *NAMED_KNOBS, *_FIGURES],
     )
-    train_base = partial(
-        fit_base,
-        seed=model.seed,
-        device=base_device(model.device, cluster),
-        recipe=model.recipe,
-        layer_attention=model.layer_attention,
-    )
     problem = Problem(
         manifest,
         partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base, single=single),
@@ -131,6 +133,18 @@ def _problem(
         domain=RATINGS,
     )
     return on_data(problem, about, model.device)
+
+
+def _new_base(model: ModelOptions, cluster: bool) -> TrainBase:
+    check_base(model.base, model.layer_attention)
+    return partial(
+        fit_base,
+        base=model.base,
+        seed=model.seed,
+        device=base_device(model.device, cluster),
+        recipe=model.recipe,
+        layer_attention=model.layer_attention,
+    )
 
 
 def _usual_objectives(split: Split) -> list[str]:

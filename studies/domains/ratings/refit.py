@@ -7,40 +7,60 @@ from functools import partial
 from typing import Any
 
 from faircf.audit import METRICS
+from faircf.audit.model_files import ModelFiles
 from faircf.audit.names import family
 from faircf.bases import TrainedBase, fit_base
+from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
 from faircf.data.new_labels import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.files import cached
+from faircf.methods.given import given_base
+from faircf.recommender import Recommender
+from faircf.repairing import Given
 from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin
+from studies.core.records import EMBEDDINGS
 from studies.core.study import Study
 from studies.domains.flags import flat
 from studies.domains.ratings.options import ModelOptions
 from studies.domains.ratings.problem import training_problem
-from studies.domains.ratings.trial import Shared, base_file, prepare, run_trial
+from studies.domains.ratings.trial import Shared, TrainBase, base_file, run_trial
 from studies.engine.problem import Job, Outcome, Problem
 
 _MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
 
 
 def retraining_problem(
-    choice: Choice, name: str | None, *, refit: bool, new: DataOptions, seed: int | None, device: str
+    choice: Choice,
+    name: str | None,
+    *,
+    refit: bool,
+    new: DataOptions,
+    device: str,
+    seed: int | None = None,
+    files: ModelFiles | None = None,
+    last: Choice | None = None,
 ) -> tuple[Problem, Job]:
-    """A trial for a folder beside the study's. A refit takes in `new.ratings` and `new.users`."""
-    source, record = choice.study, choice.point.record
-    settings = source.manifest.settings
+    """A trial for a folder beside the study's. A refit takes in `new.ratings` and `new.users`.
+
+    It goes on from the data and the space of `last`, by default the choice itself. `files` are a new version
+    of a model from elsewhere.
+    """
+    record, settings, last = choice.point.record, choice.study.manifest.settings, last or choice
     if refit and settings["recipe"] == "paper":
         raise InputError(
             "The paper's recipe stops on validation ratings, so it cannot be refitted on them all."
         )
-    split = load_split(source.folder)
+    split = load_split(last.study.folder)
     refit = refit or not len(split.valid)
     split = all_ratings(split, new.ratings, new) if refit else split
     if new.users is not None:
         split = with_new_labels(split, new, settings["hide_labels"])
+    if files and files.are_named != (settings["base"] == GIVEN):
+        raise InputError("--embeddings names this week's model, where the study is of one, and only there.")
+    given = Given.read(files, split, new).whole() if files and files.are_named else None
     model = ModelOptions(
         method=record.method,
         set=tuple(f"{knob}={value}" for knob, value in record.params.items()),
@@ -48,8 +68,16 @@ def retraining_problem(
         device=device,
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
     )
-    has_new = new.ratings is not None or new.users is not None
-    return _problem(choice, split, model, _origin(choice, refit), name, has_new)
+    origin, split = _origin(choice, refit), given.split if given else split
+    # Other data or another seed means another base, and so another folder.
+    is_new = new.ratings is not None or new.users is not None or given or last is not choice
+    plain = not is_new and choice.study.name == origin.study and model.seed == record.seed
+    known_by = f"{fingerprint(split)} {model.seed}" + (given.fingerprint if given else "")
+    suffix = "" if plain else f"-{hashlib.sha256(known_by.encode()).hexdigest()[:6]}"
+    name = name or f"{origin.study[:100]}-{'refit' if origin.refit else 'retrain'}{suffix}"
+    train_base = partial(_base, source=choice.study, model=model, refit=origin.refit, given=given)
+    problem, job = _problem(choice.study, split, model, origin, name, train_base)
+    return replace(problem, trial=partial(_trial, origin=origin, space=last.recommender)), job
 
 
 def _origin(choice: Choice, refit: bool) -> Origin:
@@ -63,22 +91,14 @@ def _origin(choice: Choice, refit: bool) -> Origin:
 
 
 def _problem(
-    choice: Choice, split: Split, model: ModelOptions, origin: Origin, name: str | None, has_new: bool
+    source: Study, split: Split, model: ModelOptions, origin: Origin, name: str, train_base: TrainBase
 ) -> tuple[Problem, Job]:
-    source = choice.study
-    # Other data or another seed means another base, and so another folder.
-    plain = not has_new and source.name == origin.study and model.seed == choice.point.record.seed
-    digest = hashlib.sha256(f"{fingerprint(split)} {model.seed}".encode()).hexdigest()[:6]
-    name = (
-        name
-        or f"{origin.study[:100]}-{'refit' if origin.refit else 'retrain'}{'' if plain else f'-{digest}'}"
-    )
-    kept = {name: value for name, value in source.manifest.settings.items() if name in flat(DataOptions())}
-    problem, job = training_problem(split, DataOptions(**kept), model, name)
-
     def measurable(metric: str) -> bool:
         return not (origin.refit and METRICS[family(metric)].held_out)
 
+    kept = {name: value for name, value in source.manifest.settings.items() if name in flat(DataOptions())}
+    metrics = ("auc_lists", *(limit.metric for limit in origin.constraints if measurable(limit.metric)))
+    problem, job = training_problem(split, DataOptions(**kept), model, name, train_base, metrics)
     manifest = replace(
         problem.manifest,
         objectives={metric: way for metric, way in problem.manifest.objectives.items() if measurable(metric)},
@@ -86,21 +106,36 @@ def _problem(
         knobs=source.manifest.knobs,
         description=f"Chosen in {origin.study}, and trained {'on all ratings' if origin.refit else 'again'}.",
     )
-    metrics = ("auc_lists", *(limit.metric for limit in origin.constraints if measurable(limit.metric)))
+    return replace(problem, manifest=manifest), job
 
-    def train_base(data: TrainingData, name: str) -> TrainedBase:
-        if not (base := cached(base_file(source.folder), TrainedBase.load)):
-            base = _base_again(source, model)
-        is_the_same = not origin.refit and model.seed == source.manifest.settings["seed"]
-        return base if is_the_same else fit_base(data, name, seed=model.seed, device=model.device, like=base)
 
-    prepared = partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base, single=True)
-    return replace(problem, manifest=manifest, prepare=prepared, trial=partial(_trial, origin=origin)), job
+def _base(
+    data: TrainingData, source: Study, model: ModelOptions, refit: bool, given: Given | None
+) -> TrainedBase:
+    base = cached(base_file(source.folder), TrainedBase.load) or _base_again(source, model)
+    if given:
+        return replace(base, recommender=given.model)
+    if base.is_given and (data.n_users, data.n_items) != (
+        len(base.recommender.user_ids),
+        len(base.recommender.item_ids),
+    ):
+        raise InputError(
+            "Your model has no vectors for the new users or items. `faircf update` takes new ones."
+        )
+    is_the_same = not refit and model.seed == source.manifest.settings["seed"]
+    return (
+        base if is_the_same else fit_base(data, model.base, seed=model.seed, device=model.device, like=base)
+    )
 
 
 def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
     """The study's base, whose cache is lost. Only the study's own split has ratings to validate it on."""
     data, seed = load_split(source.folder).for_training(), source.manifest.settings["seed"]
+    if model.base == GIVEN:
+        if not source.base:
+            raise InputError(f"{source.name} has lost its copy of your model. Start from the study instead.")
+        unfair = Recommender.load(source.trial_folder(source.base.trial) / EMBEDDINGS)
+        return given_base(data, unfair, source.manifest.settings["rank"])
     return fit_base(
         data,
         model.base,
@@ -111,8 +146,12 @@ def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
     )
 
 
-def _trial(shared: Shared, job: Job, origin: Origin) -> Outcome:
-    outcome = run_trial(shared, job, origin.figures.get("auc_lists") if origin.refit else None)
+def _trial(shared: Shared, job: Job, origin: Origin, space: Recommender) -> Outcome:
+    outcome = (
+        run_trial(shared, job, origin.figures.get("auc_lists"), space)
+        if origin.refit
+        else run_trial(shared, job)
+    )
     origin = replace(origin, notes=_about_leaks(outcome, origin.figures) if origin.refit else [])
     return replace(outcome, files={**outcome.files, ORIGIN: origin.to_json()})
 

@@ -18,6 +18,7 @@ from faircf.methods.holding import holding_weight
 from faircf.plots.curves import curves_png
 from faircf.plots.leaks import attackers_png, users_png
 from faircf.recommender import Recommender
+from faircf.training.axes import in_space_of
 from studies.core.files import read_json, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
 from studies.domains.ratings.options import ModelOptions
@@ -26,6 +27,7 @@ from studies.engine.problem import Job, Outcome
 # These take most of the full audit's time, and no choice rests on them, so one new seed is enough.
 _SLOW_ATTACKS = ("auc_histories", "auc_rated_items", "auc_items", "auc_5pct_labels", "auc_20pct_labels")
 _REFERENCES = "references.json"
+TrainBase = Callable[[TrainingData], TrainedBase]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ def prepare(
     split: Split,
     model: ModelOptions,
     metrics: tuple[str, ...],
-    train_base: Callable[[TrainingData, str], TrainedBase],
+    train_base: TrainBase,
     single: bool,
 ) -> Shared:
     """Save the split and train the base, unless an earlier run has. A `single` training has no references."""
@@ -81,7 +83,7 @@ def prepare(
     if base is None:
         (folder / CACHE / _REFERENCES).unlink(missing_ok=True)
         with replacing(base_file(folder)) as draft:
-            train_base(split.for_training(), model.base).save(draft)
+            train_base(split.for_training()).save(draft)
         base = TrainedBase.load(base_file(folder))
     shared = Shared(split, base, model, metrics)
     return replace(shared, references=_references(folder / CACHE / _REFERENCES, shared)) if single else shared
@@ -115,8 +117,10 @@ def _audit(served: Recommender, shared: Shared, seed: int, full: bool, brief: bo
     )
 
 
-def run_trial(shared: Shared, job: Job, auc_lists: float | None = None) -> Outcome:
-    """With `auc_lists`, the lists are held to that leak."""
+def run_trial(
+    shared: Shared, job: Job, auc_lists: float | None = None, space: Recommender | None = None
+) -> Outcome:
+    """A refit holds its lists to the leak `auc_lists`, and is turned to the `space` of an earlier model."""
     split, model, base = shared.split, shared.model, shared.base_for(job.seed)
     data = split.for_training()
     train = partial(
@@ -131,6 +135,8 @@ def run_trial(shared: Shared, job: Job, auc_lists: float | None = None) -> Outco
     )
     weight = holding_weight(data, train, auc_lists, job.seed) if auc_lists else 0.0
     fit = train(seed=job.seed, list_weight=weight)
+    if space and not base.is_given:
+        fit = replace(fit, recommender=in_space_of(fit.recommender, space))
     is_later_seed = job.seed > model.seed + 1
     is_full = (job.confirming and shared.full_audit) or shared.is_refit
     audit = _audit(fit.recommender, shared, job.seed, is_full, brief=is_later_seed)

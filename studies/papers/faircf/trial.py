@@ -46,7 +46,7 @@ def prepare(shared: Shared, base_files: Mapping[int, Path], cluster: bool, folde
                     base.save(draft)
         bases[seed] = TrainedBase.load(path)
     if bases:  # the other commands look for the split and the base in the study's own folder
-        ratings.prepare(folder, split, model, (), lambda *_: bases[model.seed], single=False)
+        ratings.prepare(folder, split, model, (), lambda _: bases[model.seed], single=False)
     return shared
 
 

@@ -1,0 +1,105 @@
+"""A model from elsewhere, through the commands."""
+
+import json
+
+import numpy as np
+import pytest
+
+from faircf import Recommender, load_data
+from faircf.data import all_ratings
+from studies import cli, load_study, run_study
+from tests.foreign import als
+
+
+@pytest.fixture
+def faircf(out, capsys):
+    def run(*words, status=0):
+        capsys.readouterr()
+        found = cli.run([*map(str, words), "--out", str(out), "--json"])
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return json.loads(printed.out) if printed.out else printed.err
+
+    return run
+
+
+@pytest.fixture
+def split(tiny_flags):
+    return load_data(ratings=tiny_flags[1], users=tiny_flags[3])
+
+
+@pytest.fixture
+def mine(split, tmp_path):
+    als(split).save(tmp_path / "mine.npz")
+    return tmp_path / "mine.npz"
+
+
+def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
+    faircf, mine, tiny_flags, tmp_path, capsys
+):
+    fair, data = tmp_path / "fair.npz", tiny_flags[:4]
+    done = faircf("repair", "--embeddings", mine, *data, "--method", "exchange", "--output", fair)
+    before, after = (faircf("audit", "--embeddings", file, *data) for file in (mine, fair))
+    assert (done["before"]["auc"], done["auc"], done["rmse"]) == (before["auc"], after["auc"], after["rmse"])
+    assert before["auc_p_value"] <= 0.01 < after["auc_p_value"]
+    assert done["guaranteed"]
+
+    assert cli.run(["repair", "--embeddings", str(mine), *data[2:], "--output", str(fair)]) == 0
+    assert "before" in capsys.readouterr().out
+
+
+def test_a_repair_that_is_refused_writes_nothing(faircf, mine, tiny_flags, tmp_path):
+    content, fair = mine.read_bytes(), tmp_path / "fair.npz"
+    requests = {
+        ("--output", mine): "your model's own file",
+        ("--output", tmp_path / "fair.csv"): "ends in .npz",
+        ("--output", fair, "--beta", "1:2"): "Ranges are for pareto",
+        ("--output", fair, "--method", "leace,kernel"): "one --method",
+    }
+    for words, says in requests.items():
+        assert says in faircf("repair", "--embeddings", mine, *tiny_flags[:4], *words, status=2)
+    assert mine.read_bytes() == content
+    assert not list(tmp_path.glob("*fair*"))
+
+
+def test_a_study_of_it_goes_through_choose_register_and_update(
+    faircf, mine, split, tiny_flags, tmp_path, out
+):
+    quick = ["--trials", 3, "--confirm", 1, "--confirm-seeds", 1, "--rounds", 20, "--jobs", 1]
+    name = faircf("pareto", "--embeddings", mine, *tiny_flags[:4], *quick)["name"]
+    study, given = load_study(name, out=out), Recommender.load(mine)
+    assert set(study.trials.method) == {"none", "biases", "faircf", "exchange", "faircf-lists"}
+    assert np.array_equal(
+        Recommender.load(study.trial_folder(0) / "embeddings.npz").user_factors, given.user_factors
+    )
+    assert "may have seen" in (study.folder / "report.html").read_text("utf-8")
+    assert study.choose(guaranteed=True).recommender.item_factors.tobytes() == given.item_factors.tobytes()
+    assert "may have seen" in (out / faircf("register", name)["card"]).read_text("utf-8")
+    assert faircf("recommend", name, "--rated", "i1=5")["recommendations"][0]["source"] == "folded_in"
+
+    assert "this week's model" in faircf("update", name, status=2)
+    (tmp_path / "week.csv").write_text("user,item,rating\nann,i1,5\nann,i2,1\n")
+    week = ["--ratings", tmp_path / "week.csv"]
+    assert "has no vectors for the new" in faircf("train", "--from", name, "--refit", *week, status=2)
+    newer = als(all_ratings(split, tmp_path / "week.csv"), seed=1)
+    newer.save(tmp_path / "newer.npz")
+    (study.folder / "cache" / "base.npz").unlink()
+    done = faircf("update", name, *week, "--embeddings", tmp_path / "newer.npz")
+    assert (done["version"], done["guaranteed"]) == (2, True)
+    assert Recommender.load(done["embeddings"]).item_factors.tobytes() == newer.item_factors.tobytes()
+
+
+def test_a_model_in_memory_is_resumed_from_the_studys_own_copy(faircf, split, out):
+    flags = {"rounds": 3, "confirm": 0, "jobs": 1, "method": "faircf", "out": out, "quiet": True}
+    study = run_study(split, embeddings=als(split), trials=1, **flags)
+    again = faircf("pareto", "--settings", study.folder / "settings.toml", "--trials", 2)
+    assert (again["name"], again["trials"]) == (study.name, 2)
+    assert run_study(split, embeddings=als(split, seed=1), trials=0, **flags).name != study.name
+
+
+def test_a_study_needs_the_whole_model_and_no_other_base(faircf, mine, tiny_flags):
+    assert "leave out --base" in faircf("pareto", "--embeddings", mine, *tiny_flags, status=2)
+    assert "needs item vectors and ratings" in faircf(
+        "pareto", "--embeddings", mine, *tiny_flags[2:4], status=2
+    )
+    assert "Name the model" in faircf("pareto", "--rank", 4, *tiny_flags, status=2)
