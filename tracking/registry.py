@@ -49,6 +49,14 @@ class Source(NamedTuple):
     trial: int
 
 
+def model_name(store: Store, asked: str | None, usual: str, alias: str) -> str:
+    """The name to register under, checked before any work is done."""
+    check_names(asked or usual, alias)
+    if not asked:
+        check_ours(store, usual)
+    return asked or usual
+
+
 def check_names(name: str, alias: str) -> None:
     """Both become part of a URI, and MLflow would refuse them only after the model was logged."""
     if not re.fullmatch(r"\w[\w.+-]{0,199}", name):

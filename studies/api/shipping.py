@@ -57,10 +57,7 @@ def register(
             raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
         trial = record.trial
     store = Store.at(out, tracking_uri or study.runs.tracking_uri)
-    model = model_name or study.manifest.settings.get("from") or study.name
-    registry.check_names(model, alias)
-    if not model_name:
-        registry.check_ours(store, model)
+    model = registry.model_name(store, model_name, study.manifest.settings.get("from") or study.name, alias)
     choice = chosen(study, trial, guaranteed)
     if choice.origin and trial is None and (broken := choice.origin.broken(choice.point.record.metrics)):
         raise StudyError(

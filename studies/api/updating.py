@@ -7,14 +7,14 @@ from typing import Any
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.api.shipping import register
 from studies.api.study import StrPath, load_study
 from studies.api.training import Training, check_flags_with_source, retrain
 from studies.choosing.choice import chosen
 from studies.domains.flags import flat, grouped
 from studies.engine.options import StoreOptions
+from studies.report import refresh
 from studies.shipping import shipping_of
-from studies.shipping.registration import Registration
+from studies.shipping.registration import Registration, register_choice
 from tracking import registry
 from tracking.store import Store
 
@@ -65,10 +65,8 @@ def update(
     if "from" in study.manifest.settings:
         raise InputError(f"Name the study that the choice was made in: {study.manifest.settings['from']}.")
     stores = StoreOptions(out=Path(out), tracking_uri=tracking_uri or study.runs.tracking_uri)
-    store, model = Store.at(out, stores.tracking_uri), model_name or study.name
-    registry.check_names(model, alias)
-    if not model_name:
-        registry.check_ours(store, model)
+    store = Store.at(out, stores.tracking_uri)
+    model = registry.model_name(store, model_name, study.name, alias)
     choice = last = chosen(study)
     if served := registry.aliased(store, model, alias):
         earlier = load_study(served.study, out=out)
@@ -86,12 +84,6 @@ def update(
         broken.append("it leaks clearly more than its base")
     if broken:
         return Update(done, broken, None)
-    registration = register(
-        done.study.name,
-        alias=alias,
-        model_name=model_name,
-        trial=done.record.trial,
-        tracking_uri=tracking_uri,
-        out=out,
-    )
+    registration = register_choice(chosen(done.study, done.record.trial), store, model, alias)
+    refresh(done.study, store)
     return Update(done, [], registration)

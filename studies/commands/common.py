@@ -1,7 +1,6 @@
 """What the commands share: flags that are made from a function's arguments, and printing its result."""
 
 import json
-import math
 import shlex
 import sys
 from collections.abc import Callable, Mapping
@@ -95,21 +94,20 @@ def _fill_in(read: Reader, app: App, commands: tuple[str, ...], arguments: Argum
 def print_result(template: str, as_json: bool, result: Mapping[str, Any], /, **more: Any) -> None:
     """Print the result as JSON, or else as the template lays it out. Only the template gets `more`."""
     if as_json:
-        print(json.dumps(_finite(result), indent=2, allow_nan=False, default=str), flush=True)
+        finite = json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)  # JSON has no NaN
+        print(json.dumps(finite, indent=2), flush=True)
     else:
         values = {**result, **more, "command_line": command_line}
         print(render(f"commands/templates/{template}.txt.jinja", **values), end="", flush=True)
+
+
+def print_shipped(template: str, done: Any, as_json: bool, **more: Any) -> None:
+    """Print a dataclass of what was done with a `choice`, which the template gets whole."""
+    result = done.choice.about | vars(done)
+    print_result(template, as_json, result, choice=result.pop("choice"), **more)
 
 
 def command_line(out: Path, *words: str) -> str:
     """A `faircf` command to paste, with --out where it is not the working folder."""
     where = [] if out.resolve() == Path.cwd() else ["--out", str(out)]
     return shlex.join(["faircf", *words, *where])
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _finite(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

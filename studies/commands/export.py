@@ -1,14 +1,9 @@
 """`faircf export`."""
 
+from functools import partial
 from pathlib import Path
 
-from studies.api.shipping import Export, export
-from studies.commands.common import command_for, print_result
+from studies.api.shipping import export
+from studies.commands.common import command_for, print_shipped
 
-
-def show(done: Export, json: bool) -> None:
-    result = done.choice.about | vars(done)
-    print_result("export", json, result, choice=result.pop("choice"))
-
-
-app = command_for("export", export, show, output=Path)
+app = command_for("export", export, partial(print_shipped, "export"), output=Path)

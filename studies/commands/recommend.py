@@ -7,14 +7,13 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from studies.api.shipping import recommend
-from studies.commands.common import command_for, print_result
+from studies.commands.common import command_for, print_shipped
 from studies.shipping.recommendations import Recommendations
 
 
 def show(found: Recommendations, json: bool) -> None:
-    result = found.choice.about | vars(found)
     lists = (list(rows) for _, rows in groupby(found.recommendations, key=lambda row: row["user"]))
-    print_result("recommend", json, result, choice=result.pop("choice"), lists=lists)
+    print_shipped("recommend", found, json, lists=lists)
 
 
 app = command_for(

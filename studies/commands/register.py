@@ -1,13 +1,8 @@
 """`faircf register`."""
 
+from functools import partial
+
 from studies.api.shipping import register
-from studies.commands.common import command_for, print_result
-from studies.shipping.registration import Registration
+from studies.commands.common import command_for, print_shipped
 
-
-def show(done: Registration, json: bool) -> None:
-    result = done.choice.about | vars(done)
-    print_result("register", json, result, choice=result.pop("choice"))
-
-
-app = command_for("register", register, show)
+app = command_for("register", register, partial(print_shipped, "register"))

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faircf.audit.model_files import ModelFiles
 from faircf.checks import check_at_least, check_seed, flag_of
 from faircf.data import DataOptions
+from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.space import with_set
 from studies.domains.flags import Flags
 from studies.domains.options import STUDY_GROUPS, names_in
+
+if TYPE_CHECKING:
+    from faircf.bases import TrainedBase
 
 USUAL_METHOD = "faircf"
 NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")
@@ -89,6 +94,20 @@ class ModelOptions(MethodOptions):
     """tuned, or paper for Algorithm 1 as published, which is far slower."""
     layer_attention: bool = False
     """Weigh LR-GCCF's layers by attention instead of summing them."""
+
+    def train_base(self, data: TrainingData, like: "TrainedBase | None" = None) -> "TrainedBase":
+        """`like` gives the regularisation and rank; otherwise validation chooses them."""
+        from faircf.bases import fit_base
+
+        return fit_base(
+            data,
+            self.base,
+            seed=self.seed,
+            device=self.device,
+            recipe=self.recipe,
+            layer_attention=self.layer_attention,
+            like=like,
+        )
 
 
 @dataclass(frozen=True)

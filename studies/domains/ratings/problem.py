@@ -7,7 +7,7 @@ from typing import Any
 
 from faircf import methods
 from faircf.audit.names import check_metric, direction
-from faircf.bases import check_base, fit_base
+from faircf.bases import check_base
 from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
@@ -137,14 +137,7 @@ def _problem(
 
 def _new_base(model: ModelOptions, cluster: bool) -> TrainBase:
     check_base(model.base, model.layer_attention)
-    return partial(
-        fit_base,
-        base=model.base,
-        seed=model.seed,
-        device=base_device(model.device, cluster),
-        recipe=model.recipe,
-        layer_attention=model.layer_attention,
-    )
+    return replace(model, device=base_device(model.device, cluster)).train_base
 
 
 def _usual_objectives(split: Split) -> list[str]:

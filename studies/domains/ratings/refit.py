@@ -9,7 +9,7 @@ from typing import Any
 from faircf.audit import METRICS
 from faircf.audit.model_files import ModelFiles
 from faircf.audit.names import family
-from faircf.bases import TrainedBase, fit_base
+from faircf.bases import TrainedBase
 from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
 from faircf.data.new_labels import with_new_labels
@@ -115,17 +115,13 @@ def _base(
     base = cached(base_file(source.folder), TrainedBase.load) or _base_again(source, model)
     if given:
         return replace(base, recommender=given.model)
-    if base.is_given and (data.n_users, data.n_items) != (
-        len(base.recommender.user_ids),
-        len(base.recommender.item_ids),
-    ):
+    model_shape = len(base.recommender.user_ids), len(base.recommender.item_ids)
+    if base.is_given and (data.n_users, data.n_items) != model_shape:
         raise InputError(
             "Your model has no vectors for the new users or items. `faircf update` takes new ones."
         )
     is_the_same = not refit and model.seed == source.manifest.settings["seed"]
-    return (
-        base if is_the_same else fit_base(data, model.base, seed=model.seed, device=model.device, like=base)
-    )
+    return base if is_the_same else model.train_base(data, like=base)
 
 
 def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
@@ -136,22 +132,14 @@ def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
             raise InputError(f"{source.name} has lost its copy of your model. Start from the study instead.")
         unfair = Recommender.load(source.trial_folder(source.base.trial) / EMBEDDINGS)
         return given_base(data, unfair, source.manifest.settings["rank"])
-    return fit_base(
-        data,
-        model.base,
-        seed=seed,
-        device=model.device,
-        recipe=model.recipe,
-        layer_attention=model.layer_attention,
-    )
+    return replace(model, seed=seed).train_base(data)
 
 
 def _trial(shared: Shared, job: Job, origin: Origin, space: Recommender) -> Outcome:
-    outcome = (
-        run_trial(shared, job, origin.figures.get("auc_lists"), space)
-        if origin.refit
-        else run_trial(shared, job)
-    )
+    if origin.refit:
+        outcome = run_trial(shared, job, origin.figures.get("auc_lists"), space)
+    else:
+        outcome = run_trial(shared, job)
     origin = replace(origin, notes=_about_leaks(outcome, origin.figures) if origin.refit else [])
     return replace(outcome, files={**outcome.files, ORIGIN: origin.to_json()})
 

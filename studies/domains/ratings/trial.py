@@ -10,7 +10,7 @@ from faircf import methods
 from faircf.audit import Audit, evaluate
 from faircf.audit.accuracy import predictions, rmse
 from faircf.audit.names import family
-from faircf.bases import TrainedBase, fit_base
+from faircf.bases import TrainedBase
 from faircf.data import Split, load_split, save_split
 from faircf.data.types import TrainingData
 from faircf.files import cached, replacing, write_file
@@ -53,13 +53,8 @@ class Shared:
             return self.base
         if seed not in self._reseeded:
             self._reseeded.clear()  # jobs come seed by seed
-            self._reseeded[seed] = fit_base(
-                self.split.for_training(),
-                self.model.base,
-                seed=seed,
-                device=self.model.device,
-                like=self.base,
-            )
+            reseeded = replace(self.model, seed=seed)
+            self._reseeded[seed] = reseeded.train_base(self.split.for_training(), like=self.base)
         return self._reseeded[seed]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from faircf.audit.names import CUTOFFS
-from faircf.bases import TrainedBase, fit_base
+from faircf.bases import TrainedBase
 from faircf.data import Split
 from faircf.files import cached, replacing
 from faircf.overfitting import audit_by_epoch
@@ -33,17 +33,9 @@ def prepare(shared: Shared, base_files: Mapping[int, Path], cluster: bool, folde
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):  # another table's study may want the same base
             if not cached(path, TrainedBase.load):
-                base = fit_base(
-                    split.for_training(),
-                    model.base,
-                    seed=seed,
-                    device="cpu" if cluster else model.device,
-                    recipe=model.recipe,
-                    layer_attention=model.layer_attention,
-                    like=bases.get(model.seed),
-                )
+                reseeded = replace(model, seed=seed, device="cpu" if cluster else model.device)
                 with replacing(path) as draft:
-                    base.save(draft)
+                    reseeded.train_base(split.for_training(), like=bases.get(model.seed)).save(draft)
         bases[seed] = TrainedBase.load(path)
     if bases:  # the other commands look for the split and the base in the study's own folder
         ratings.prepare(folder, split, model, (), lambda _: bases[model.seed], single=False)

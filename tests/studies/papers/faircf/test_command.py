@@ -15,7 +15,6 @@ from faircf.bases import TrainedBase
 from faircf.errors import InputError
 from studies.api.study import load_study
 from studies.cli import run
-from studies.papers.faircf import trial
 from tracking.store import Store
 
 USERS, ITEMS, EACH = 60, 70, 15
@@ -108,7 +107,7 @@ def test_running_again_trains_only_what_is_missing(table_4, reproduce, out):
 
 
 def test_table_6_reuses_the_gender_rows_and_the_bases(table_4, reproduce, out, monkeypatch):
-    monkeypatch.delattr(trial, "fit_base")
+    monkeypatch.delattr("faircf.bases.fit_base")
     table = reproduce("--table 6 --base pmf --method faircf --trials 1 --seeds 1 --rounds 2 --json")
     gender, age, both = table["tables"]["6"]["rows"]
     assert (gender["study"], gender["trial"]) == (GENDER, 1)
