@@ -7,9 +7,9 @@ import numpy as np
 
 from faircf import evaluate, load_data
 from faircf.bases import fit_base
+from faircf.front import Scale
 from faircf.methods import REFERENCES, fit, knobs, starting_points
 from faircf.space import Space
-from studies.core.front import Scale
 from studies.engine.problem import SAMPLERS
 from studies.engine.sampling import Observation, suggest
 

@@ -17,3 +17,7 @@ def check_at_least(settings: object, **least: int) -> None:
 def check_seed(seed: int) -> None:
     if not 0 <= seed < 2**31:
         raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {seed}.")
+
+
+def names_in(text: str | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))

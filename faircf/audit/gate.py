@@ -2,44 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from faircf.audit.names import STATISTICS, family
 from faircf.audit.result import Audit
 from faircf.errors import InputError
+from faircf.front import Constraint
 
 # An attack that could miss a leak of this AUC clears nothing. It takes about 200 users in two equal groups.
 BLIND = 0.65
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """A bound on a logged metric, such as `auc<=0.55`."""
-
-    metric: str
-    at_most: bool
-    bound: float
-
-    @classmethod
-    def parse(cls, text: str) -> "Constraint":
-        found = re.fullmatch(
-            r"\s*([^<>=\s]+)\s*([<>])=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text
-        )
-        if not found or not math.isfinite(float(found[3])):
-            raise InputError(
-                f"Cannot read the constraint {text!r}. Write it as 'auc<=0.55' or 'ndcg_at_10>=0.1', "
-                "in quotes so that the shell leaves it alone."
-            )
-        return cls(found[1], found[2] == "<", float(found[3]))
-
-    def __str__(self) -> str:
-        return f"{self.metric}{'<=' if self.at_most else '>='}{self.bound}"
-
-    def excess(self, metrics: Mapping[str, float]) -> float:
-        """How far the metric is past the bound: 0 or less where the constraint is met."""
-        return (metrics[self.metric] - self.bound) * (1 if self.at_most else -1)
 
 
 @dataclass(frozen=True)

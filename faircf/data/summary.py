@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -64,3 +65,16 @@ def describe(split: Split) -> dict[str, Any]:
         "fingerprint": fingerprint(split),
         **split.record,
     }
+
+
+def about_new_data(data: Mapping[str, Any]) -> list[str]:
+    """What `describe` found of the ratings and labels that a refit added, in words."""
+    said, new = [], data.get("new_ratings", {})
+    if counts := [f"{name.replace('_', ' ')}: {count:,}" for name, count in new.items() if count]:
+        said.append(f"New ratings: {'; '.join(counts)}.")
+    if "new_labels" in data:
+        said.append(f"Users with a new label: {data['new_labels']:,}.")
+    unlabelled = max(data["users"] - sum(data["groups"][name].values()) for name in data["protected"])
+    if unlabelled and new.get("new_users"):
+        said.append(f"The audit does not cover {unlabelled:,} user(s) with no label. --users gives labels.")
+    return said

@@ -4,7 +4,7 @@ A list leaves out what its user has rated. With all ratings in, more is left out
 leaks more. So a refit adds as much of the list term as makes up for that.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from faircf.audit.folds import stratified_folds
 from faircf.audit.ranking import top_k
@@ -16,6 +16,7 @@ from faircf.training.graph import Graph
 
 _WEIGHTS = (0.0, 0.003, 0.008, 0.02, 0.05)
 _MARGIN = 0.01  # about the standard error of an audit
+_MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
 
 
 def holding_weight(data: TrainingData, train: Callable[..., Fit], auc_lists: float, seed: int) -> float:
@@ -35,3 +36,17 @@ def holding_weight(data: TrainingData, train: Callable[..., Fit], auc_lists: flo
         if leaks[weight] <= auc_lists + _MARGIN:
             return weight
     return min(weight for weight, leak in leaks.items() if leak <= min(leaks.values()) + _MARGIN)
+
+
+def about_leaks(
+    refit: Mapping[str, float], chosen: Mapping[str, float], guaranteed: bool, held: bool
+) -> list[str]:
+    """On the leaks that rose from the chosen figures, and on the list term if the refit was `held` by it."""
+    said = [
+        f"Its {name} is {refit[name]:.3f}, up from the {chosen[name]:.3f} that it was chosen on."
+        for name in (("auc_lists",) if guaranteed else ("auc", "auc_lists"))
+        if name in chosen and refit[name] > chosen[name] + _MOST_RISE
+    ]
+    if held:
+        said.append("Longer histories make lists leak more, so a term holds them. Its cost is not measured.")
+    return said

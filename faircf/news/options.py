@@ -1,4 +1,4 @@
-"""How a news model is trained and audited. The fields are the flags, and the TOML keys."""
+"""Which news model is trained, and how it is audited. The fields are the flags, and the TOML keys."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -7,8 +7,31 @@ from faircf.checks import check_seed
 from faircf.errors import InputError
 from faircf.news.audit.protocol import Protocol
 from faircf.news.sizes import SIZES, Sizes
+from faircf.space import with_set
 
 _SIZE_FLAGS = ("dim", "word_dim", "history", "epochs", "batch_size", "learning_rate")
+WEIGHTS = ("lambda_a", "lambda_u", "lambda_n")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions:
+    backbone: str = "nrms"
+    """nrms, naml, lstur, npa or kred; for the re-rankers also gru, dkn, hifiark or gnewsrec."""
+    method: str = "profairrec"
+    """profairrec, mmr, xquad, ofair, fairrec or tfrom; or a,b,c; or all."""
+    lambda_a: str | None = None
+    """The weight of the provider adversary: a value, or LOW:HIGH. 0 switches it off."""
+    lambda_u: str | None = None
+    """The weight of the orthogonality of users' fair and biased vectors."""
+    lambda_n: str | None = None
+    """The same for news."""
+    set: tuple[str, ...] = ()
+    """Any knob, as NAME=VALUE or NAME=LOW:HIGH: biased, serve_fair, adversary_steps, strength, alpha."""
+
+    @property
+    def ranges(self) -> dict[str, str]:
+        flagged = {name: text for name in WEIGHTS if (text := getattr(self, name)) is not None}
+        return with_set(flagged, self.set, WEIGHTS)
 
 
 @dataclass(frozen=True, kw_only=True)

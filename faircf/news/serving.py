@@ -10,6 +10,13 @@ from faircf.news.data.split import NewsSplit
 from faircf.recommender import Recommender
 from faircf.serving.model import ServedModel
 
+NEW_READERS = "A news model folds no new reader in: their clicks only leave items out."
+LIMITS = (
+    "Each reader's vector is as of their last impression, and the catalogue is the study's own. Later clicks "
+    "and articles take a new study.",
+    "The model holds which items each reader has clicked, so keep its files as private as the clicks.",
+)
+
 
 def save_clicks(split: NewsSplit, path: Path) -> None:
     """Write which items each reader has clicked, held-out clicks included."""

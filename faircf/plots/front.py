@@ -8,9 +8,8 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from faircf.metrics import Figures
 from faircf.plots.figures import COLOURS, plain, png
-
-Figures = Mapping[str, float]
 
 
 class Series(NamedTuple):

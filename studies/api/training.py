@@ -6,7 +6,9 @@ from typing import Any
 
 from faircf.checks import flag_of
 from faircf.data import DataOptions
+from faircf.data.summary import about_new_data
 from faircf.errors import InputError
+from faircf.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
 from studies.api.study import Study, load_study, public
 from studies.choosing import findings
 from studies.choosing.choice import Choice, chosen
@@ -14,7 +16,6 @@ from studies.choosing.origin import Origin
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
-from studies.domains.ratings.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
 from studies.engine.options import RunOptions, StoreOptions
 from studies.engine.problem import Job, Problem
 
@@ -119,7 +120,6 @@ def retrain(choice: Choice, stores: StoreOptions, quiet: bool, **how: Any) -> Tr
 
 
 def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Training:
-    from studies.domains.ratings.refit import about_new_data
     from studies.engine.coordinator import coordinate
 
     with coordinate(problem, RunOptions(**flat(stores), jobs=1), quiet=quiet) as coordinator:

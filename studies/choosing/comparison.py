@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from faircf.metrics import MetricSpec
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point
-from studies.core.domain import TEST, MetricSpec
+from studies.core.domain import TEST
 from studies.core.study import Study
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from faircf.errors import InputError
+from faircf.metrics import MetricSpec
 from faircf.recommender import Recommender
 from studies.choosing import findings
 from studies.choosing.comparison import Line, compared
@@ -12,7 +13,6 @@ from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Miss, Point, best_of, qualifying
 from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bounds
-from studies.core.domain import MetricSpec
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
 from studies.core.templates import render

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
+from faircf.front import Constraint
 from studies.choosing.points import Miss
 from studies.core import records as stored
 from studies.core.files import to_json
-from studies.core.front import Constraint
 from studies.core.study import Study
 from studies.core.text import listed
 

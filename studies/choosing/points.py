@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from faircf.front import Constraint
 from studies.choosing.request import KNEE, Bound, Rule
-from studies.core.front import Constraint
 from studies.core.leaders import by_distance_to_ideal
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study

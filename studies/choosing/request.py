@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from faircf.checks import flag_of
 from faircf.errors import InputError
-from studies.core.domain import TEST, MetricSpec
-from studies.core.front import Constraint
+from faircf.front import Constraint
+from faircf.metrics import MetricSpec
+from studies.core.domain import TEST
 from studies.core.study import Study
 
 KNEE = "knee"
@@ -118,19 +119,20 @@ def standing_bounds(study: Study, bounded: Collection[str]) -> list[Bound]:
 def _shorthand(name: str, given: object, study: Study) -> Bound:
     """The bound that a flag such as --max-auc stands for."""
     flag, at_most = flag_of(name), name.startswith("max_")
-    spec = next((spec for spec in study.domain.metrics if spec.flag == name), None)
-    if spec is None or spec.name not in study.logged:
+    metric = next((metric for metric, short in study.domain.shorthands.items() if short.flag == name), None)
+    if metric is None or metric not in study.logged:
         budget = f"{study.accuracy}{'<=101%' if study.domain.metric(study.accuracy).sign > 0 else '>=99%'}"
         raise InputError(
             f"The study {study.name} did not log what {flag} bounds. Give a bound on its own objectives, "
             f"as in --constraint '{budget}' or --constraint '{study.unfairness}<=50%'."
         )
+    spec, takes = study.domain.metric(metric), study.domain.shorthands[metric].takes
     value, is_share = _number(given, flag)
-    if spec.flag_takes == "loss":
+    if takes == "loss":
         if not is_share and value > _LARGEST_BARE_LOSS:
             raise InputError(f"{flag} {value:g} is ambiguous. For a percentage write {value:g}%.")
         return Bound(spec.name, at_most, 100 + (value if is_share else 100 * value), True)
-    if spec.flag_takes == "figure" and (is_share or not 0 <= value <= 1):
+    if takes == "figure" and (is_share or not 0 <= value <= 1):
         raise InputError(
             f"{flag} is from {spec.chance} (chance) to 1, such as {spec.usual_bound}, not {given}."
         )

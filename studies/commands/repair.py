@@ -6,9 +6,9 @@ from typing import Any
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from faircf.files import replacing
+from faircf.options import GivenModel, MethodOptions
 from studies.commands.common import command_for, print_result
 from studies.domains.flags import flat, grouped
-from studies.domains.ratings.options import GivenModel, MethodOptions
 
 _GROUPS = {GivenModel: "Your model", MethodOptions: "Method", DataOptions: "Data"}
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from faircf.errors import InputError
+from faircf.metrics import Figures, MetricSpec
+from faircf.published import PublishedTable
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
 
@@ -14,40 +16,13 @@ if TYPE_CHECKING:
     from faircf.serving.model import ServedModel
 
 TEST = "test_"  # starts the name of a figure on test data, on which nothing may be decided
-Figures = Mapping[str, float]
 
 
-@dataclass(frozen=True)
-class MetricSpec:
-    """A metric, as tables, axes, sliders, the card and the rules of a choice need it."""
+class Shorthand(NamedTuple):
+    """The argument of `choose` that bounds a metric."""
 
-    name: str
-    label: str
-    direction: str | None  # "minimize" or "maximize"; None where neither end is better
-    meaning: str = ""
-    _: KW_ONLY
-    reading: str = ""  # how to read a figure, as in "0.5 is chance"
-    chance: float | None = None  # an attacker's zero, which makes a change a difference and not a share
-    usual_bound: float | None = None  # what most people would accept
-    clear_leak: float | None = None  # from here on, a choice comes with a warning
-    needs: str = ""  # what it takes to be measured, if a study may lack it
-    flag: str = ""  # the argument of `choose` that bounds it
-    flag_takes: Literal["figure or share", "figure", "loss"] = "figure or share"
-    on_test: bool = False
-
-    @property
-    def sign(self) -> int:
-        """The factor that turns a figure into a cost, of which less is better."""
-        if self.direction is None:
-            raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
-        return 1 if self.direction == "minimize" else -1
-
-    def change(self, before: float, after: float) -> str:
-        """As in "-0.240" or "+0.75 %"."""
-        if self.chance is not None or not before:
-            return f"{after - before:+.3f}"
-        percent = 100 * (after - before) / abs(before)
-        return f"{percent:+.{2 if abs(percent) < 10 else 0}f} %"
+    flag: str
+    takes: Literal["figure or share", "figure", "loss"] = "figure or share"
 
 
 class Term(NamedTuple):
@@ -55,14 +30,6 @@ class Term(NamedTuple):
 
     label: str
     meaning: str = ""
-
-
-class PublishedTable(NamedTuple):
-    caption: str
-    header: Sequence[str]
-    rows: Mapping[str, Sequence[float]]  # by model
-    remarks: str
-    citation: str
 
 
 class Guarantee(NamedTuple):
@@ -95,6 +62,7 @@ class Domain:
     setting: Callable[[Manifest], str]  # goes on from "on DATASET": what was trained on what, and why
     other_metric: Callable[[str], MetricSpec] | None = None  # may raise InputError
     must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
+    shorthands: Mapping[str, Shorthand] = field(default_factory=dict)  # by metric
     terms: Mapping[str, Term] = field(default_factory=dict)  # by the name of a knob or reference
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
     audit_limits: str = ""  # what a good audit does not show, said of every trial without a guarantee

@@ -13,10 +13,11 @@ import pandas as pd
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
+from faircf.front import Constraint, Scale, costs_of, dominates, undominated
+from faircf.metrics import Figures
 from studies.core import records as stored
-from studies.core.domain import Domain, Figures
+from studies.core.domain import Domain
 from studies.core.files import read_json
-from studies.core.front import Constraint, Scale, costs_of, dominates, undominated
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from faircf.errors import InputError
-from studies.core.front import Constraint
+from faircf.front import Constraint
 from studies.engine.options import RunOptions
 from studies.engine.problem import DEFAULT_SAMPLER, SAMPLERS
 
@@ -28,7 +28,3 @@ class SearchOptions:
 
 
 STUDY_GROUPS = {SearchOptions: "Search", RunOptions: "Running"}
-
-
-def names_in(text: str | None) -> list[str]:
-    return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))

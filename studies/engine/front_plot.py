@@ -2,9 +2,9 @@
 
 from itertools import compress
 
+from faircf.front import undominated
+from faircf.metrics import MetricSpec
 from faircf.plots.front import FrontPlot, Series
-from studies.core.domain import MetricSpec
-from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 

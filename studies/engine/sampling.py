@@ -4,7 +4,6 @@ Optuna's seeded samplers repeat themselves after a restart. Here the sampler is 
 point, from the history and from a seed that depends on the trial's number, so a resume changes nothing.
 """
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -15,7 +14,7 @@ import optuna
 from optuna import samplers
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from faircf.knobs import Knob
+from faircf.knob_axes import axis_ends, from_axis, to_axis
 from faircf.space import Space
 from faircf.threads import limit_threads
 
@@ -26,9 +25,6 @@ _POPULATION = 8  # NSGA-II is random search until its first population is full
 _GP_EFFORT = {"_n_local_search": 2, "_n_qmc_samples_ehvi": 16, "_tol": 1e-2}
 _DRAWS_FROM_THE_SAMPLER = 8
 _DRAWS_FOR_A_NEW_POINT = 500
-# A knob that can be switched off gets this share of its axis, below `low`, where it is 0. Unlike a
-# categorical switch, that keeps the space one box, which every sampler can model.
-_SHARE_OFF = 0.2
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ def _new_point(
 ) -> dict[str, float] | None:
     for _ in range(draws):
         drawn = study.ask(_distributions(space)).params
-        point = space.fixed | {name: _from_axis(knob, drawn[name]) for name, knob in space.free.items()}
+        point = space.fixed | {name: from_axis(knob, drawn[name]) for name, knob in space.free.items()}
         if point not in taken:
             return {name: point[name] for name in space.knobs}
     return None
@@ -88,7 +84,7 @@ def _sampler(name: str, seed: int) -> samplers.BaseSampler:
 def _distributions(space: Space) -> dict[str, BaseDistribution]:
     found: dict[str, BaseDistribution] = {}
     for name, knob in space.free.items():
-        low, high = _axis(knob)
+        low, high = axis_ends(knob)
         log = knob.log and low > 0
         found[name] = (
             IntDistribution(int(low), int(high), log) if knob.integer else FloatDistribution(low, high, log)
@@ -115,7 +111,7 @@ def _replayed(
         study.add_trial(
             optuna.trial.create_trial(
                 state=optuna.trial.TrialState.RUNNING,
-                params={n: _to_axis(k, seen.params.get(n, k.default)) for n, k in space.free.items()},
+                params={n: to_axis(k, seen.params.get(n, k.default)) for n, k in space.free.items()},
                 distributions=distributions,
                 constraints=dict(seen.excess or worst_excess),
             )
@@ -126,30 +122,3 @@ def _replayed(
                 sampler.get_trial_generation(study, added)  # marks the trial as one of its population
             study.tell(added.number, costs)
     return study
-
-
-def _axis(knob: Knob) -> tuple[float, float]:
-    """The ends of the axis that a sampler draws from, on the knob's own scale."""
-    if not knob.switchable:
-        return knob.low, knob.high
-    stretch = _SHARE_OFF / (1 - _SHARE_OFF)
-    if knob.integer:
-        return (knob.low - 1 if knob.low > 1 else 0), knob.high
-    if knob.log:
-        return knob.low * (knob.low / knob.high) ** stretch, knob.high
-    return knob.low - (knob.high - knob.low) * stretch, knob.high
-
-
-def _from_axis(knob: Knob, position: float) -> float:
-    if position < knob.low and knob.switchable:
-        return 0 if knob.integer else 0.0
-    # Three digits are finer than any knob's effect, and short enough to type into `train`.
-    rounded = round(position) if knob.integer else float(f"{position:.3g}")
-    return knob.check("", min(max(rounded, knob.low), knob.high))
-
-
-def _to_axis(knob: Knob, value: float) -> float:
-    low, high = _axis(knob)
-    if value == 0 and knob.switchable and not knob.integer:
-        return math.sqrt(low * knob.low) if knob.log else (low + knob.low) / 2
-    return min(max(value, low), high)

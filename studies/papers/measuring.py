@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any, NamedTuple
 
+from faircf.front import Constraint
 from studies.core.files import read_json
-from studies.core.front import Constraint
 from studies.core.records import COMPLETE, CURVES, Record, confirmation_folder
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate

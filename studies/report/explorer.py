@@ -4,11 +4,11 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from faircf.metrics import MetricSpec
 from faircf.plots.figures import COLOURS
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Bound, Request, deciding, floors
-from studies.core.domain import MetricSpec
 from studies.core.study import Study
 
 _STEPS = 200
@@ -53,7 +53,7 @@ def explorer(study: Study, request: Request) -> dict[str, Any]:
         "unfairness": study.unfairness,
         "goals": {name: shown[name].sign > 0 for name in goals},
         "labels": {name: spec.label for name, spec in shown.items()},
-        "flags": {name: [spec.flag, spec.flag_takes] for name, spec in shown.items() if spec.flag},
+        "flags": domain.shorthands,
         "span": study.scale.span.tolist(),
         "base": only_shown(study.base_figures()),
         "confirmedBase": only_shown(study.base_figures(confirmed=True)),

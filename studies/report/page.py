@@ -5,6 +5,7 @@ from pathlib import Path
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
+from faircf.front import more_trials
 from studies.choosing import findings
 from studies.choosing.choice import chosen, is_recorded
 from studies.choosing.decision import alternatives
@@ -14,9 +15,6 @@ from studies.core.errors import StudyError
 from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
 from studies.report.explorer import explorer
-
-_LEVELLED_OFF = 0.01
-_FEWEST_TO_JUDGE = 12
 
 
 def render(study: Study) -> str:
@@ -42,15 +40,3 @@ def render(study: Study) -> str:
         data=data,
         scripts=[get_plotlyjs(), *scripts],
     )
-
-
-def more_trials(volumes: list[float]) -> str:
-    """Whether the hypervolume, after each trial, was still growing at the end."""
-    if len(volumes) < _FEWEST_TO_JUDGE:
-        return f"With only {len(volumes)} trials it is too early to tell. Run more."
-    if not volumes[-1]:
-        return "No trial has yet come within the references' range. Run more, or change the ranges searched."
-    last = len(volumes) // 3
-    gain = 1 - volumes[-last - 1] / volumes[-1]
-    told = f"The last {last} trials added {100 * gain:.1f} % of the hypervolume."
-    return f"Probably not. {told}" if gain < _LEVELLED_OFF else f"They may well. {told}"

@@ -6,11 +6,12 @@ import pytest
 
 from faircf.errors import InputError
 from faircf.knobs import Knob
+from faircf.metrics import MetricSpec
 from faircf.space import Space
 from studies import load_study
 from studies.choosing.choice import NoChoiceError, decide
 from studies.choosing.request import Request
-from studies.core.domain import Domain, MetricSpec, Term
+from studies.core.domain import Domain, Term
 from studies.core.records import Manifest
 from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem

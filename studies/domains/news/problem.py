@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from faircf.checks import names_in
 from faircf.news.audit.names import check_metric, direction
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note
 from faircf.news.methods import PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory, spaces_of
 from faircf.news.models.backbones import check_backbone
-from faircf.news.options import TrainingOptions
+from faircf.news.options import WEIGHTS, MethodOptions, TrainingOptions
 from faircf.space import Space
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS
-from studies.domains.news.options import WEIGHTS, MethodOptions
 from studies.domains.news.trial import prepare, run_trial
-from studies.domains.options import SearchOptions, names_in
+from studies.domains.options import SearchOptions
 from studies.domains.problem import as_search, base_device, on_data
 from studies.engine.problem import Problem
 

@@ -9,10 +9,12 @@ from faircf import methods
 from faircf.audit.names import check_metric, direction
 from faircf.bases import check_base
 from faircf.bases.trained import GIVEN
+from faircf.checks import names_in
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
 from faircf.methods.given import given_base
 from faircf.methods.spaces import at_defaults, spaces_of
+from faircf.options import NAMED_KNOBS, ModelOptions
 from faircf.repairing import Given
 from faircf.space import Space
 from faircf.training.model import check_recipe
@@ -20,10 +22,10 @@ from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.flags import flat
-from studies.domains.options import SearchOptions, names_in
+from studies.domains.options import SearchOptions
 from studies.domains.problem import as_search, base_device, in_column_order, on_data
 from studies.domains.ratings.domain import RATINGS
-from studies.domains.ratings.options import NAMED_KNOBS, PATHS, ModelOptions
+from studies.domains.ratings.options import PATHS
 from studies.domains.ratings.trial import TrainBase, prepare, run_trial
 from studies.engine.problem import Job, Problem
 

@@ -1,10 +1,8 @@
 """Training a study's chosen setting again: on its own split, or on all ratings for the model that ships."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from faircf.audit import METRICS
 from faircf.audit.model_files import ModelFiles
@@ -17,19 +15,19 @@ from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.files import cached
 from faircf.methods.given import given_base
+from faircf.methods.holding import about_leaks
+from faircf.options import ModelOptions
 from faircf.recommender import Recommender
 from faircf.repairing import Given
+from faircf.trials import Setup
 from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin
 from studies.core.records import EMBEDDINGS
 from studies.core.study import Study
 from studies.domains.flags import flat
-from studies.domains.ratings.options import ModelOptions
 from studies.domains.ratings.problem import training_problem
-from studies.domains.ratings.trial import Shared, TrainBase, base_file, run_trial
+from studies.domains.ratings.trial import TrainBase, base_file, run_trial
 from studies.engine.problem import Job, Outcome, Problem
-
-_MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
 
 
 def retraining_problem(
@@ -135,33 +133,12 @@ def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
     return replace(model, seed=seed).train_base(data)
 
 
-def _trial(shared: Shared, job: Job, origin: Origin, space: Recommender) -> Outcome:
+def _trial(setup: Setup, job: Job, origin: Origin, space: Recommender) -> Outcome:
     if origin.refit:
-        outcome = run_trial(shared, job, origin.figures.get("auc_lists"), space)
+        outcome = run_trial(setup, job, origin.figures.get("auc_lists"), space)
+        notes = about_leaks(
+            outcome.metrics, origin.figures, outcome.guaranteed, "list_weight" in outcome.facts
+        )
     else:
-        outcome = run_trial(shared, job)
-    origin = replace(origin, notes=_about_leaks(outcome, origin.figures) if origin.refit else [])
-    return replace(outcome, files={**outcome.files, ORIGIN: origin.to_json()})
-
-
-def _about_leaks(refit: Outcome, chosen: Mapping[str, float]) -> list[str]:
-    said = [
-        f"Its {name} is {refit.metrics[name]:.3f}, up from the {chosen[name]:.3f} that it was chosen on."
-        for name in (("auc_lists",) if refit.guaranteed else ("auc", "auc_lists"))
-        if name in chosen and refit.metrics[name] > chosen[name] + _MOST_RISE
-    ]
-    if "list_weight" in refit.facts:
-        said.append("Longer histories make lists leak more, so a term holds them. Its cost is not measured.")
-    return said
-
-
-def about_new_data(data: Mapping[str, Any]) -> list[str]:
-    said, new = [], data.get("new_ratings", {})
-    if counts := [f"{name.replace('_', ' ')}: {count:,}" for name, count in new.items() if count]:
-        said.append(f"New ratings: {'; '.join(counts)}.")
-    if "new_labels" in data:
-        said.append(f"Users with a new label: {data['new_labels']:,}.")
-    unlabelled = max(data["users"] - sum(data["groups"][name].values()) for name in data["protected"])
-    if unlabelled and new.get("new_users"):
-        said.append(f"The audit does not cover {unlabelled:,} user(s) with no label. --users gives labels.")
-    return said
+        outcome, notes = run_trial(setup, job), []
+    return replace(outcome, files={**outcome.files, ORIGIN: replace(origin, notes=notes).to_json()})

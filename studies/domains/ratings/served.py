@@ -8,17 +8,14 @@ import numpy as np
 
 from faircf.data import Split, load_split
 from faircf.files import cached, write_file
+from faircf.metrics import Figures
 from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
+from faircf.serving.limits import fold_in_leak
 from faircf.serving.model import FoldIn
-from studies.core.domain import Figures, Served
+from studies.core.domain import Served
 from studies.core.files import read_json, to_json
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
-
-LIMITS = (
-    "The model holds no user's label. It does hold which items each user has rated, and the directions "
-    "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
-)
 
 
 def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
@@ -26,7 +23,7 @@ def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -
     if not for_new_users:
         return Served(bundle(model, split), {}, "")
     fold_in, figures = _fold_in(folder, record, model, split)
-    return Served(replace(bundle(model, split), fold_in=fold_in), figures, _fold_in_leak(figures, trained))
+    return Served(replace(bundle(model, split), fold_in=fold_in), figures, fold_in_leak(figures, trained))
 
 
 def _fold_in(folder: Path, record: Record, model: Recommender, split: Split) -> tuple[FoldIn, Figures]:
@@ -45,16 +42,3 @@ def _fold_in(folder: Path, record: Record, model: Recommender, split: Split) -> 
         name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()
     }
     return FoldIn(**parts), stored["figures"]
-
-
-def _fold_in_leak(figures: Figures, trained: Figures) -> str:
-    """What a new user is to be told. `trained` holds the figures of the trained vectors."""
-    if "auc" not in figures or "plain_auc" not in figures:
-        return "A folded-in user is not protected by training. This data has too few labels to audit that."
-    lists = f", and {figures['auc_lists']:.3f} on their top-50 lists" if "auc_lists" in figures else ""
-    return (
-        "A folded-in user is not protected by training, only by an erasure afterwards. With this "
-        f"study's own users folded in, an attacker's AUC is {figures['auc']:.3f} on their vectors{lists} "
-        f"(0.5 is chance). Without the erasure it would be {figures['plain_auc']:.3f}, and on trained "
-        f"vectors it is {trained['auc']:.3f}."
-    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from faircf.checks import check_at_least
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
+from faircf.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
 from studies.papers.faircf.plan import PAPER, Row
 from studies.papers.paper import chosen
 

@@ -10,8 +10,8 @@ import pandas as pd
 from faircf.audit.names import CUTOFFS
 from faircf.plots.panels import Point, draw_panels
 from faircf.plots.plot import Plot
+from faircf.published import TABLE_NUMBERS
 from faircf.seeds import spread
-from studies.domains.ratings.published import TABLE_NUMBERS
 from studies.papers.faircf.plan import PAPER, Row, table_rows
 from studies.papers.faircf.tables import dataset_title
 from studies.papers.measuring import Measured

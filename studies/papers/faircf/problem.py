@@ -7,13 +7,13 @@ from pathlib import Path
 
 from faircf import methods
 from faircf.data import Split, fingerprint
+from faircf.front import Constraint
 from faircf.methods.registry import flat_name
+from faircf.options import ModelOptions
 from faircf.space import Space
-from studies.core.front import Constraint
 from studies.core.records import CACHE, Record, read_records
 from studies.core.text import with_caveat
 from studies.domains.options import SearchOptions
-from studies.domains.ratings.options import ModelOptions
 from studies.domains.ratings.problem import study_problem
 from studies.engine.options import RunOptions
 from studies.engine.sampling import Observation, suggest

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 
 from faircf.errors import InputError
+from faircf.published import DATASET_NAMES
 from studies.choosing.findings import say
 from studies.core.records import study_folder
-from studies.domains.ratings.published import DATASET_NAMES
 from studies.engine.options import RunOptions
 from studies.papers.faircf import plots, tables
 from studies.papers.faircf.options import Protocol, Wanted

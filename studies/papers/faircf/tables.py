@@ -5,8 +5,8 @@ from dataclasses import asdict
 from statistics import fmean
 
 from faircf.data import Split, describe
+from faircf.published import BASE_NAMES, DATASET_NAMES, TABLES
 from faircf.seeds import spread
-from studies.domains.ratings.published import BASE_NAMES, DATASET_NAMES, TABLES
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import GENDER, PAPER, Row, table_rows
 from studies.papers.measuring import Measured

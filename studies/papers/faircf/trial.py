@@ -10,9 +10,10 @@ from faircf.audit.names import CUTOFFS
 from faircf.bases import TrainedBase
 from faircf.data import Split
 from faircf.files import cached, replacing
+from faircf.options import ModelOptions
 from faircf.overfitting import audit_by_epoch
+from faircf.trials import Setup
 from studies.domains.ratings import trial as ratings
-from studies.domains.ratings.options import ModelOptions
 from studies.engine.problem import Job, Outcome
 from studies.papers.faircf.plan import PAPER, Group, Row, table_rows
 
@@ -51,7 +52,7 @@ def run_row(shared: Shared, job: Job) -> Outcome:
         shown += ["auc_gender", "paper_auc_gender", "auc_age", "paper_micro_f1_age"]
     metrics = tuple(shown) if job.seed in shared.reported else ()
     base, model = shared.bases[job.seed], replace(shared.model, seed=job.seed)
-    return ratings.run_trial(ratings.Shared(shared.split, base, model, metrics, full_audit=False), job)
+    return ratings.run_trial(Setup(shared.split, base, model, metrics, full_audit=False), job)
 
 
 def watch_base(shared: Shared, job: Job) -> Outcome:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faircf.errors import InputError
-from studies.core.front import Constraint, Scale, undominated
+from faircf.front import Constraint, Scale, undominated
 from studies.core.leaders import leaders
 from studies.core.records import Manifest, Record
 from studies.core.study import Study

@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
+from faircf.front import more_trials
 from faircf.guarantee import COVERED, NOT_COVERED
 from studies import cli
-from studies.report.page import more_trials
 from tests.browser import browser_page
 from tests.written import DATA, figures, write_news_study, write_noisy_study, write_study
 

@@ -1,0 +1,60 @@
+"""What the audit's main figures mean, and what those of the references say of the base."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from faircf.audit.names import direction, family
+from faircf.metrics import Figures, MetricSpec
+
+
+def _attack(name: str, label: str, meaning: str, **more: Any) -> MetricSpec:
+    return MetricSpec(
+        name, label, "minimize", meaning, reading="0.5 is chance", chance=0.5, clear_leak=0.6, **more
+    )
+
+
+RMSE = MetricSpec("rmse", "RMSE", "minimize", "the error of predicted ratings")
+NDCG = MetricSpec("ndcg_at_10", "nDCG@10", "maximize", "how well the top 10 finds what users liked")
+FAIRNESS = MetricSpec(
+    "fairness_at_50",
+    "Fairness@50",
+    "minimize",
+    "how differently the groups' top-50 lists are scored",
+)
+AUC = _attack(
+    "auc",
+    "attacker's AUC",
+    "how well the best attacker reads a user's group from their vector",
+    usual_bound=0.55,
+)
+AUC_LISTS = _attack(
+    "auc_lists",
+    "AUC on lists",
+    "how well an attacker reads the group from a user's top 50 alone",
+    needs="the full audit, or a trial of this version of faircf",
+)
+AUC_HIDDEN = _attack(
+    "auc_hidden",
+    "AUC on hidden users",
+    "the leak of users whose label training never saw",
+    needs="enough labels hidden from training (--hide-labels)",
+)
+
+
+def other_metric(name: str) -> MetricSpec:
+    return MetricSpec(name, name, direction(name), chance=0.5 if "auc" in family(name) else None)
+
+
+def remarks(references: Mapping[str, Figures]) -> list[str]:
+    """A cost of fairness means little against a base that is no better than not personalising."""
+    base, biases = references.get("none", {}), references.get("biases", {})
+    weak = "so the cost of fairness against it says little. Try another --base"
+    if RMSE.name in base and RMSE.name in biases and base[RMSE.name] >= biases[RMSE.name]:
+        figures = f"RMSE {base[RMSE.name]:.4f} against {biases[RMSE.name]:.4f}"
+        return [f"The unfair base does not beat biases only ({figures}), {weak}."]
+    if (popular := base.get("popular_ndcg_at_10")) is None:
+        return []
+    if base[NDCG.name] <= popular:
+        figures = f"nDCG@10 {base[NDCG.name]:.4f} against {popular:.4f}"
+        return [f"The unfair base does not beat the most popular items ({figures}), {weak}."]
+    return [f"Recommending the most popular items gives ndcg_at_10 {popular:.4f}."]

@@ -1,0 +1,39 @@
+"""How a metric is described to people: its label, which way is better, and how to read a figure."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+
+from faircf.errors import InputError
+
+Figures = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """A metric, as tables, axes, sliders, the card and the rules of a choice need it."""
+
+    name: str
+    label: str
+    direction: str | None  # "minimize" or "maximize"; None where neither end is better
+    meaning: str = ""
+    _: KW_ONLY
+    reading: str = ""  # how to read a figure, as in "0.5 is chance"
+    chance: float | None = None  # an attacker's zero, which makes a change a difference and not a share
+    usual_bound: float | None = None  # what most people would accept
+    clear_leak: float | None = None  # from here on, a choice comes with a warning
+    needs: str = ""  # what it takes to be measured, if a study may lack it
+    on_test: bool = False
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns a figure into a cost, of which less is better."""
+        if self.direction is None:
+            raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
+        return 1 if self.direction == "minimize" else -1
+
+    def change(self, before: float, after: float) -> str:
+        """As in "-0.240" or "+0.75 %"."""
+        if self.chance is not None or not before:
+            return f"{after - before:+.3f}"
+        percent = 100 * (after - before) / abs(before)
+        return f"{percent:+.{2 if abs(percent) < 10 else 0}f} %"
