@@ -1,46 +1,16 @@
-"""A front and its bounds. Points are rows of `costs`, (points, objectives), where lower is better."""
+"""The geometry of a front. Points are rows of `costs`, (points, objectives), where lower is better."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from faircf.arrays import Bools, Floats
-from faircf.errors import InputError
+from faircf.bounds import Constraint as Constraint  # pickles of release 0.1.0 ask for it here
 
 _MARGIN = 0.1
 _LEVELLED_OFF = 0.01
 _FEWEST_TO_JUDGE = 12
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """A bound on a logged metric, such as `auc<=0.55`."""
-
-    metric: str
-    at_most: bool
-    bound: float
-
-    @classmethod
-    def parse(cls, text: str) -> "Constraint":
-        found = re.fullmatch(
-            r"\s*([^<>=\s]+)\s*([<>])=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text
-        )
-        if not found or not math.isfinite(float(found[3])):
-            raise InputError(
-                f"Cannot read the constraint {text!r}. Write it as 'auc<=0.55' or 'ndcg_at_10>=0.1', "
-                "in quotes so that the shell leaves it alone."
-            )
-        return cls(found[1], found[2] == "<", float(found[3]))
-
-    def __str__(self) -> str:
-        return f"{self.metric}{'<=' if self.at_most else '>='}{self.bound}"
-
-    def excess(self, metrics: Mapping[str, float]) -> float:
-        """How far the metric is past the bound: 0 or less where the constraint is met."""
-        return (metrics[self.metric] - self.bound) * (1 if self.at_most else -1)
 
 
 def costs_of(metrics: Sequence[Mapping[str, float]], objectives: Mapping[str, str]) -> Floats:

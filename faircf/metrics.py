@@ -1,4 +1,4 @@
-"""How a metric is described to people: its label, which way is better, and how to read a figure."""
+"""How a metric is described to people: its label, which way is better, and what a change in it means."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -37,3 +37,36 @@ class MetricSpec:
             return f"{after - before:+.3f}"
         percent = 100 * (after - before) / abs(before)
         return f"{percent:+.{2 if abs(percent) < 10 else 0}f} %"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One metric, for the unfair base and the chosen model."""
+
+    spec: MetricSpec
+    base: float | None
+    chosen: float
+    searched: float | None = None  # what the search saw, where `chosen` is the confirmed figure
+    margin: float | None = None  # the difference from the base that may be noise
+
+    @property
+    def better(self) -> bool | None:
+        if self.base is None or self.base == self.chosen or self.spec.direction is None:
+            return None
+        return self.spec.sign * (self.chosen - self.base) < 0
+
+    @property
+    def within_noise(self) -> bool:
+        if self.base is None or self.margin is None:
+            return False
+        return abs(self.chosen - self.base) <= self.margin
+
+    @property
+    def change(self) -> str:
+        return "" if self.base is None else self.spec.change(self.base, self.chosen)
+
+    @property
+    def outcome(self) -> str:
+        if self.within_noise:
+            return "within noise"
+        return {True: "gained", False: "given up", None: ""}[self.better]

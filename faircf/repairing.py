@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,11 @@ from faircf.data.reindex import reindexed
 from faircf.data.settings import Source
 from faircf.data.types import Ratings
 from faircf.errors import InputError
+from faircf.files import replacing
 from faircf.guarantee import COVERED, NOT_COVERED
 from faircf.methods.frame import has_vector
 from faircf.methods.given import given_base, seems_seen
+from faircf.options import GivenModel, MethodOptions
 from faircf.recommender import Recommender
 
 # No repair changes the first two, and the others take most of a full audit's time.
@@ -71,6 +74,22 @@ def repair(
     data = {field.name: flags.pop(field.name) for field in fields(DataOptions) if field.name in flags}
     given = Given.read(files, split, DataOptions(**data))
     return given.repaired(method, flags, rank, rounds, seed, device)
+
+
+def repair_to_file(output: Path, files: GivenModel, how: MethodOptions, data: DataOptions) -> dict[str, Any]:
+    """Write the repaired model, and return its audit beside the given one's, as `faircf repair` does."""
+    if output.suffix.lower() != ".npz" or output.is_dir():
+        raise InputError(f"--output takes a file that ends in .npz, not {output}.")
+    inputs = [Path(value).expanduser() for value in vars(files).values() if isinstance(value, str | Path)]
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is your model's own file. Give --output another name.")
+    given = Given.read(files, files.split, data)
+    settings = how.numbers([attribute.name for attribute in given.split.protected])
+    model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
+    result = given.compared(model, how.methods[0], how.seed, how.device)
+    with replacing(output) as draft:
+        model.save(draft)
+    return result | {"output": output}
 
 
 @dataclass(frozen=True, eq=False)

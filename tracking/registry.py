@@ -34,14 +34,13 @@ _LONGEST_DESCRIPTION = 5000
 
 @dataclass(frozen=True)
 class Registered:
-    name: str
+    model: str
     version: int
-    alias: str
     is_new: bool  # False if the run already had a version under this name
-
-    @property
-    def uri(self) -> str:
-        return f"models:/{self.name}@{self.alias}"
+    alias: str
+    model_uri: str
+    tracking_uri: str
+    serve_command: str
 
 
 class Source(NamedTuple):
@@ -117,7 +116,8 @@ def register(
         for key, value in tags.items():
             client.set_model_version_tag(name, entry.version, key, value)
         client.set_registered_model_alias(name, alias, entry.version)
-    return Registered(name, int(entry.version), alias, not found)
+    uri = f"models:/{name}@{alias}"
+    return Registered(name, int(entry.version), not found, alias, uri, str(store), _serve_command(store, uri))
 
 
 def aliased(store: Store, name: str, alias: str) -> Source | None:
@@ -134,7 +134,7 @@ def aliased(store: Store, name: str, alias: str) -> Source | None:
         )
 
 
-def serve_command(store: Store, entry: Registered) -> str:
+def _serve_command(store: Store, model_uri: str) -> str:
     """The shell command that serves the alias."""
     addresses = {"MLFLOW_TRACKING_URI": store}
     if store.registry != store:
@@ -142,7 +142,7 @@ def serve_command(store: Store, entry: Registered) -> str:
     mlflow = (
         " ".join(f"{name}={shlex.quote(str(address))}" for name, address in addresses.items()) + " mlflow"
     )
-    model, how = shlex.quote(entry.uri), "--env-manager local --port 5001"
+    model, how = shlex.quote(model_uri), "--env-manager local --port 5001"
     if store.is_server or unquote(str(store.out)) == str(store.out):
         return f"{mlflow} models serve -m {model} {how}"
     # MLflow reads %20 in a model's path as a space, so it gets a copy in a plain folder.

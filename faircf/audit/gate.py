@@ -8,8 +8,8 @@ from typing import Literal
 
 from faircf.audit.names import STATISTICS, family
 from faircf.audit.result import Audit
+from faircf.bounds import Constraint
 from faircf.errors import InputError
-from faircf.front import Constraint
 
 # An attack that could miss a leak of this AUC clears nothing. It takes about 200 users in two equal groups.
 BLIND = 0.65

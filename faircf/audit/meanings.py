@@ -16,10 +16,7 @@ def _attack(name: str, label: str, meaning: str, **more: Any) -> MetricSpec:
 RMSE = MetricSpec("rmse", "RMSE", "minimize", "the error of predicted ratings")
 NDCG = MetricSpec("ndcg_at_10", "nDCG@10", "maximize", "how well the top 10 finds what users liked")
 FAIRNESS = MetricSpec(
-    "fairness_at_50",
-    "Fairness@50",
-    "minimize",
-    "how differently the groups' top-50 lists are scored",
+    "fairness_at_50", "Fairness@50", "minimize", "how differently the groups' top-50 lists are scored"
 )
 AUC = _attack(
     "auc",

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
+from faircf.bounds import Bound
 from faircf.errors import InputError
 from faircf.files import write_file
 from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
-from studies.choosing.request import Bound, Request, Rule, deciding, floors
+from studies.choosing.request import Request, Rule, deciding, floors
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
 from studies.core.records import COMPLETE

@@ -4,14 +4,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from faircf.bounds import Miss
 from faircf.errors import InputError
-from faircf.metrics import MetricSpec
+from faircf.metrics import Comparison, MetricSpec
 from faircf.recommender import Recommender
 from studies.choosing import findings
-from studies.choosing.comparison import Line, compared
+from studies.choosing.comparison import compared
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
-from studies.choosing.points import Miss, Point, best_of, qualifying
+from studies.choosing.points import Point, best_of, qualifying
 from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bounds
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
@@ -98,7 +99,7 @@ class Choice:
         return Noise(self.study)
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[Comparison]:
         names = [*self.study.notable, *(bound.metric for bound in self.rule.bounds), *self.deciding]
         return compared(self.study, self.point, dict.fromkeys(names), self.noise)
 

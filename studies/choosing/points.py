@@ -8,29 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from faircf.front import Constraint
-from studies.choosing.request import KNEE, Bound, Rule
+from faircf.bounds import Bound, Constraint, Miss
+from studies.choosing.request import KNEE, Rule
 from studies.core.leaders import by_distance_to_ideal
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A bound that a point does not meet."""
-
-    limit: Constraint
-    value: float | None  # None where the metric was not measured
-    confirmed: bool = False
-
-    def __str__(self) -> str:
-        if self.value is None:
-            return f"{self.limit.metric} was not measured"
-        side = "above" if self.limit.at_most else "below"
-        name = "confirmed " * self.confirmed + self.limit.metric
-        # As many digits as it takes to tell the two apart.
-        digits = next((n for n in range(4, 17) if round(self.value, n) != round(self.limit.bound, n)), 17)
-        return f"{name} {self.value:.{digits}f} is {side} {self.limit.bound:.{digits}f}"
 
 
 @dataclass(frozen=True, eq=False)

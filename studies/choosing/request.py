@@ -2,12 +2,12 @@
 
 import difflib
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from faircf.bounds import Bound
 from faircf.checks import flag_of
 from faircf.errors import InputError
-from faircf.front import Constraint
 from faircf.metrics import MetricSpec
 from studies.core.domain import TEST
 from studies.core.study import Study
@@ -15,29 +15,6 @@ from studies.core.study import Study
 KNEE = "knee"
 _SHORTHANDS = ("max_rmse_loss", "max_auc", "max_fairness", "min_ndcg")
 _LARGEST_BARE_LOSS = 0.2  # whoever types 0.5 is likelier to mean 0.5 % than 50 %
-
-
-@dataclass(frozen=True)
-class Bound:
-    """A limit on a metric. A relative one is a percentage of the unfair base's figure."""
-
-    metric: str
-    at_most: bool
-    value: float
-    relative: bool = False
-
-    @classmethod
-    def parse(cls, text: str) -> "Bound":
-        bare = text.strip().removesuffix("%")
-        found = Constraint.parse(bare)
-        return cls(found.metric, found.at_most, found.bound, bare != text.strip())
-
-    def __str__(self) -> str:
-        return f"{self.metric}{'<=' if self.at_most else '>='}{self.value:.10g}{'%' * self.relative}"
-
-    def against(self, base: Mapping[str, float]) -> Constraint:
-        limit = base[self.metric] * self.value / 100 if self.relative else self.value
-        return Constraint(self.metric, self.at_most, limit)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Bounds and goals as someone who has not read the paper would say them."""
 
-from studies.choosing.request import KNEE, Bound
+from faircf.bounds import Bound
+from studies.choosing.request import KNEE
 from studies.core.study import Study
 
 

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from faircf.arrays import Floats
+from faircf.bounds import Constraint
 from faircf.errors import InputError
-from faircf.front import Constraint, Scale, costs_of, dominates, undominated
+from faircf.front import Scale, costs_of, dominates, undominated
 from faircf.metrics import Figures
 from studies.core import records as stored
 from studies.core.domain import Domain

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from faircf.bounds import Constraint
 from faircf.errors import InputError
-from faircf.front import Constraint
 from studies.engine.options import RunOptions
 from studies.engine.problem import DEFAULT_SAMPLER, SAMPLERS
 

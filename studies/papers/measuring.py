@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any, NamedTuple
 
-from faircf.front import Constraint
+from faircf.bounds import Constraint
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, CURVES, Record, confirmation_folder
 from studies.core.study import Study

@@ -4,11 +4,12 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from faircf.bounds import Bound
 from faircf.metrics import MetricSpec
 from faircf.plots.figures import COLOURS
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
-from studies.choosing.request import KNEE, Bound, Request, deciding, floors
+from studies.choosing.request import KNEE, Request, deciding, floors
 from studies.core.study import Study
 
 _STEPS = 200

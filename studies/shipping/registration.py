@@ -15,16 +15,9 @@ from tracking.store import Store
 
 
 @dataclass(frozen=True)
-class Registration:
+class Registration(registry.Registered):
     choice: Choice
-    model: str
-    version: int
-    is_new: bool  # False if this trial was that version already
-    alias: str
-    model_uri: str
-    tracking_uri: str
     card: Path
-    serve_command: str
     fold_in: Mapping[str, float]  # the audit of new users
     notes: list[str]
     warnings: list[str]  # that it leaks more than its base
@@ -43,22 +36,10 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
     entry = registry.register(store, run_id, served.model, name=name, alias=alias, card=card, tags=tags)
     write_file(path, card.encode())
 
-    serve = registry.serve_command(store, entry)
     notes = [*unchosen(choice), *choice.say("origin"), *choice.cautions]
     notes += filter(None, [*choice.say("not_measured"), choice.guarantee, served.new_users])
     return Registration(
-        choice,
-        name,
-        entry.version,
-        entry.is_new,
-        alias,
-        entry.uri,
-        str(store),
-        path,
-        serve,
-        served.fold_in,
-        notes,
-        choice.warnings,
+        **vars(entry), choice=choice, card=path, fold_in=served.fold_in, notes=notes, warnings=choice.warnings
     )
 
 

@@ -53,7 +53,7 @@ def register(store, name="made-up"):
 def ask(tmp_path_factory):
     store = Store(with_stores(tmp_path_factory.mktemp("served")))
     entry = register(store)
-    model = mlflow.pyfunc.load_model(store.client().get_model_version(entry.name, entry.version).source)
+    model = mlflow.pyfunc.load_model(store.client().get_model_version(entry.model, entry.version).source)
     return lambda *rows, **params: model.predict(pd.DataFrame(rows), params)
 
 
@@ -103,11 +103,11 @@ def test_a_registry_of_its_own_gets_the_model_and_keeps_the_users_own(tmp_path, 
     entry = register(store)
     assert (
         apart.client()
-        .get_model_version_by_alias(entry.name, entry.alias)
+        .get_model_version_by_alias(entry.model, entry.alias)
         .source.startswith(store.out.as_uri())
     )
     assert not store.client().search_registered_models()
-    assert f"MLFLOW_REGISTRY_URI={apart.uri}" in shlex.split(registry.serve_command(store, entry))
+    assert f"MLFLOW_REGISTRY_URI={apart.uri}" in shlex.split(entry.serve_command)
 
 
 @pytest.mark.slow
@@ -115,7 +115,7 @@ def test_the_printed_command_serves_from_an_awkward_folder_and_another_registry(
     store, port = Store(with_stores(tmp_path / "it's 100%20é")), free_port()
     with monkeypatch.context() as patched:
         patched.setenv("MLFLOW_REGISTRY_URI", sqlite_url(with_stores(tmp_path / "registry") / "mlflow.db"))
-        command = registry.serve_command(store, register(store)).replace("--port 5001", f"--port {port}")
+        command = register(store).serve_command.replace("--port 5001", f"--port {port}")
     env = {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "TMPDIR": str(tmp_path),

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from faircf import methods
+from faircf.bounds import Constraint
 from faircf.data import Split, fingerprint
-from faircf.front import Constraint
 from faircf.methods.registry import flat_name
 from faircf.options import ModelOptions
 from faircf.space import Space

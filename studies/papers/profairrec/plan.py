@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from faircf.front import Constraint
+from faircf.bounds import Constraint
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spaces_of, sweep
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
