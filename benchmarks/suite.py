@@ -65,12 +65,18 @@ def _figures(row: str, line: str, seed: int, memory: Memory) -> Mapping[str, flo
 
 def table(runs: pd.DataFrame) -> str:
     """`runs` has a row, a line, a seed and their metrics. The figures are means over the seeds."""
-    means = runs.groupby(["row", "line"], sort=False).mean()
-    text = ["| data | model | test RMSE | test nDCG@10 | `auc` | its floor |", "|---|---|--:|--:|--:|--:|"]
-    for (row, line), m in zip(means.index, means.to_dict("records"), strict=True):
-        rmse = f"{m['test_rmse']:.4f}" if pd.notna(m.get("test_rmse")) else ""
-        others = " | ".join(f"{m[name]:.3f}" for name in ("test_ndcg_at_10", "auc", "auc_floor"))
-        text.append(f"| {row} | `{line}` | {rmse} | {others} |")
+    text = [
+        f"| data | figure | {' | '.join(f'`{line}`' for line in runs['line'].unique())} |",
+        f"|---|---|{'--:|' * runs['line'].nunique()}",
+    ]
+    for row, its_runs in runs.groupby("row", sort=False):
+        means = its_runs.drop(columns="row").groupby("line", sort=False).mean()
+        floor = means["auc_floor"]["exchange" if "exchange" in means.index else "none"]
+        labels = {"auc": f"`auc`, floor {floor:.2f}", "test_rmse": "RMSE", "test_ndcg_at_10": "nDCG@10"}
+        for name, label in labels.items():
+            if name in means and means[name].notna().all():
+                figures = " | ".join(f"{value:.3f}" for value in means[name])
+                text.append(f"| {row if name == 'auc' else ''} | {label} | {figures} |")
     return "\n".join(text)
 
 
