@@ -27,10 +27,12 @@ _CANDIDATES = 384  # the most often shown items; the term looks at no others
 _MOST_USERS = 8192
 _START = 0.3  # the share of training left to the adversary alone, which removes most of the leak
 _REFRESH = 10
-_SOFTNESS = 0.2
 _RIDGE = 0.3
 _COMPONENTS, _STEPS = 48, 8
-_ADVERSARY = 10.0  # its weight, as a multiple of the regression's
+# By feedback: the width of the cut, and the discriminator's weight as a multiple of the regression's. On
+# ratings a wider cut or a stronger discriminator only costs nDCG, and on clicks the lists need them.
+_SOFTNESS = {"explicit": 0.05, "implicit": 0.2}
+_ADVERSARY = {"explicit": 3.0, "implicit": 10.0}
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ class ListTerm:
             self._choose_candidates(served)
         self._calls += 1
         users, items = served.users.index_select(0, self._users), served.items.index_select(0, self._items)
-        shown = _Shown.apply(torch.addmm(self._left_out + served.item_bias[self._items], users, items.T))
+        scores = torch.addmm(self._left_out + served.item_bias[self._items], users, items.T)
+        feedback = self._context.graph.data.feedback
+        shown = _Shown.apply(scores, _SOFTNESS[feedback])
         weight = self._weight
         if not self._context.own_labels:
             weight *= self._restraint.on_features(shown, self._covariance, self._inverse)
@@ -80,7 +84,7 @@ class ListTerm:
         gaps = shown.T @ self._targets / len(shown)
         yield Term("list_leak", weight, (gaps * (self._inverse @ gaps)).sum())
         gist = shown @ self._components[self._items]
-        yield Term("list_loss", -_ADVERSARY * weight, self._adversary.play(gist, _STEPS))
+        yield Term("list_loss", -_ADVERSARY[feedback] * weight, self._adversary.play(gist, _STEPS))
 
     def _choose_candidates(self, served: Embeddings) -> None:
         graph, rows = self._context.graph, self._users.cpu().numpy()
@@ -103,12 +107,12 @@ class _Shown(torch.autograd.Function):
     """1 where a score, (users, candidates), is in its row's top K. The gradient is that of a soft cut."""
 
     @staticmethod
-    def forward(ctx: Any, scores: Tensor) -> Tensor:
+    def forward(ctx: Any, scores: Tensor, softness: float) -> Tensor:
         k = min(K, max(1, scores.shape[1] // 2))
         # NumPy's vectorised partition is several times quicker than torch's topk on a CPU.
         top = torch.from_numpy(np.partition(scores.cpu().numpy(), -k)[:, -k:]).to(scores.device)
         cut = top[:, :1]
-        width = _SOFTNESS * (top.mean(1, keepdim=True) - cut).clamp_min(1e-3)
+        width = softness * (top.mean(1, keepdim=True) - cut).clamp_min(1e-3)
         above = (scores - cut).div_(width).clamp_(-15, 15)
         shown = (above >= 0).float()
         soft = above.sigmoid_()
@@ -116,10 +120,9 @@ class _Shown(torch.autograd.Function):
         return shown
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         slope, width = ctx.saved_tensors
         pull = gradient * slope
         # The cut moves too: whatever enters a list pushes something out.
-        return pull.addcmul_(slope, pull.sum(1, keepdim=True) / slope.sum(1, keepdim=True), value=-1).div_(
-            width
-        )
+        pull.addcmul_(slope, pull.sum(1, keepdim=True) / slope.sum(1, keepdim=True), value=-1)
+        return pull.div_(width), None
