@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from faircf import methods
-from faircf.audit import audit_embeddings
+from faircf.audit import Audit, audit_embeddings, evaluate
 from faircf.audit.alignment import matched
 from faircf.audit.doubts import id_doubts
 from faircf.audit.excess import leaks_more
@@ -30,10 +30,12 @@ from faircf.methods.given import given_base, seems_seen
 from faircf.options import GivenModel, MethodOptions
 from faircf.recommender import Recommender
 
-# No repair changes the first two, and the others take most of a full audit's time.
+# These take most of a full audit's time. `faircf audit` has them.
 _NOT_AUDITED = (
-    "auc_histories,auc_items,auc_rated_items,auc_5pct_labels,auc_20pct_labels,unprotected,paper_auc"
-)
+    "auc_histories", "auc_items", "auc_rated_items", "auc_5pct_labels", "auc_20pct_labels", "unprotected",
+    "paper_auc", "value_unfairness", "absolute_unfairness", "underestimation_unfairness",
+    "overestimation_unfairness",
+)  # fmt: skip
 _NO_RATINGS = Ratings(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
@@ -188,13 +190,15 @@ class Given:
         """Without the items that stood in for missing ones."""
         return model if self.has_items else part_of_model(model, items=slice(0))
 
+    def _audit(self, model: Recommender, seed: int, device: str) -> Audit:
+        if self.ratings and self.has_items:
+            return evaluate(model, self.ratings, seed=seed, full=True, skip=_NOT_AUDITED, device=device)
+        data = {} if self.ratings else vars(self.options)
+        return audit_embeddings(model, split=self.ratings, seed=seed, skip=_NOT_AUDITED, **data)
+
     def compared(self, repaired: Recommender, method: str, seed: int, device: str) -> dict[str, Any]:
         """The audit of `repaired` under the usual names, and the given model's figures under `before`."""
-        data = {} if self.ratings else vars(self.options)
-        before, after = (
-            audit_embeddings(model, split=self.ratings, seed=seed, skip=_NOT_AUDITED, device=device, **data)
-            for model in (self._as_given(self.model), repaired)
-        )
+        before, after = (self._audit(model, seed, device) for model in (self._as_given(self.model), repaired))
         guaranteed = methods.is_guaranteed(method)
         return {
             "warnings": [
