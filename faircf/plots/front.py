@@ -66,6 +66,7 @@ class FrontPlot:
             *places(self.others), s=18, facecolors="none", edgecolors="#888888", label="other trials"
         )
         axes.set(xlabel=plain(self.labels[across]), ylabel=plain(self.labels[up]), **limits)
+        axes.locator_params(axis="x", nbins=5)  # a close-up's labels are long
         axes.grid(alpha=0.2)
         if close_up:
             axes.set_title("Close-up, with the trials' numbers", fontsize=9)
