@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from faircf.bounds import Bound
+from faircf.checks import flag_of
 from faircf.errors import InputError
 from faircf.files import write_file
 from studies.choosing import findings, words
@@ -33,7 +34,9 @@ class NoChoiceError(StudyError):
             for point in nearest(study, rule, _NEAREST)
         ]
         wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
-        super().__init__("\n".join(findings.say("no_choice", study, rule, wanted, self.nearest)))
+        standing = [floor.metric for floor in floors(study) if floor in rule.bounds]
+        flags = [flag_of(short.flag) for name, short in study.domain.shorthands.items() if name in standing]
+        super().__init__("\n".join(findings.say("no_choice", study, rule, wanted, self.nearest, flags)))
 
 
 class ChoiceLostError(StudyError):

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from studies import cli, load_study
+from studies import NoChoiceError, cli, load_study
 from studies.choosing.choice import chosen
 from tests.processes import ROOT
 from tests.written import REFERENCES, figures, write_news_study, write_study
@@ -95,6 +95,10 @@ def test_the_usual_floor_gives_way_only_where_no_bound_was_asked_for(tmp_path, c
     assert (unasked.trial, list(map(str, unasked.missed))) == (3, ["ndcg_at_10 0.0700 is below 0.0900"])
     for flags in ("--max-auc 0.6", "--min-ndcg 90%"):
         assert choose(flags, status=1)["trial"] is None
+    with pytest.raises(NoChoiceError, match="--min-ndcg replaces the usual floor"):
+        study.choose(max_auc=0.6)
+    with pytest.raises(NoChoiceError, match=r"with --trial\.$"):
+        study.choose(max_auc=0.6, min_ndcg="80%")
     assert choose("--best rmse")["trial"] == 2
     picked = choose()
     assert (picked["trial"], picked["bounds"]) == (3, ["fairness_at_50<=0.1"])
