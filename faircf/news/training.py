@@ -117,7 +117,7 @@ def fit(
     train = split.behaviour.train
     steps = sizes.epochs_for(len(train)) * -(-len(train) // sizes.batch_size)
     recorder, recent = CurveRecorder(), defaultdict(list)
-    with torch.random.fork_rng([check_device(device)] if device != "cpu" else []):
+    with torch.random.fork_rng([check_device(device)] if device.startswith("cuda") else []):
         torch.manual_seed(seed)
         trainer = Trainer(split, backbone, method, sizes, device)
         for step, batch in enumerate(

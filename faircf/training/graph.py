@@ -75,7 +75,7 @@ def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_arra
 
 def check_device(name: str) -> torch.device:
     kind, _, index = name.partition(":")
-    if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
+    if name not in ("cpu", "cpu:0") and not (kind == "cuda" and (name == kind or index.isdecimal())):
         raise InputError(f"Unknown device {name!r}. Use cpu or cuda.")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(

@@ -41,7 +41,7 @@ def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:
         problem,
         manifest=replace(manifest, description=f"It runs on {where} {problem.domain.setting(manifest)}."),
         files={"data.json": to_json(data)},
-        most_jobs=None if device == "cpu" else _JOBS_ON_A_GPU,
+        most_jobs=_JOBS_ON_A_GPU if device.startswith("cuda") else None,
         imports=[problem.trial.__module__],
     )
 
