@@ -14,7 +14,7 @@ from faircf.methods.fitting import Fit
 from faircf.methods.lists import K
 from faircf.training.graph import Graph
 
-_WEIGHTS = (0.0, 0.003, 0.008, 0.02, 0.05)
+_WEIGHTS = (0.0, 0.003, 0.008, 0.02, 0.05, 0.12)
 _MARGIN = 0.01  # about the standard error of an audit
 _MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
 
@@ -32,7 +32,7 @@ def holding_weight(data: TrainingData, train: Callable[..., Fit], auc_lists: flo
         if not fitted.curves:  # the method does not train, so it has no term to add one to
             return 0.0
         lists = top_k(fitted.recommender, seen, K).matrix(data.n_items)
-        leaks[weight] = max(on_lists(lists, each, rehearsal, full=False).auc for each in folds)
+        leaks[weight] = max(on_lists(lists, each, rehearsal, full=True).auc for each in folds)
         if leaks[weight] <= auc_lists + _MARGIN:
             return weight
     return min(weight for weight, leak in leaks.items() if leak <= min(leaks.values()) + _MARGIN)
