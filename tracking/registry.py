@@ -102,6 +102,8 @@ def register(
     tracking, client = store.client(), store.registry.client()
     with store.errors(), tempfile.TemporaryDirectory() as scratch:
         run = tracking.get_run(run_id).info
+        if run.lifecycle_stage != "active":
+            raise InputError(f"The run {run.run_name} was deleted in MLflow. Restore it, or choose another.")
         folder = _save(model, card, Path(scratch))
         files = [file for file in folder.rglob("*") if file.is_file()]
         log_files(tracking, run, {file.relative_to(scratch).as_posix(): file for file in files})

@@ -35,5 +35,6 @@ def mark_chosen(store: Store, parent_run_id: str, run_id: str, reason: str) -> N
         for earlier in client.search_runs([experiment], chosen_trials):
             for tag in {_CHOSEN, _REASON} & set(earlier.data.tags):
                 client.delete_tag(earlier.info.run_id, tag)
-        client.set_tag(run_id, _REASON, reason)
-        client.set_tag(run_id, _CHOSEN, "true")
+        if client.get_run(run_id).info.lifecycle_stage == "active":  # a deleted run takes no tags
+            client.set_tag(run_id, _REASON, reason)
+            client.set_tag(run_id, _CHOSEN, "true")

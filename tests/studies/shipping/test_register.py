@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from studies.report.showing import show
 from tests.eq7 import assert_top_10, scores_by_eq_7
 from tests.processes import free_port, listening, python, until
 from tracking.store import Store
@@ -56,6 +57,16 @@ def test_versions_aliases_and_the_card(study, faircf):
         "numpy",
         "pandas",
     }
+
+
+def test_a_run_that_was_deleted_in_mlflow_is_refused_and_the_study_can_still_be_shown(study, faircf):
+    store = Store.at(study.out)
+    store.client().delete_run(study.runs.trials["2"]["run_id"])
+    assert "was deleted in MLflow" in faircf("register", status=2)
+    assert not store.client().search_registered_models()
+    show(study, store)
+    store.client().restore_run(study.runs.trials["2"]["run_id"])
+    assert faircf("register")["version"] == 1
 
 
 def test_bad_requests_register_nothing(study, faircf):
