@@ -116,6 +116,7 @@ def retrain(choice: Choice, stores: StoreOptions, quiet: bool, **how: Any) -> Tr
 
     from studies.domains.ratings.refit import retraining_problem
 
+    stores = replace(stores, log_embeddings=stores.log_embeddings and choice.study.runs.log_embeddings)
     return _train(*retraining_problem(choice, stores.name, **how), stores, quiet)
 
 

@@ -87,6 +87,7 @@ class Runs:
     experiment_id: str | None = None
     parent_run_id: str | None = None
     trials: dict[str, dict[str, Any]] = field(default_factory=dict)  # number -> run_id, seconds
+    log_embeddings: bool = True  # as its command last said; refits keep to it
 
 
 def read(kind: type[T], path: Path) -> T:

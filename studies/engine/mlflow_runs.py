@@ -34,7 +34,8 @@ class MlflowRuns:
         experiment, store = self._experiment, self._experiment.store
         trials = {str(n): {"seconds": r.seconds, "run_id": r.run_id} for n, r in experiment.trials.items()}
         uri = str(store) if store.shared_uri else None
-        return Runs(uri, experiment.experiment_id, experiment.parent_run_id, trials)
+        log_embeddings = stored.EMBEDDINGS not in self._left_out
+        return Runs(uri, experiment.experiment_id, experiment.parent_run_id, trials, log_embeddings)
 
     def step(self, study: Study) -> bool:
         """Log one trial that is missing and mend the logged ones. False if none was missing."""

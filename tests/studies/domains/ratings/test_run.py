@@ -165,9 +165,11 @@ def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_
     assert 0.5 <= printed["auc_lists"] <= 1
     assert load_study(out=out).name == study.name
     assert Path(printed["embeddings"]).exists()
-    assert "embeddings.npz" not in [
-        file.path for file in Store(out).client().list_artifacts(printed["run_id"])
-    ]
+    assert cli.run(["train", "--from", printed["name"], "--out", str(out), "--json"]) == 0
+    for done in (printed, json.loads(capsys.readouterr().out)):
+        logged = [file.path for file in Store(out).client().list_artifacts(done["run_id"])]
+        assert "audit.json" in logged
+        assert "embeddings.npz" not in logged
 
 
 def test_a_damaged_cache_of_the_base_is_made_again(study, tmp_path):
