@@ -31,6 +31,7 @@ class Space:
 
     knobs: Mapping[str, Knob]
     starts: Sequence[Mapping[str, float]] = field(default_factory=tuple)
+    declared: Mapping[str, Knob] = field(default_factory=dict)  # the knobs without the user's ranges
 
     @classmethod
     def within(
@@ -38,7 +39,7 @@ class Space:
     ) -> "Space":
         """The space under the user's ranges. A start takes their fixed values, and must lie in the rest."""
         given = {name: narrowed(knobs[name], name, text) for name, text in ranges.items() if name in knobs}
-        space = cls({**knobs, **given})
+        space = cls({**knobs, **given}, declared=knobs)
         fixed = {name: value for name, value in space.fixed.items() if name in given}
         inside = []
         for start in starts:

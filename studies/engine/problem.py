@@ -64,4 +64,5 @@ class Problem:
     most_jobs: int | None = None  # a further limit on that default
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
+    enqueued: Sequence[Mapping[str, Any]] = ()  # a method and knobs each, to try before the sampler's points
     domain: Domain = field(kw_only=True)

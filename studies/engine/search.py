@@ -8,11 +8,11 @@ from statistics import median
 from typing import Any
 
 from faircf.errors import InputError
-from faircf.space import Space
 from studies.core.leaders import leaders
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
+from studies.engine.enqueued import spaces_for, untried
 from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
@@ -27,6 +27,7 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
     with coordinate(problem, options, quiet=quiet) as coordinator:
         total, study = options.total, coordinator.study
         left = None if total is None else max(0, len(study.manifest.references) + total - len(study.records))
+        left = None if left is None else max(left, len(untried(problem.enqueued, study.records)))
         coordinator.work("Search", partial(_next_job, coordinator, deadline), left, deadline)
         if deadline is None and total and len(coordinator.study.searched) < total:
             coordinator.display.say("Every setting within the given ranges has been tried.")
@@ -49,11 +50,12 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         queue = stores.read_queue(study, running)
         trial = next(number for number in count() if number not in begun | queue.taken)
         # An enqueued trial is run whatever the total. So is one that was interrupted and then overtaken.
-        is_owed = trial <= max([*begun, *queue.enqueued], default=-1)
+        flagged = next(iter(untried(problem.enqueued, [*study.records, *running])), None)
+        is_owed = flagged is not None or trial <= max([*begun, *queue.enqueued], default=-1)
         if total is not None and len(begun) >= len(references) + total and not is_owed:
             return None
         try:
-            job = _sample(study, problem, running, trial, queue.enqueued.get(trial))
+            job = _sample(study, problem, running, trial, queue.enqueued.get(trial, flagged))
         except InputError as error:
             if trial not in queue.enqueued:
                 raise
@@ -68,7 +70,7 @@ def _sample(
     study: Study, problem: Problem, running: Sequence[Job], trial: int, enqueued: Mapping[str, Any] | None
 ) -> Job | None:
     """A new point for the method with the fewest trials. It keeps to what an enqueued trial asks for."""
-    spaces = problem.spaces if enqueued is None else _spaces_for(enqueued, problem.spaces)
+    spaces = problem.spaces if enqueued is None else spaces_for(enqueued, problem.spaces)
     histories = {method: _history(study, method, running) for method in spaces}
     for method in sorted(histories, key=lambda name: len(histories[name])):
         params = suggest(
@@ -85,21 +87,6 @@ def _sample(
     if enqueued is not None:
         raise InputError("The study has already tried that setting.")
     return None
-
-
-def _spaces_for(enqueued: Mapping[str, Any], spaces: Mapping[str, Space]) -> dict[str, Space]:
-    """The methods that can run an enqueued trial, each with the knobs that it leaves to the sampler."""
-    values = {name: value for name, value in enqueued.items() if name != "method"}
-    possible, reasons = {}, []
-    for method, space in spaces.items():
-        if enqueued.get("method", method) == method:
-            try:
-                possible[method] = space.fixed_at(values)
-            except InputError as error:
-                reasons.append(f"For {method}: {error}")
-    if not possible:
-        raise InputError(reasons[0] if reasons else f"The study's methods are {', '.join(spaces)}.")
-    return possible
 
 
 def confirmation_jobs(study: Study, options: RunOptions) -> list[Job]:
