@@ -36,6 +36,14 @@ AUC_HIDDEN = _attack(
     "the leak of users whose label training never saw",
     needs="enough labels hidden from training (--hide-labels)",
 )
+RND = MetricSpec(
+    "rnd_at_10",
+    "rND@10",
+    "minimize",
+    "how far small providers' share of the top 10 is from their share of all",
+    reading="0 is small providers' full share",
+)
+ER = MetricSpec("er_at_10", "ER@10", None, "small providers' exposure against large ones'; 1 is parity")
 
 
 def other_metric(name: str) -> MetricSpec:

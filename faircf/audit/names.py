@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Direction = Literal["minimize", "maximize"]
 CUTOFFS = (10, 20, 30, 40, 50)
+EXPOSURE_CUTOFFS = (10, 30, 50)
 STATISTICS = ("se", "low", "high", "floor", "p_value")
 
 

@@ -30,6 +30,13 @@ def resampled_sums(users: Ints, values: Floats) -> Floats:
     return np.bincount(users % _MAX_CLUSTERS, values, _MAX_CLUSTERS).astype(np.float32) @ _cluster_weights()
 
 
+def mean_and_resamples(users: Ints, values: Floats) -> Floats:
+    """The mean, followed by the mean in each resample of the users."""
+    return np.append(
+        values.mean(), resampled_sums(users, values) / resampled_sums(users, np.ones(len(users)))
+    )
+
+
 def interval(value: float, error: float, low: float = 0.0, high: float = np.inf) -> list[float]:
     """The 95 % interval for a figure with this standard error, within what the figure can be."""
     return [float(max(low, value - _Z_95 * error)), float(min(high, value + _Z_95 * error))]

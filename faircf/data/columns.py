@@ -49,6 +49,11 @@ TIME: Names = (
     ("time", "ts", "zeit"),
 )
 TITLE: Names = (("title", "movietitle", "booktitle", "titel"), ("name", "itemname", "productname"))
+PROVIDER: Names = (
+    ("provider", "providerid", "providername"),
+    ("publisher", "bookpublisher", "publisherid"),
+    ("source", "outlet", "supplier", "seller", "vendor"),
+)
 PART: Names = (("part",), ("split",))
 ID: Names = (("id",),)
 

@@ -1,18 +1,16 @@
 """One audit of a ranker, on validation and on test impressions."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
-from faircf.audit.resampling import resampled_sums
+from faircf.arrays import Floats
+from faircf.audit.exposure import exposure
+from faircf.audit.resampling import mean_and_resamples
 from faircf.audit.result import Audit
 from faircf.news.audit.attacker import attack_providers
 from faircf.news.audit.clicks import click_metrics
-from faircf.news.audit.exposure import exposure_ratio, normalised_difference, protected_shares
 from faircf.news.audit.lists import ranked_shown, recall, top_of_catalogue
-from faircf.news.audit.names import CUTOFFS
 from faircf.news.audit.protocol import Protocol
 from faircf.news.data.groups import SHARES, protected_items
 from faircf.news.data.split import Impressions, NewsSplit
@@ -66,10 +64,10 @@ def evaluate(
         lists, spread = top_of_catalogue(ranker, users, reranker, supply, seed)
         order = ranked_shown(ranker, shown_to, reranker, supply, spread, seed)
         for name, values in click_metrics(shown_to.labels()[order], shown_to.shown.lengths).items():
-            keep(prefix + name, _mean(shown_to.user, values))
-        keep(f"{prefix}catalogue_recall_at_50", _mean(users.user, recall(lists, users)))
+            keep(prefix + name, mean_and_resamples(shown_to.user, values))
+        keep(f"{prefix}catalogue_recall_at_50", mean_and_resamples(users.user, recall(lists, users)))
         for suffix, protected in groups.items():
-            for name, estimate in _exposure(lists, protected, users.user):
+            for name, estimate in exposure(lists, protected, users.user):
                 keep(prefix + name + suffix, estimate, not suffix and "per_user" not in name)
         metrics |= {f"{prefix}impressions": len(shown_to), f"{prefix}exposure_users": len(users)}
 
@@ -85,22 +83,3 @@ def evaluate(
 def _sample(impressions: Impressions, most: int) -> Impressions:
     """The same ones for every model and seed, so that comparisons are paired."""
     return impressions[np.sort(np.random.default_rng(0).permutation(len(impressions))[:most])]
-
-
-def _mean(users: Ints, values: Floats) -> Floats:
-    """The mean, followed by the mean in each resample of the users."""
-    return np.append(
-        values.mean(), resampled_sums(users, values) / resampled_sums(users, np.ones(len(users)))
-    )
-
-
-def _exposure(lists: Ints, protected: Bools, users: Ints) -> Iterator[tuple[str, Floats]]:
-    q, each = float(protected.mean()), protected_shares(protected[lists])
-    means = {n: _mean(users, each[n]) for n in CUTOFFS}
-    for k in CUTOFFS:
-        yield f"er_at_{k}", exposure_ratio(means[k], q, lists[:, :k].size)
-        # The authors' code averages over users first, at the cut-offs 10, 30 and 50. Their tables follow it.
-        yield f"rnd_at_{k}", normalised_difference({n: means[n] for n in CUTOFFS if n <= k}, q)
-        # The slides' formula takes the distance user by user, at every tenth place.
-        by_user = normalised_difference({n: share for n, share in each.items() if n <= k}, q)
-        yield f"rnd_per_user_at_{k}", by_user.mean(keepdims=True)

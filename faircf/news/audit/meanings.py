@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from faircf.audit.meanings import ER as ER
+from faircf.audit.meanings import RND as RND
 from faircf.metrics import Figures, MetricSpec
 from faircf.news.audit.names import direction
 
@@ -10,14 +12,6 @@ CLICK_AUC = MetricSpec(
 )
 MRR = MetricSpec("mrr", "MRR", "maximize", "how near the top the clicked items are")
 NDCG = MetricSpec("ndcg_at_10", "nDCG@10", "maximize", "how well the top 10 finds the clicks")
-RND = MetricSpec(
-    "rnd_at_10",
-    "rND@10",
-    "minimize",
-    "how far small providers' share of the top 10 is from their share of all",
-    reading="0 is small providers' full share",
-)
-ER = MetricSpec("er_at_10", "ER@10", None, "small providers' exposure against large ones'; 1 is parity")
 ATTACKER = MetricSpec(
     "provider_attacker_auc",
     "provider attacker's AUC",

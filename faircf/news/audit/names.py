@@ -4,7 +4,6 @@ import re
 
 from faircf.errors import InputError
 
-CUTOFFS = (10, 30, 50)
 CLICK_METRICS = ("click_auc", "mrr", "ndcg_at_10")
 _EXPOSURE = r"_at_(10|30|50)(_r(10|30|50))?"
 

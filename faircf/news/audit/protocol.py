@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from faircf.data.providers import DEFAULT_SHARE, check_share
 from faircf.errors import InputError
-from faircf.news.data.groups import DEFAULT_SHARE
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,6 @@ class Protocol:
     impressions: int = 100_000  # at most, of each part
 
     def __post_init__(self) -> None:
-        if not 0 < self.protected_share < 1:
-            raise InputError(f"--protected-share is between 0 and 1, as in 0.3, not {self.protected_share}.")
+        check_share(self.protected_share)
         if min(self.exposure_users, self.impressions) < 1:
             raise InputError("--exposure-users and --eval-impressions must be at least 1.")

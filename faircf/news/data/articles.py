@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from faircf.arrays import Ints
+from faircf.data.providers import coded_names
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import NO_PROVIDER, Catalogue, Content
@@ -67,13 +68,13 @@ def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue
     content = Content(
         title,
         _coded(abstracts, code),
-        _labels(articles.categories or [""] * count)[0],
-        _labels(articles.subcategories or [""] * count)[0],
+        coded_names(articles.categories or [""] * count)[0],
+        coded_names(articles.subcategories or [""] * count)[0],
         *_knowledge(articles.mentions, entities, titles, title.shape[1]),
         word_vectors(pretrained, words) if pretrained else None,
         text_vectors(articles.entity_files, entities) if articles.entity_files else None,
     )
-    provider, names = _labels(articles.providers)
+    provider, names = coded_names(articles.providers)
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "none"
         raise InputError(f"Fairness to providers takes at least two of them, and the items have {found}.")
@@ -83,18 +84,6 @@ def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue
 def _coded(texts: Sequence[Sequence[str]], code: Mapping[str, int]) -> Ints:
     flat = np.fromiter((code.get(word, UNKNOWN_WORD) for text in texts for word in text), np.int32)
     return Ragged.of_lengths(flat, np.fromiter(map(len, texts), np.int64)).padded(0)[0].astype(np.int32)
-
-
-def _labels(cells: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
-    """Codes from 1, with 0 for an empty cell, and the names. Case, spacing or a last dot make no new one."""
-    plain = {cell: " ".join(normalize("NFKC", cell).casefold().split()).rstrip(".") for cell in set(cells)}
-    keys = sorted(set(plain.values()) - {""})
-    position = {key: index for index, key in enumerate(["", *keys])}
-    # The commonest spelling comes last, and so is the one that stays.
-    spelling = {plain[cell]: cell for cell, _ in sorted(Counter(cells).items(), key=lambda pair: pair[::-1])}
-    return np.array([position[plain[cell]] for cell in cells], np.int32), tuple(
-        map(spelling.__getitem__, keys)
-    )
 
 
 def _knowledge(

@@ -2,27 +2,20 @@
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
+from faircf.arrays import Bools, Ints
+from faircf.data.providers import least_popular
 from faircf.news.data.split import Catalogue, NewsSplit
 
 SHARES = (0.1, 0.3, 0.5)
-DEFAULT_SHARE = 0.5
-_SMOOTHING = 1000
 _ARTICLES_FOR_A_CLASS = 100
 _FEWEST_CLASSES = 10
 
 
-def popularity(split: NewsSplit) -> Floats:
-    """(providers,) training clicks / (articles + 1000), as ProFairRec's authors rank them."""
-    catalogue = split.catalogue
-    return catalogue.by_provider(split.behaviour.train_clicks) / (catalogue.articles + _SMOOTHING)
-
-
 def protected_items(split: NewsSplit, share: float) -> Bools:
-    """D⁺: the items of the least popular `share` of the providers, which is at least one and never all."""
-    order = np.argsort(popularity(split), kind="stable")
-    count = min(max(int(share * len(order) + 1e-9), 1), len(order) - 1)
-    return np.isin(split.catalogue.provider, order[:count])
+    """D⁺: the items of the least popular `share` of the providers."""
+    catalogue = split.catalogue
+    chosen = least_popular(catalogue.by_provider(split.behaviour.train_clicks), catalogue.articles, share)
+    return np.isin(catalogue.provider, np.flatnonzero(chosen))
 
 
 def provider_classes(catalogue: Catalogue) -> Ints:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from faircf.data.providers import as_stand_in, is_stand_in
 from faircf.errors import InputError
 from faircf.news.data import bookcrossing, demo, mind, tables
 from faircf.news.data.articles import catalogue_of
@@ -34,11 +35,9 @@ class NewsDataOptions(NewsDataSettings):
         else:
             name = Path(self.clicks).name.partition(".")[0] if isinstance(self.clicks, str | Path) else "own"
             split, _ = self._from_tables(name, self.items, self.clicks)
-        if not tables.is_stand_in(self.provider_column):
+        if not is_stand_in(self.provider_column):
             return split
-        column = str(self.provider_column).lower()
-        note = f"The {column} is a stand-in for the provider, so these figures say nothing of real providers."
-        caveat = f"{column} as stand-in for provider, {split.caveat or 'real'}"
+        caveat, note = as_stand_in(str(self.provider_column), split.caveat)
         return replace(split, caveat=caveat, notes=(note, *split.notes))
 
     def _check(self) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from faircf.data.providers import FEW_PROTECTED
 from faircf.news.data.groups import SHARES, protected_items
 from faircf.news.data.split import NO_PROVIDER, NewsSplit
 
-_SMALL_GROUP = 100  # articles
 _LITTLE_KNOWLEDGE = 0.1
 
 
@@ -26,7 +26,7 @@ def describe(split: NewsSplit, share: float) -> dict[str, Any]:
         f"The least popular {each:.0%} of the providers have only {count} article(s), "
         "so exposure at that share is mostly chance."
         for each, count in protected.items()
-        if count < _SMALL_GROUP
+        if count < FEW_PROTECTED
     ]
     if (vectors := catalogue.content.word_vectors) is not None:
         notes.append(f"{vectors.any(axis=1).sum():,} of {len(vectors) - 2:,} words have a pretrained vector.")

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from faircf.data import columns, open_table
-from faircf.data.columns import Names, given_names, plain
+from faircf.data.columns import Names, given_names
 from faircf.data.doubts import odd_ids_note, unread_flags
 from faircf.data.formats import read_table
 from faircf.data.own_ratings import find_column
 from faircf.data.pairs import number_ids
+from faircf.data.providers import is_stand_in, without_blanks
 from faircf.data.rows import Wanted
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -22,23 +23,16 @@ from faircf.news.data.settings import NewsDataSettings
 
 _ITEM: Names = (("newsid", "nid"), *columns.ITEM, ("news", "story", "storyid"), *columns.ID)
 _TITLE: Names = (columns.TITLE[0], ("headline",), *columns.TITLE[1:])
-_PROVIDER: Names = (
-    ("provider", "providerid", "providername"),
-    ("publisher", "bookpublisher", "publisherid"),
-    ("source", "outlet", "supplier", "seller", "vendor"),
-)
 _ABSTRACT: Names = (("abstract",), ("summary",), ("description",))
 _CATEGORY: Names = (("category",), ("section",), ("genre",), ("author", "bookauthor"))
 _SUBCATEGORY: Names = (("subcategory",),)
 _IMPRESSION: Names = (("impression", "impressionid"),)
 _CLICKED: Names = (("clicked",), ("click",), *columns.CLICK_FLAGS, ("clicks",), ("label",))
-_NO_PROVIDER = ("na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-")
-STAND_INS = ("category", "subcategory", "section", "genre", "topic")
 
 
 def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[Articles, list[str]]:
     item, title = given_names(options.item_column, _ITEM), given_names(options.title_column, _TITLE)
-    provider = given_names(options.provider_column, _PROVIDER)
+    provider = given_names(options.provider_column, columns.PROVIDER)
     table = _open(source, options, "items", item, title, provider, _ABSTRACT, _CATEGORY, _SUBCATEGORY)
     key = _column(table, "item", options.item_column, _ITEM, either=True)
     ids, rows = _distinct(table, key)
@@ -51,12 +45,12 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
     own = (
         None
         if options.providers is not None
-        else _column(table, "provider", options.provider_column, _PROVIDER)
+        else _column(table, "provider", options.provider_column, columns.PROVIDER)
     )
     if own is None:
         providers, more = read_providers(options, ids)
     else:
-        providers, more = _without_blanks(cells(own)), []
+        providers, more = without_blanks(cells(own)), []
     # A column that serves as the provider must not reach the fair half as content, nor may a finer one.
     category, finer = (table.find(names, "another name") for names in (_CATEGORY, _SUBCATEGORY))
     if is_stand_in(options.provider_column) or (own is not None and own in (category, finer)):
@@ -76,7 +70,7 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
     else:
         item, provider = (
             given_names(options.item_column, _ITEM),
-            given_names(options.provider_column, _PROVIDER),
+            given_names(options.provider_column, columns.PROVIDER),
         )
         table = _open(source, options, "providers", item, provider)
         if (
@@ -87,7 +81,7 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
             key, position = 0, 1
         else:
             key = _column(table, "item", options.item_column, _ITEM, either=True)
-            position = _column(table, "provider", options.provider_column, _PROVIDER)
+            position = _column(table, "provider", options.provider_column, columns.PROVIDER)
         notes = list(table.notes)
     named = dict(zip(table.ids(key).astype(str), _agreed(table, key, position), strict=True))
     if named.keys().isdisjoint(ids):
@@ -98,7 +92,7 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
     if table.has_header:
         # Two unlike texts in the first row look like a header, but they are data if the first is an id.
         named.setdefault(table.names[key], table.names[position])
-    return _without_blanks([named.get(each, "") for each in ids]), notes
+    return without_blanks([named.get(each, "") for each in ids]), notes
 
 
 def read_clicks(
@@ -188,10 +182,6 @@ def _refuse(table: Table, position: int, wrong: np.ndarray, cause: str) -> None:
         raise table.cell_error(position, table.text(position), wrong, cause)
 
 
-def _without_blanks(providers: Sequence[str]) -> list[str]:
-    return ["" if name.casefold() in _NO_PROVIDER else name for name in providers]
-
-
 def _json_frame(path: Path) -> pd.DataFrame:
     try:
         # Pairs rather than a dict, which would keep the last of two providers without a word.
@@ -202,7 +192,3 @@ def _json_frame(path: Path) -> pd.DataFrame:
         raise InputError(f'{path.name} must map ids to providers, as in {{"N1": "Reuters", "N2": "AP"}}.')
     rows = [(item, "" if name is None else str(name)) for item, name in pairs]
     return pd.DataFrame(rows, columns=["item", "provider"], dtype=str)
-
-
-def is_stand_in(column: str | None) -> bool:
-    return plain(column or "") in STAND_INS

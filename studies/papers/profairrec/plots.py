@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from faircf.audit.names import EXPOSURE_CUTOFFS
 from faircf.front import undominated
-from faircf.news.audit.names import CUTOFFS
 from faircf.news.data.groups import SHARES
 from faircf.news.methods import SWEPT
 from studies.core.records import COMPLETE, Record
@@ -21,7 +21,7 @@ _SWEEP_METRICS = ("click_auc", "catalogue_recall_at_50", "er_at_10", "rnd_at_10"
 def exposure(found: Mapping[Row, Measured]) -> pd.DataFrame:
     points = [
         (row.label, f"{share:.0%}", f"{name}@K", k, fmean(values))
-        for row, share, name, k in product(ROWS["models"], SHARES, ("ER", "rND"), CUTOFFS)
+        for row, share, name, k in product(ROWS["models"], SHARES, ("ER", "rND"), EXPOSURE_CUTOFFS)
         if (values := found[row].values(f"test_{name.lower()}_at_{k}_r{share * 100:.0f}"))
     ]
     return pd.DataFrame(points, columns=["model", "r", "measure", "K", "mean"])
