@@ -13,6 +13,17 @@ from markupsafe import Markup
 
 from studies.core import text
 
+_MARKDOWN = re.compile(
+    r"""
+      `(?P<command>[\w.=+-][\w .=+-]*)`(?!`)
+    | (?<![\w`-])(?P<flag>--[a-z][a-z0-9-]*)(?!`)  # outside code, its hyphens run together into a dash
+    | [\\*\[\]<>|&~`]
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore within a word is never markup
+    | (?<!\S)@ | :(?=[\w+-]+:)  # MLflow would make a link of @name, and a picture of :smile:
+    """,
+    re.VERBOSE,
+)
+
 
 def render(name: str, /, **values: Any) -> str:
     """`name` is the template's path within studies/."""
@@ -57,5 +68,11 @@ def _escaped(kind: str, value: object) -> str:
         return value
     if kind == ".txt":
         return text.cell(value)
-    # In Markdown, an underscore within a word is never markup.
-    return re.sub(r"[\\*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(value).split()))
+    return _MARKDOWN.sub(_as_markdown, " ".join(str(value).split()))
+
+
+def _as_markdown(found: re.Match[str]) -> str:
+    if code := found["command"] or found["flag"]:
+        return f"`{code}`"
+    # MLflow would show a backslash before these.
+    return {"<": "&lt;", "&": "&amp;", ":": "&#58;"}.get(found[0], f"\\{found[0]}")

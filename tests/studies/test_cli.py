@@ -123,7 +123,7 @@ def test_a_bad_settings_file_exits_2_with_the_cause(text, says, tmp_path, capsys
 
 @pytest.mark.parametrize(
     ("kind", "shown"),
-    [("txt", "<b>*a*\\t\\x1b"), ("md", "\\<b\\>\\*a\\* \x1b"), ("html", "&lt;b&gt;*a*\t\x1b")],
+    [("txt", "<b>*a*\\t\\x1b"), ("md", "&lt;b\\>\\*a\\* \x1b"), ("html", "&lt;b&gt;*a*\t\x1b")],
 )
 def test_each_kind_of_template_keeps_a_value_as_text(kind, shown):
     assert templates.environment(f".{kind}").from_string("{{ name }}").render(name="<b>*a*\t\x1b") == shown

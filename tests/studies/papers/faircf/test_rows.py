@@ -146,7 +146,7 @@ def test_a_row_that_failed_says_so(tmp_path):
 def test_an_error_or_a_footnote_stays_text_in_markdown():
     found = {FAIRCF: of_seeds(Record(0, "faircf", {}, 0, FAIL, error="<b>|[a](b)"))}
     text = table_of("4", found).markdown(["* It is no list."])
-    assert text.endswith("seed 0 \\<b\\>\\|\\[a\\](b).\n\n\\* It is no list.\n")
+    assert text.endswith("seed 0 &lt;b\\>\\|\\[a\\](b).\n\n\\* It is no list.\n")
 
 
 def test_figure_2_marks_the_published_point_under_the_authors_formula_only():
