@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from textwrap import indent
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -20,8 +21,8 @@ from tracking.urls import StoreError, without_passwords
 
 # name -> what it does. The command is the `app` in studies/commands/NAME.py.
 COMMANDS = {
-    "pareto": "Run or resume a study, and print its front.",
-    "news": "Run or resume a study of fairness to providers, and print its front.",
+    "pareto": "Run a study or take it further, and recommend a point of its front.",
+    "news": "Run a study of fairness to providers, or take it further.",
     "choose": "Pick an operating point, and say what it gives up and gains.",
     "report": "Write a study's report: one HTML file that works offline.",
     "register": "Put the chosen model in the MLflow registry.",
@@ -35,13 +36,35 @@ COMMANDS = {
     "data": "Say what was read: counts, group sizes, what was dropped and why.",
     "ui": "Start the MLflow UI for this folder, and print the link to the front.",
 }
+# What a command's --help opens with, by name. The first is for `faircf --help`.
+_EXAMPLES = {
+    "": """
+faircf pareto --dataset demo        a study on synthetic data, with no download
+faircf choose --max-auc 0.55        pick a point of its front
+faircf register --alias champion    put that model in the MLflow registry""",
+    "pareto": """
+faircf pareto --dataset demo
+faircf pareto --ratings ratings.csv --users users.csv --attribute gender
+faircf pareto --name demo-lrgccf-gender --trials 60
+faircf pareto --dataset ml100k --method faircf,kernel --base pmf,lrgccf --seed 0,1,2""",
+    "news": """
+faircf news --dataset demo
+faircf news --items items.csv --clicks clicks.csv --method all
+faircf news --name demo-nrms-providers --trials 60""",
+    "choose": """
+faircf choose --max-auc 0.55          the most accurate point that leaks no more than this
+faircf choose --max-rmse-loss 1%      the fairest point within 1 % of the unfair base
+faircf choose NAME --trial 7""",
+}
 _KEPT = "Finished trials are kept, and the same command goes on from them."
 
 
 def build_app(arguments: Sequence[str] = ()) -> App:
     app = App(
         name="faircf",
-        help="How much accuracy does fairness cost on your data, and which recommender should you ship?",
+        help=_help(
+            "", "How much accuracy does fairness cost on your data, and which recommender should you ship?"
+        ),
         version=package_version,
         suppress_keyboard_interrupt=False,
         help_format="plaintext",
@@ -51,8 +74,12 @@ def build_app(arguments: Sequence[str] = ()) -> App:
     news = "--paper=profairrec" in arguments or ("--paper", "profairrec") in pairwise(arguments)
     for order, (name, does) in enumerate(COMMANDS.items()):
         its_app = "news_app" if news and name == "reproduce" else "app"
-        app.command(f"studies.commands.{name}:{its_app}", name=name, help=does, sort_key=order)
+        app.command(f"studies.commands.{name}:{its_app}", name=name, help=_help(name, does), sort_key=order)
     return app
+
+
+def _help(name: str, does: str) -> str:
+    return f"{does}\n\nFor example:\n{indent(_EXAMPLES[name], '  ')}" if name in _EXAMPLES else does
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,44 +1,73 @@
-"""Running a study. What loads torch is imported late, so that a mistyped file name fails at once."""
+"""Running studies. What loads torch is imported late, so that a mistyped file name fails at once."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, overload
 
 from faircf.audit.model_files import ModelFiles
-from faircf.data import Split, load_split
+from faircf.data import DataOptions, Split, load_split
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, public
 from studies.core.records import EMBEDDINGS, SETTINGS, study_folder, trial_folder
+from studies.domains.combinations import combinations
 from studies.domains.flags import Flags, flat
 from studies.domains.news import options as news
 from studies.domains.ratings import options as ratings
+from studies.domains.recalling import named_study, recalled
+from studies.engine.folder import check_study
 from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
+from studies.engine.progress import Display
 from studies.report import publish
 from tracking.store import Store
 
 
+class _Plan(NamedTuple):
+    """A study whose flags have been checked."""
+
+    problem: Problem
+    run: RunOptions
+
+
+@overload
+def run_study(dataset: str | Split | None = None, *, seed: list[int], **flags: Any) -> list[Study]: ...
+@overload
+def run_study(dataset: str | Split | None = None, *, base: list[str], **flags: Any) -> list[Study]: ...
+@overload
+def run_study(
+    dataset: str | Split | None = None, *, base: str = ..., seed: int = ..., **flags: Any
+) -> Study: ...
 def run_study(
     dataset: str | Split | None = None, *, settings: StrPath | None = None, quiet: bool = False, **flags: Any
-) -> Study:
-    """Run or resume a study and write its report, as `faircf pareto` does.
+) -> Study | list[Study]:
+    """Run a study or take it further, and write its report, as `faircf pareto` does.
 
     Args:
         dataset: A data set's name, or a loaded Split.
         settings: A TOML file of flags, such as the settings.toml that each study writes. Flags override it.
         quiet: Show no progress.
         **flags: The command's flags. `ratings` and `users` may be DataFrames, a range a pair such as
-            `beta=(0.01, 1)`, and `set` a dict.
+            `beta=(0.01, 1)`, `set` and `enqueue` dicts, and `base` and `seed` lists. With `name` and no
+            data, that study goes on with its own settings.
 
     Returns:
-        The study, with `trials` and `front` as DataFrames, and `choose`.
+        The study, with `trials` and `front` as DataFrames, and `choose`. For lists of bases or seeds, a
+        list with a study for each combination.
 
     Raises:
         InputError: For bad data or flags, or a study of this name that began with other settings.
         StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
     """
-    flags |= {"dataset": dataset} if isinstance(dataset, str) else {}
-    data, saved, model, files, search, run = ratings.FLAGS.parse(flags, settings)
+    command = ratings.FLAGS
+    asked = command.given(flags | ({"dataset": dataset} if isinstance(dataset, str) else {}), settings)
+    if not isinstance(dataset, Split) and (folder := named_study(command, asked)):
+        asked = recalled(command, asked, folder)
+        if _files_are_gone(asked) and not flags.keys() & flat(DataOptions()).keys():
+            Display(quiet).say(f"Its data files are gone, so {folder.name} goes on from its saved split.")
+            asked |= dict.fromkeys((*ratings.PATHS, "dataset")) | {"saved_split": folder}
+    each = [command.parse(one) for one in combinations(asked, command.several)]
+    data, saved, _, files, search, _ = each[0]
     if saved.saved_split and (data.dataset or data.ratings is not None):
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
     loaded = dataset if isinstance(dataset, Split) else saved.saved_split and load_split(saved.saved_split)
@@ -52,58 +81,110 @@ def run_study(
 
     from studies.domains.ratings.problem import study_problem
 
-    problem = study_problem(split, data, model, search, run.name, bool(run.scheduler), given, files.rank)
-    values, own_copy = (
-        flat(data, model, files, search, run),
-        study_folder(Path(run.out), problem.manifest.name),
-    )
-
-    def in_memory(*names: str) -> bool:
-        """If so, no file holds it but the study's own copy."""
-        return any(not isinstance(values[name], str | Path | int | float | None) for name in names)
-
-    if loaded or in_memory(*ratings.PATHS, "split"):
-        values |= dict.fromkeys((*ratings.PATHS, "dataset", "split")) | {"saved_split": own_copy}
-    if in_memory(*flat(ModelFiles())):
-        values |= flat(ModelFiles(trial_folder(own_copy, 0) / EMBEDDINGS))
-    return _search(problem, run, ratings.FLAGS, values, quiet)
+    plans = []
+    for _, _, model, _, _, run in each:
+        problem = study_problem(split, data, model, search, run.name, bool(run.scheduler), given, files.rank)
+        own_copy = study_folder(Path(run.out), problem.manifest.name)
+        values = _from_files(flat(data, model, files, search, run), own_copy, bool(loaded))
+        plans.append(_plan(problem, run, command, values))
+    return _as_asked(_run(plans, quiet), command, flags)
 
 
+@overload
+def run_news_study(dataset: str | None = None, *, seed: list[int], **flags: Any) -> list[Study]: ...
+@overload
+def run_news_study(dataset: str | None = None, *, backbone: list[str], **flags: Any) -> list[Study]: ...
+@overload
+def run_news_study(
+    dataset: str | None = None, *, backbone: str = ..., seed: int = ..., **flags: Any
+) -> Study: ...
 def run_news_study(
     dataset: str | None = None, *, settings: StrPath | None = None, quiet: bool = False, **flags: Any
-) -> Study:
-    """Run or resume a study of fairness to providers, as `faircf news` does.
+) -> Study | list[Study]:
+    """Run a study of fairness to providers or take it further, as `faircf news` does.
 
     Args:
         dataset: A data set's name.
         settings: A TOML file of flags, such as the settings.toml that each study writes. Flags override it.
         quiet: Show no progress.
-        **flags: The command's flags. `items`, `clicks` and `providers` may be DataFrames.
+        **flags: The command's flags. `items`, `clicks` and `providers` may be DataFrames, and `backbone`
+            and `seed` lists. With `name` and no data, that study goes on with its own settings.
 
     Returns:
-        The study, with `trials` and `front` as DataFrames, and `choose`.
+        The study, with `trials` and `front` as DataFrames, and `choose`. For lists of backbones or seeds,
+        a list with a study for each combination.
 
     Raises:
         InputError: For bad data or flags, or a study of this name that began with other settings.
         StudyError: If a reference fails, or three trials in a row. Finished trials are kept.
     """
-    groups = news.FLAGS.parse(flags | ({"dataset": dataset} if dataset else {}), settings)
-    data, methods, training, search, run = groups
-    split = data.load()
+    command = news.FLAGS
+    asked = command.given(flags | ({"dataset": dataset} if dataset else {}), settings)
+    if folder := named_study(command, asked):
+        asked = recalled(command, asked, folder)
+    each = [command.parse(one) for one in combinations(asked, command.several)]
+    split = each[0][0].load()
 
     from studies.domains.news.problem import study_problem
 
-    problem = study_problem(split, data, methods, training, search, run.name, bool(run.scheduler))
-    return _search(problem, run, news.FLAGS, flat(*groups), quiet)
+    plans = []
+    for groups in each:
+        data, methods, training, search, run = groups
+        problem = study_problem(split, data, methods, training, search, run.name, bool(run.scheduler))
+        plans.append(_plan(problem, run, command, flat(*groups)))
+    return _as_asked(_run(plans, quiet), command, flags)
 
 
-def _search(problem: Problem, run: RunOptions, flags: Flags, values: dict[str, Any], quiet: bool) -> Study:
-    from studies.engine.search import search
+def _files_are_gone(flags: Mapping[str, Any]) -> bool:
+    return any(isinstance(flags.get(name), str) and not Path(flags[name]).exists() for name in ratings.PATHS)
 
+
+def _from_files(values: dict[str, Any], own_copy: Path, is_loaded: bool) -> dict[str, Any]:
+    """The flags, with the study's own copy in the place of whatever no other file holds."""
+
+    def in_memory(*names: str) -> bool:
+        return any(not isinstance(values[name], str | Path | int | float | None) for name in names)
+
+    if is_loaded or in_memory(*ratings.PATHS, "split"):
+        values |= dict.fromkeys((*ratings.PATHS, "dataset", "split")) | {"saved_split": own_copy}
+    if in_memory(*flat(ModelFiles())):
+        values |= flat(ModelFiles(trial_folder(own_copy, 0) / EMBEDDINGS))
+    return values
+
+
+def _plan(problem: Problem, run: RunOptions, command: Flags, values: dict[str, Any]) -> _Plan:
     out = Path(run.out).resolve()
     values |= {"objectives": ",".join(problem.manifest.objectives), "trials": run.total}
-    settings = flags.toml(values, study_folder(out, problem.manifest.name), out)
-    study = search(replace(problem, files={**problem.files, SETTINGS: settings}), run, quiet=quiet)
-    if study.searched:
-        publish(study, Store.at(out, run.tracking_uri), quiet=quiet)
-    return public(study)
+    settings = command.toml(values, study_folder(out, problem.manifest.name), out)
+    return _Plan(replace(problem, files={**problem.files, SETTINGS: settings}), run)
+
+
+def _run(plans: Sequence[_Plan], quiet: bool) -> list[Study]:
+    """One after another, once all have been checked against what the folder holds."""
+    names = [problem.manifest.name for problem, _ in plans]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of these studies would have the name {twice[0]}. Run them apart, with --name.")
+    widenings = [check_study(Path(run.out).resolve(), problem) for problem, run in plans]
+
+    from studies.engine.search import search
+
+    done, say = [], Display(quiet).say
+    for (problem, run), name, changes in zip(plans, names, widenings, strict=True):
+        if len(plans) > 1:
+            say(f"Study {len(done) + 1} of {len(plans)}: {name}")
+        if changes:
+            say(f"The search of {name} widens: {'; '.join(map(str, changes))}.")
+        study = search(problem, run, quiet=quiet)
+        if changes and all(record.started < study.manifest.updated for record in study.records):
+            say(f"No trial was added: it has {len(study.searched)}. Give a larger --trials.")
+        if study.searched:
+            say("Report: drawing the page")
+            publish(study, Store.at(run.out, run.tracking_uri), quiet=quiet)
+        done.append(public(study))
+    return done
+
+
+def _as_asked(studies: list[Study], command: Flags, flags: Mapping[str, Any]) -> Study | list[Study]:
+    """A list gives a list, even of one."""
+    has_list = any(isinstance(flags.get(name), list | tuple | range) for name in command.several)
+    return studies if has_list or len(studies) > 1 else studies[0]

@@ -9,18 +9,22 @@ from functools import partial
 from inspect import Parameter as Argument
 from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from cyclopts import App, ArgumentCollection, Parameter, config
+from cyclopts import App, ArgumentCollection, Group, Parameter, config
 from docstring_parser import parse_from_object
 
 from studies.core.templates import render
+
+if TYPE_CHECKING:
+    from studies.domains.flags import Flags
 
 T = TypeVar("T")
 Reader = Callable[[Path], Mapping[str, Any]]
 _JSON = Annotated[bool, Parameter(negative=(), help="Print one JSON object on stdout.")]
 _OUT = Annotated[Path, Parameter(help="The folder that holds mlflow.db and results/.")]
 _SETTINGS = Annotated[Path | None, Parameter(alias="--config")]
+_USUAL = Group("The flags that most studies need", sort_key=-1)
 
 
 def command_for(
@@ -29,6 +33,7 @@ def command_for(
     show: Callable[[T, bool], None],
     groups: Mapping[type, str] | None = None,
     read_settings: Reader | None = None,
+    of_study: "Flags | None" = None,
     **types: Any,
 ) -> App:
     """The `app` whose flags and help are the function's arguments and docstring.
@@ -39,6 +44,7 @@ def command_for(
         show: Gets the result, and whether to print JSON.
         groups: The dataclasses whose fields the function takes as **flags, with their headings in --help.
         read_settings: Reads the --settings file, which gives whatever the flags leave out.
+        of_study: Says which flags take lists, and which come first in --help.
         **types: Annotations in place of those that suit only Python.
     """
 
@@ -50,12 +56,15 @@ def command_for(
     flags = _arguments(function, {"out": _OUT, "settings": _SETTINGS} | types)
     flags["json"] = Argument("json", Argument.KEYWORD_ONLY, default=False, annotation=_JSON)
     for options, heading in (groups or {}).items():
-        flags |= _fields(options, heading)
+        flags |= _fields(options, heading, of_study)
     vars(command)["__signature__"] = Signature(sorted(flags.values(), key=lambda flag: flag.kind))
     command.__doc__, command.__annotations__ = function.__doc__, {n: f.annotation for n, f in flags.items()}
     from_file = partial(_fill_in, read_settings) if read_settings else None
     # Ctrl-C is left to `studies.cli`, which gives it an exit status.
-    return App(name, default_command=command, config=from_file, suppress_keyboard_interrupt=False)
+    app = App(name, default_command=command, config=from_file, suppress_keyboard_interrupt=False)
+    if of_study:
+        app.group_parameters = Group("Parameters", sort_key=0)  # after the usual flags
+    return app
 
 
 def _arguments(function: Callable[..., Any], types: Mapping[str, Any]) -> dict[str, Argument]:
@@ -68,18 +77,19 @@ def _arguments(function: Callable[..., Any], types: Mapping[str, Any]) -> dict[s
     return flags
 
 
-def _fields(options: type, heading: str) -> dict[str, Argument]:
+def _fields(options: type, heading: str, of_study: "Flags | None") -> dict[str, Argument]:
     """A flag for each field, whose help is the field's docstring."""
-    helps = {
-        p.arg_name: p.description for kind in options.__mro__[:-1] for p in parse_from_object(kind).params
-    }
-    return {
-        name: field.replace(
-            kind=Argument.KEYWORD_ONLY,
-            annotation=Annotated[field.annotation, Parameter(group=heading, help=helps[name])],
-        )
-        for name, field in signature(options).parameters.items()
-    }
+    documented = [p for kind in reversed(options.__mro__[:-1]) for p in parse_from_object(kind).params]
+    helps = {p.arg_name: " ".join((p.description or "").split()) for p in documented}
+    flags = {}
+    for name, field in signature(options).parameters.items():
+        kind, text, default = field.annotation, helps[name], field.default
+        if of_study and name in of_study.several:
+            kind, text, default = str, f"{text} Several, as a,b, run a study each.", str(default)
+        group = _USUAL if of_study and name in of_study.usual else heading
+        annotation = Annotated[kind, Parameter(group=group, help=text)]  # type: ignore[valid-type]
+        flags[name] = field.replace(kind=Argument.KEYWORD_ONLY, annotation=annotation, default=default)
+    return flags
 
 
 def _fill_in(read: Reader, app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:

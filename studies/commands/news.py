@@ -5,13 +5,12 @@ from typing import Any
 
 from faircf.news.data import summary
 from studies.api.running import run_news_study
-from studies.api.study import Study
 from studies.commands.common import command_for, print_result
-from studies.commands.summary import print_study
+from studies.commands.summary import Studies, print_study
 from studies.domains.news.options import FLAGS
 
 
-def news(*, settings: Path | None = None, describe: bool = False, **flags: Any) -> Study | dict[str, Any]:
+def news(*, settings: Path | None = None, describe: bool = False, **flags: Any) -> Studies | dict[str, Any]:
     """Run the study, or describe its data.
 
     Args:
@@ -25,10 +24,10 @@ def news(*, settings: Path | None = None, describe: bool = False, **flags: Any) 
     return summary.describe(data.load(), training.protected_share)
 
 
-def show(result: Study | dict[str, Any], json: bool) -> None:
-    if isinstance(result, Study):
+def show(result: Studies | dict[str, Any], json: bool) -> None:
+    if not isinstance(result, dict):
         return print_study(result, json)
     print_result("news", json, result)
 
 
-app = command_for("news", news, show, FLAGS.groups, FLAGS.read)
+app = command_for("news", news, show, FLAGS.groups, FLAGS.read, of_study=FLAGS)

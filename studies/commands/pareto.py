@@ -5,4 +5,4 @@ from studies.commands.common import command_for
 from studies.commands.summary import print_study
 from studies.domains.ratings.options import FLAGS
 
-app = command_for("pareto", run_study, print_study, FLAGS.groups, FLAGS.read)
+app = command_for("pareto", run_study, print_study, FLAGS.groups, FLAGS.read, of_study=FLAGS)

@@ -1,5 +1,7 @@
 """What a study prints when it ends."""
 
+from collections.abc import Sequence
+
 from studies.choosing import findings
 from studies.choosing.decision import alternatives
 from studies.commands.common import command_line, print_result
@@ -7,8 +9,33 @@ from studies.core.domain import TEST
 from studies.core.errors import StudyError
 from studies.core.study import Study
 
+Studies = Study | Sequence[Study]
 
-def print_study(study: Study, json: bool) -> None:
+
+def print_study(done: Studies, json: bool) -> None:
+    if isinstance(done, Study):
+        _print_one(done, json)
+    else:
+        _print_several(done, json)
+    for study in [done] if isinstance(done, Study) else done:
+        if study.searched and study.failed == len(study.searched):
+            raise StudyError(f"Every trial failed. The last of {study.name}: {study.searched[-1].error}")
+
+
+def _print_several(studies: Sequence[Study], json: bool) -> None:
+    first, names = studies[0], [study.name for study in studies]
+    result = {
+        "warnings": [f"{study.name}: {text}" for study in studies for text in findings.warnings(study)],
+        "studies": names,
+        "dataset": first.manifest.dataset,
+        "caveat": first.manifest.caveat,
+        "folders": [study.folder for study in studies],
+        "compare_command": command_line(first.out, "compare", *names),
+    }
+    print_result("studies", json, result, each=studies)
+
+
+def _print_one(study: Study, json: bool) -> None:
     notes = {
         "on_alternatives": alternatives(study),
         "on_the_front": findings.say("front", study, findings.remarks(study)),
@@ -16,6 +43,7 @@ def print_study(study: Study, json: bool) -> None:
     result = {
         "warnings": findings.warnings(study),
         **study.about,
+        "studies": [study.name],
         "objectives": study.manifest.objectives,
         "constraints": study.manifest.constraints,
         "trials": len(study.searched),
@@ -35,5 +63,3 @@ def print_study(study: Study, json: bool) -> None:
         "ui_command": command_line(study.out, "ui", study.name),
     }
     print_result("study", json, result, study=study, on_test=[TEST + n for n in study.qualities], **notes)
-    if study.searched and study.failed == len(study.searched):
-        raise StudyError(f"Every trial failed. The last: {study.searched[-1].error}")

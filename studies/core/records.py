@@ -36,7 +36,7 @@ class Manifest:
     objectives: dict[str, str]  # metric -> "minimize" or "maximize"; the first is the accuracy
     methods: list[str]
     references: list[str]  # methods that are drawn beside the front and are never on it
-    settings: dict[str, Any]  # all that decides the results; a resume must bring the same
+    settings: dict[str, Any]  # all that decides the results; a resume brings the same, or a wider search
     constraints: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # columns that are the same in every row
     columns: list[str] = field(default_factory=list)  # those of trials.csv between `method` and `seconds`
@@ -48,6 +48,7 @@ class Manifest:
     id: str = ""  # tells this study from a namesake in a shared store
     updated: float = 0.0
     domain: str = ""  # empty in a study of release 0.1.0
+    widened: list[str] = field(default_factory=list)  # the settings that have changed since it began
 
     @property
     def title(self) -> str:
@@ -81,13 +82,14 @@ class Record:
 
 @dataclass(frozen=True)
 class Runs:
-    """runs.json: where the study is in MLflow."""
+    """runs.json: where the study is in MLflow and Optuna."""
 
     tracking_uri: str | None = None  # without its password; None for the folder's own mlflow.db
     experiment_id: str | None = None
     parent_run_id: str | None = None
     trials: dict[str, dict[str, Any]] = field(default_factory=dict)  # number -> run_id, seconds
     log_embeddings: bool = True  # as its command last said; refits keep to it
+    storage: str | None = None  # Optuna's, without its password; None for the folder's own optuna.db
 
 
 def read(kind: type[T], path: Path) -> T:

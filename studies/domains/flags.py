@@ -14,6 +14,7 @@ import tomli_w
 from faircf.errors import InputError
 from studies.core.files import FORMAT_VERSION
 from studies.core.records import SETTINGS
+from studies.domains.combinations import combinations
 
 # Where a study ran is no part of it, and these addresses may hold passwords.
 _NOT_WRITTEN = ("out", "tracking_uri", "storage", "scheduler")
@@ -42,10 +43,17 @@ class Flags:
     ranges: Collection[str]  # those that take LOW:HIGH
     paths: Collection[str]
     paths_or_names: Collection[str] = ()  # a path only where there is such a file
+    sources: Collection[str] = ()  # those that say where the data is; without any, --name gives a study's own
+    several: Collection[str] = ()  # those that take a list, and run a study for each value
+    usual: Collection[str] = ()  # the few that most people need, which come first in --help
 
     def parse(self, flags: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> list[Any]:
-        """One of each group. The flags override the file."""
-        return grouped((self.read(Path(file)) if file else {}) | self._as_typed(flags), *self.groups)
+        """One of each group. Of several studies, these are the first's."""
+        return grouped(combinations(self.given(flags, file), self.several)[0], *self.groups)
+
+    def given(self, flags: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+        """As if they had been typed. The flags override the file."""
+        return (self.read(Path(file)) if file else {}) | self._as_typed(flags)
 
     def read(self, file: Path) -> dict[str, Any]:
         try:
@@ -82,20 +90,28 @@ class Flags:
         return (head + tomli_w.dumps(written)).encode()
 
     def _as_typed(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Python and TOML may give a range as a pair, names as a list, and `set` as a table."""
+        """Python and TOML may give a range as a pair, names as a list, and knobs as a table."""
         flags = dict(values)
         for name, value in values.items():
-            if name in (*self.ranges, *_LISTS):
+            if name in (*self.ranges, *_LISTS, *self.several):
                 flags[name] = _joined(value, ":" if name in self.ranges else ",")
             elif name == "set" and isinstance(value, Mapping):
                 flags[name] = tuple(f"{knob}={_joined(given, ':')}" for knob, given in value.items())
+            elif name == "enqueue":
+                flags[name] = tuple(map(_setting, value if isinstance(value, list | tuple) else [value]))
             elif name in ("set", "constraint"):
                 flags[name] = tuple(value) if isinstance(value, list | tuple) else (str(value),)
         return flags
 
 
+def _setting(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{knob}={given}" for knob, given in value.items())
+    return str(value)
+
+
 def _joined(value: Any, separator: str) -> str | None:
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return separator.join(map(str, value))
     return None if value is None else str(value)
 

@@ -17,6 +17,9 @@ class SearchOptions:
     """A bound that the front's points must meet, as in 'auc<=0.55' or 'er_at_10>=0.8'. Repeat it for more."""
     sampler: str = DEFAULT_SAMPLER
     """gp, tpe, nsga2 or random."""
+    enqueue: tuple[str, ...] = ()
+    """A setting to try next, beyond --trials if need be, as in beta=0.5,gamma=0 or method=kernel,beta=2.
+    The sampler picks the knobs that it leaves out. Repeat it for more."""
 
     def __post_init__(self) -> None:
         if self.sampler not in SAMPLERS:

@@ -11,7 +11,9 @@ from studies.core.files import to_json
 from studies.core.naming import canonical, changed, slug
 from studies.core.text import listed, with_caveat
 from studies.domains.options import SearchOptions
+from studies.engine import enqueued
 from studies.engine.problem import Problem
+from studies.engine.widening import METHODS, RANGE
 
 _JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
 
@@ -58,14 +60,14 @@ def as_search(
     manifest = problem.manifest
     constraints = sorted(map(str, search.constraints))
     settings = {
-        "methods": manifest.methods,
-        **{f"range_{knob}": canonical(text) for knob, text in ranges.items()},
+        METHODS: manifest.methods,
+        **{RANGE + knob: canonical(text) for knob, text in ranges.items()},
         "objectives": list(objectives),
         "constraints": constraints,
         "sampler": search.sampler,
     }
     usual = {
-        "methods": list(usual_methods),
+        METHODS: list(usual_methods),
         "objectives": list(manifest.objectives),
         "constraints": [],
         "sampler": SearchOptions.sampler,
@@ -85,7 +87,8 @@ def as_search(
         f"references: {references}. Metrics are on validation data unless their names start with `test_`; "
         "`confirmed_` ones come from new seeds.",
     )
-    return replace(problem, manifest=manifest, sampler=search.sampler)
+    asked = [enqueued.parse(text, problem.spaces) for text in search.enqueue]
+    return replace(problem, manifest=manifest, sampler=search.sampler, enqueued=asked)
 
 
 def in_column_order(knobs: Sequence[str], columns: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
-"""Opening a study's folder: one coordinator at a time, and only with the settings that it began with."""
+"""Opening a study's folder: one coordinator at a time, and only with its own settings or wider ones."""
 
-import json
 import shutil
 import time
 import uuid
@@ -8,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -16,9 +14,11 @@ from faircf.errors import InputError
 from faircf.files import remove_drafts, write_file
 from studies.core import records as stored
 from studies.core.files import to_json
-from studies.core.records import CACHE, MANIFEST, RECORD, Manifest, study_folder
+from studies.core.records import CACHE, MANIFEST, RECORD, SETTINGS, Manifest, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
+from studies.engine.widening import Change, changes
+from tracking.urls import StoreError
 
 
 @contextmanager
@@ -39,40 +39,64 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
             "Wait for it, or start another with --name."
         ) from None
     try:
-        study_id, domain = _study_id(folder, problem), problem.domain.name
-        manifest = replace(problem.manifest, id=study_id, domain=domain, updated=time.time())
+        manifest = _manifest(folder, problem)
         remove_drafts(folder)
         _check_trials(folder)
-        write_file(folder / MANIFEST, to_json(asdict(manifest)))
-        for name, content in problem.files.items():
-            write_file(folder / name, content)
-        yield read_study(folder, problem.domain)
+        with _writing(folder, {MANIFEST: to_json(asdict(manifest)), **problem.files}):
+            yield read_study(folder, problem.domain)
     finally:
         lock.release()
 
 
-def _study_id(folder: Path, problem: Problem) -> str:
-    has_trials = any(folder.glob(f"trials/*/{RECORD}"))
-    if (folder / MANIFEST).exists():
-        began, wanted = stored.read(Manifest, folder / MANIFEST), problem.manifest
-        changes = _changes(
-            {"command": began.kind, **began.settings}, {"command": wanted.kind, **wanted.settings}
-        )
-        if not changes:
-            return began.id
-        if has_trials:
-            raise InputError(
-                f"The study {folder.name} began with other settings: {'; '.join(changes)}. "
-                f"Resume it as it began (see {folder / 'settings.toml'}), or start another with --name."
-            )
-    elif has_trials:
+def check_study(out: Path, problem: Problem) -> list[Change]:
+    """Refuse what `open_study` would for its settings, and say how the search widens. Nothing is written."""
+    folder = study_folder(out, problem.manifest.name)
+    if not _has_trials(folder):
+        return []
+    if not (folder / MANIFEST).exists():
         raise InputError(
             f"{folder} holds trials but no {MANIFEST}, so their data and settings are unknown. "
             "Put that file back, delete the folder, or start another study with --name."
         )
+    changed = changes(stored.read(Manifest, folder / MANIFEST), problem)
+    if refused := [str(change) for change in changed if not change.widens]:
+        raise InputError(
+            f"The study {folder.name} began with other settings: {'; '.join(refused)}. "
+            f"`--name {folder.name}` with no data flags goes on with its own (see {folder / SETTINGS}). "
+            "Or start another with --name."
+        )
+    return changed
+
+
+def _has_trials(folder: Path) -> bool:
+    return any(folder.glob(f"trials/*/{RECORD}"))
+
+
+def _manifest(folder: Path, problem: Problem) -> Manifest:
+    widened = [change.setting for change in check_study(folder.parents[1], problem)]
+    manifest = replace(problem.manifest, domain=problem.domain.name, updated=time.time())
+    began = stored.read(Manifest, folder / MANIFEST) if (folder / MANIFEST).exists() else None
+    if began and (_has_trials(folder) or not changes(began, problem)):
+        return replace(manifest, id=began.id, widened=sorted({*began.widened, *widened}))
     # A start that finished no trial, perhaps because of a wrong flag, binds nobody.
     shutil.rmtree(folder / CACHE, ignore_errors=True)
-    return uuid.uuid4().hex
+    return replace(manifest, id=uuid.uuid4().hex)
+
+
+@contextmanager
+def _writing(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
+    """Write the files, and put a study's old ones back if the command is refused before it adds a trial."""
+    trials = set(folder.glob(f"trials/*/{RECORD}"))
+    before = {name: (folder / name).read_bytes() for name in files if trials and (folder / name).is_file()}
+    for name, content in files.items():
+        write_file(folder / name, content)
+    try:
+        yield
+    except (InputError, StoreError):
+        if trials == set(folder.glob(f"trials/*/{RECORD}")):
+            for name, content in before.items():
+                write_file(folder / name, content)
+        raise
 
 
 def _check_trials(folder: Path) -> None:
@@ -83,21 +107,3 @@ def _check_trials(folder: Path) -> None:
     for seed in stored.read_records(folder / "confirmations"):
         if not stored.trial_folder(folder, seed.trial).exists():
             shutil.rmtree(stored.confirmation_folder(folder, seed.trial, seed.seed))
-
-
-def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    now = json.loads(json.dumps(now))  # as it would be stored, with lists for tuples
-    changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
-    return [_change(name, before.get(name), now.get(name)) for name in changed]
-
-
-def _change(name: str, before: object, now: object) -> str:
-    if name == "data_fingerprint":
-        return "the data or its split is not the same"
-    return f"{name} was {_shown(before)} and is now {_shown(now)}"
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        value = ",".join(map(str, value))
-    return "not set" if value in (None, "") else str(value)

@@ -11,6 +11,7 @@ from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
+from tracking.urls import sqlite_path, sqlite_url, without_passwords
 
 
 class MlflowRuns:
@@ -18,11 +19,11 @@ class MlflowRuns:
         self._left_out = {stored.RECORD, stored.CURVES}
         if not options.log_embeddings:
             self._left_out.add(stored.EMBEDDINGS)
-        manifest = study.manifest
+        manifest, self._storage = study.manifest, _without_password(options.storage)
         parent = Entry(
             manifest.name,
             params=_settings(manifest),
-            tags={DESCRIPTION_TAG: manifest.description, "kind": manifest.kind, **_data_tags(manifest)},
+            tags={DESCRIPTION_TAG: manifest.description, "kind": manifest.kind, **_study_tags(manifest)},
             files={name: study.folder / name for name in problem.files},
         )
         self._experiment = Experiment(store, manifest.id, parent)
@@ -35,7 +36,9 @@ class MlflowRuns:
         trials = {str(n): {"seconds": r.seconds, "run_id": r.run_id} for n, r in experiment.trials.items()}
         uri = str(store) if store.shared_uri else None
         log_embeddings = stored.EMBEDDINGS not in self._left_out
-        return Runs(uri, experiment.experiment_id, experiment.parent_run_id, trials, log_embeddings)
+        return Runs(
+            uri, experiment.experiment_id, experiment.parent_run_id, trials, log_embeddings, self._storage
+        )
 
     def step(self, study: Study) -> bool:
         """Log one trial that is missing and mend the logged ones. False if none was missing."""
@@ -72,7 +75,7 @@ class MlflowRuns:
         return Entry(
             study.run_name(record),
             params=_settings(manifest) | record.facts | params | {"code_version": record.code_version},
-            tags=tags | _data_tags(manifest) | _front_tags(study, record),
+            tags=tags | _study_tags(manifest) | _front_tags(study, record),
             metrics=knobs | record.metrics,
             curves=read_json(folder / stored.CURVES)["curves"] if (folder / stored.CURVES).exists() else {},
             files=self._files(folder, ""),
@@ -105,10 +108,20 @@ def _front_tags(study: Study, record: Record) -> dict[str, str]:
     return {name: str(value).lower() for name, value in tags.items()}
 
 
-def _data_tags(manifest: Manifest) -> dict[str, str]:
-    return {"dataset": manifest.dataset} | ({"data_caveat": manifest.caveat} if manifest.caveat else {})
+def _study_tags(manifest: Manifest) -> dict[str, str]:
+    """MLflow lets no parameter change, so a setting that has widened is a tag from then on."""
+    tags = {"dataset": manifest.dataset} | ({"data_caveat": manifest.caveat} if manifest.caveat else {})
+    return tags | {name: str(value) for name, value in _settings(manifest, widened=True).items()}
 
 
-def _settings(manifest: Manifest) -> dict[str, Any]:
+def _settings(manifest: Manifest, widened: bool = False) -> dict[str, Any]:
     given = {name: value for name, value in manifest.settings.items() if value not in (None, [], {})}
+    given = {name: value for name, value in given.items() if (name in manifest.widened) == widened}
     return {name: ",".join(map(str, v)) if isinstance(v, list) else v for name, v in given.items()}
+
+
+def _without_password(url: str | None) -> str | None:
+    """The address as a later command can use it, from any working folder."""
+    if url and (file := sqlite_path(url)):
+        return sqlite_url(file)
+    return url and without_passwords(url)

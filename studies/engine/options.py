@@ -38,6 +38,9 @@ class Running(StoreOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(Running):
+    name: str | None = None
+    """Its folder under results/. By default the data set, base, attribute and a hash of other settings. With
+    no data flags, the study of this name goes on: with more --trials, a wider range or another --method."""
     trials: int | None = None
     """The total wanted, references aside: 30 by default, or as many as fit if --timeout is given."""
     timeout: str | float | None = None

@@ -47,6 +47,16 @@ def from_optuna(params: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def widened(name: str, stored: BaseDistribution, spaces: Mapping[str, Space]) -> BaseDistribution:
+    """An earlier trial's distribution, with the methods or the range that the study has gained since."""
+    if isinstance(stored, FloatDistribution | IntDistribution):
+        return _distribution(name, stored.low, spaces, stored)
+    if name == "method" and isinstance(stored, CategoricalDistribution):
+        # A value is stored as its position, so new choices go last.
+        return CategoricalDistribution(list(dict.fromkeys([*stored.choices, *spaces])))
+    return stored
+
+
 def _distribution(
     name: str, value: float, spaces: Mapping[str, Space], stored: BaseDistribution | None
 ) -> BaseDistribution:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import optuna
 import sqlalchemy
+from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
@@ -68,6 +69,18 @@ class Storage(RDBStorage):
         trials = sqlalchemy.table("trials", sqlalchemy.column("trial_id"), *columns)
         with self.engine.begin() as connection:
             connection.execute(trials.update().where(trials.c.trial_id == trial_id).values(times))
+
+    def replace_distribution(
+        self, study_id: int, name: str, old: BaseDistribution, new: BaseDistribution
+    ) -> None:
+        """In every trial of the study at once. Optuna has no call for this either."""
+        update = sqlalchemy.text(
+            "UPDATE trial_params SET distribution_json = :new WHERE param_name = :name AND "
+            "distribution_json = :old AND trial_id IN (SELECT trial_id FROM trials WHERE study_id = :study)"
+        )
+        texts = {"old": distribution_to_json(old), "new": distribution_to_json(new)}
+        with self.engine.begin() as connection:
+            connection.execute(update, {"study": study_id, "name": name, **texts})
 
     def set_trial_constraints(self, trial_id: int, excess: dict[str, float]) -> None:
         """Optuna's only call for this needs a trial that it has handed out itself."""

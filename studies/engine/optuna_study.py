@@ -8,12 +8,13 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+import optuna
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.space import Space
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
-from studies.engine.optuna_params import from_optuna, to_optuna
+from studies.engine.optuna_params import from_optuna, to_optuna, widened
 from studies.engine.optuna_storage import (
     STUDY_ID,
     Storage,
@@ -35,6 +36,8 @@ class OptunaStudy:
         self._study = storage.open(study, say)
         self._id = storage.get_study_id_from_name(self._study.study_name)
         self._told: set[int] = set()
+        if study.manifest.widened:
+            self._widen()
 
     def update(self, study: Study, running: Sequence[Job], refused: Mapping[int, str]) -> Queue:
         """Bring Optuna up to the records and running jobs, fail the refused trials, and read the queue."""
@@ -56,6 +59,14 @@ class OptunaStudy:
             elif trial.state == TrialState.WAITING:
                 self._start(trial, run)
         return self._queue(self._trials(), begun)
+
+    def _widen(self) -> None:
+        """Optuna refuses a category that earlier trials lack, and its importances a range that varies."""
+        for name, stored in {each for trial in self._trials() for each in trial.distributions.items()}:
+            if (wider := widened(name, stored, self._spaces)) != stored:
+                self._storage.replace_distribution(self._id, name, stored, wider)
+        # The study that was open has cached its finished trials.
+        self._study = optuna.load_study(study_name=self._study.study_name, storage=self._storage)
 
     def _trials(self) -> list[FrozenTrial]:
         return self._study.get_trials(deepcopy=False)

@@ -11,4 +11,7 @@ FLAGS = Flags(
     WEIGHTS,
     ("data_dir", "items", "clicks", "providers"),
     paths_or_names=("word_vectors",),
+    sources=("dataset", "items", "clicks"),
+    several=("backbone", "seed"),
+    usual=("dataset", "data_dir", "items", "clicks", "method", "backbone", "seed", "trials", "name", "out"),
 )
