@@ -29,6 +29,19 @@ def undominated(costs: Floats) -> Bools:
     return np.array([not dominates(costs, cost).any() for cost in costs], dtype=bool)
 
 
+def attained(fronts: Sequence[Floats], count: int) -> Floats:
+    """The corners of what at least `count` of these two-objective fronts reach, by rising first cost.
+
+    This is known as an empirical attainment surface.
+    """
+    corners: list[tuple[float, float]] = []
+    for bound in np.unique(np.concatenate([front[:, 0] for front in fronts])):
+        reached = sorted(front[front[:, 0] <= bound, 1].min(initial=np.inf) for front in fronts)[count - 1]
+        if reached < (corners[-1][1] if corners else np.inf):
+            corners.append((bound, reached))
+    return np.array(corners).reshape(-1, 2)
+
+
 @dataclass(frozen=True, eq=False)
 class Scale:
     """Makes objectives comparable: 0 is the better of the two references, and 1 the worse.

@@ -31,6 +31,11 @@ class MetricSpec:
             raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
         return 1 if self.direction == "minimize" else -1
 
+    @property
+    def axis_label(self) -> str:
+        better = f"{'lower' if self.sign > 0 else 'higher'} is better"
+        return f"{self.label} ({'; '.join(filter(None, [better, self.reading]))})"
+
     def change(self, before: float, after: float) -> str:
         """As in "-0.240" or "+0.75 %"."""
         if self.chance is not None or not before:

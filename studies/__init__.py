@@ -8,6 +8,7 @@ from studies.moved import keep_old_modules
 if TYPE_CHECKING:
     from studies.api.auditing import audit_run, write_audit_report
     from studies.api.browsing import open_ui, write_report
+    from studies.api.comparing import compare
     from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
     from studies.api.shipping import export, recommend, register
@@ -23,6 +24,7 @@ _HOMES = {
     "Study": "api.study",
     "StudyError": "core.errors",
     "audit_run": "api.auditing",
+    "compare": "api.comparing",
     "export": "api.shipping",
     "load_study": "api.study",
     "open_ui": "api.browsing",
@@ -37,9 +39,9 @@ _HOMES = {
     "write_report": "api.browsing",
 }
 __all__ = [
-    "NoChoiceError", "Study", "StudyError", "audit_run", "export", "load_study", "open_ui", "recommend",
-    "register", "reproduce", "run_news_study", "run_study", "train", "update", "write_audit_report",
-    "write_report",
+    "NoChoiceError", "Study", "StudyError", "audit_run", "compare", "export", "load_study", "open_ui",
+    "recommend", "register", "reproduce", "run_news_study", "run_study", "train", "update",
+    "write_audit_report", "write_report",
 ]  # fmt: skip
 
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "pareto": "Run a study or take it further, and recommend a point of its front.",
     "news": "Run a study of fairness to providers, or take it further.",
     "choose": "Pick an operating point, and say what it gives up and gains.",
+    "compare": "Set studies side by side, with their seeds pooled: a table, and a plot of their fronts.",
     "report": "Write a study's report: one HTML file that works offline.",
     "register": "Put the chosen model in the MLflow registry.",
     "recommend": "Give the top K from the chosen model, by your own ids.",
@@ -55,6 +56,10 @@ faircf news --name demo-nrms-providers --trials 60""",
 faircf choose --max-auc 0.55          the most accurate point that leaks no more than this
 faircf choose --max-rmse-loss 1%      the fairest point within 1 % of the unfair base
 faircf choose NAME --trial 7""",
+    "compare": """
+faircf compare                        every study in this folder
+faircf compare A B --levels 0.53,0.6 --against kernel
+faircf compare --format latex --plot fronts.pdf > table.tex""",
 }
 _KEPT = "Finished trials are kept, and the same command goes on from them."
 

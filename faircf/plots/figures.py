@@ -1,8 +1,9 @@
-"""What the PNG figures have in common."""
+"""What the figures have in common."""
 
 import io
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -21,11 +22,16 @@ def plain(text: str) -> str:
 
 
 def png(figure: Figure, dpi: int = 90) -> bytes:
+    return image(figure, "png", dpi)
+
+
+def image(figure: Figure, kind: str, dpi: int) -> bytes:
+    """`kind` is png, pdf or svg."""
     for text in figure.findobj(Text):
         make_legible(text)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=dpi)
-    return image.getvalue()
+    with rc_context({"pdf.fonttype": 42}):  # TrueType, since publishers refuse the default Type 3
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
+    return file.getvalue()
 
 
 def panels_of(rows: int, columns: int, panel: tuple[float, float], caveat: str) -> tuple[Figure, list[Axes]]:

@@ -104,11 +104,15 @@ def _fill_in(read: Reader, app: App, commands: tuple[str, ...], arguments: Argum
 def print_result(template: str, as_json: bool, result: Mapping[str, Any], /, **more: Any) -> None:
     """Print the result as JSON, or else as the template lays it out. Only the template gets `more`."""
     if as_json:
-        finite = json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)  # JSON has no NaN
-        print(json.dumps(finite, indent=2), flush=True)
+        print_json(result)
     else:
         values = {**result, **more, "command_line": command_line}
         print(render(f"commands/templates/{template}.txt.jinja", **values), end="", flush=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    finite = json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)  # JSON has no NaN
+    print(json.dumps(finite, indent=2), flush=True)
 
 
 def print_shipped(template: str, done: Any, as_json: bool, **more: Any) -> None:

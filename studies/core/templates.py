@@ -41,7 +41,7 @@ def environment(kind: str) -> Environment:
     made = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1]),
         autoescape=kind == ".html",
-        finalize=None if kind == ".html" else partial(_escaped, kind),
+        finalize=None if kind == ".html" else partial(escaped, kind),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -63,7 +63,8 @@ def _table(lines: str) -> str:
     return text.table(header, ([cell or None for cell in row] for row in rows)) + "\n"
 
 
-def _escaped(kind: str, value: object) -> str:
+def escaped(kind: str, value: object) -> str:
+    """The value as text in a .txt or .md file."""
     if isinstance(value, Markup):
         return value
     if kind == ".txt":

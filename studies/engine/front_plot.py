@@ -3,7 +3,6 @@
 from itertools import compress
 
 from faircf.front import undominated
-from faircf.metrics import MetricSpec
 from faircf.plots.front import FrontPlot, Series
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
@@ -13,7 +12,7 @@ def front_plot(study: Study) -> FrontPlot:
     others = [r for r in study.searched if r.state == COMPLETE and r.trial not in study.on_front]
     return FrontPlot(
         f"{study.manifest.title}: {len(study.on_front)} of {len(study.searched)} trials on the front",
-        {name: _label(study.domain.metric(name)) for name in study.manifest.objectives},
+        {name: study.domain.metric(name).axis_label for name in study.manifest.objectives},
         [_series(study, method, study.by_accuracy(front)) for method, front in study.fronts.items()],
         {study.domain.term(record.method).label: record.metrics for record in study.references},
         [record.metrics for record in others],
@@ -30,8 +29,3 @@ def _series(study: Study, method: str, front: list[Record]) -> Series:
         for column, name in enumerate(study.manifest.objectives)
     }
     return Series(label, {record.trial: record.metrics for record in shown}, bool(front), edges)
-
-
-def _label(spec: MetricSpec) -> str:
-    better = f"{'lower' if spec.sign > 0 else 'higher'} is better"
-    return f"{spec.label} ({'; '.join(filter(None, [better, spec.reading]))})"

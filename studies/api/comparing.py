@@ -1,0 +1,103 @@
+"""Comparing stored studies. It loads neither torch, Optuna nor MLflow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from faircf.checks import names_in
+from faircf.errors import InputError
+from faircf.files import write_file
+from studies.api.study import StrPath, Study, load_study
+from studies.comparing.comparison import Comparison, Format, check_comparable
+from studies.comparing.measures import Question
+from studies.core.naming import with_hash
+from studies.core.records import MANIFEST, RESULTS
+
+_FOLDER = "comparisons"
+_KINDS = (".png", ".pdf", ".svg")
+
+
+def compare(
+    *names: str | Study | Sequence[str | Study],
+    format: Format = "markdown",
+    levels: str | float | Sequence[str | float] | None = None,
+    against: str | None = None,
+    accuracy: str | None = None,
+    unfairness: str | None = None,
+    plot: StrPath | None = None,
+    out: StrPath = ".",
+) -> Comparison:
+    """Set studies side by side, with their seeds pooled, and plot their fronts, as `faircf compare` does.
+
+    Args:
+        *names: The studies. By default, all in the folder that are of the same kind as its latest.
+        format: How the table is written.
+        levels: The fairness at which accuracy is read, as figures or as shares of the unfair base's. Default:
+            0.55,0.6 for an AUC, and otherwise 25%,50%.
+        against: The method that the others are paired with. By default, the first.
+        accuracy: The metric to read at each level. By default, the studies' first objective.
+        unfairness: The metric that the levels bound. By default auc, or rnd_at_10 for news.
+        plot: The plot's file: .png, .pdf or .svg. By default all three, in comparisons/ under --out.
+        out: The folder that holds results/.
+
+    Returns:
+        The comparison. It prints as the table, and has `table` as a DataFrame, `markdown()`, `latex()`,
+        `csv()`, `notes`, and the files in `plots`.
+
+    Raises:
+        InputError: If a study is missing or has no trial, or the studies measure different things.
+
+    Example:
+        ```python
+        each = studies.run_study("demo", method="faircf,kernel", seed=[0, 1, 2])
+        print(studies.compare(each, format="latex"))
+        ```
+    """
+    if format not in get_args(Format):
+        raise InputError(f"--format is {format!r}; choose from {', '.join(get_args(Format))}.")
+    if plot is not None and (Path(plot).suffix.lower() not in _KINDS or Path(plot).is_dir()):
+        raise InputError(f"--plot takes a file that ends in one of {', '.join(_KINDS)}, not {plot}.")
+    given = [one for each in names for one in ([each] if isinstance(each, str | Study) else each)]
+    found = [one if isinstance(one, Study) else load_study(one, out=out) for one in given]
+    studies = list({study.folder: study for study in found}.values()) if names else _all_in(out)
+    if not studies:
+        raise InputError("There is no study to compare.")
+    check_comparable(studies, against)
+    texts = (
+        map(str, levels)
+        if isinstance(levels, list | tuple)
+        else names_in("" if levels is None else str(levels))
+    )
+    comparison = Comparison(studies, Question.of(studies, accuracy, unfairness, list(texts)), against, format)
+    return replace(comparison, plots=_draw(comparison, [Path(plot)] if plot else _usual_files(comparison)))
+
+
+def _all_in(out: StrPath) -> list[Study]:
+    latest = load_study(out=out)
+    each = [
+        load_study(file.parent.name, out=out) for file in sorted(latest.out.glob(f"{RESULTS}/*/{MANIFEST}"))
+    ]
+    return [study for study in each if study.manifest.kind == latest.manifest.kind and study.searched]
+
+
+def _usual_files(comparison: Comparison) -> list[Path]:
+    """Named for what they show, so that another comparison does not overwrite them."""
+    studies = comparison.studies
+    shown = {"studies": [study.name for study in studies], "question": repr(comparison.question)}
+    return [studies[0].out / _FOLDER / (with_hash("fronts", shown) + kind) for kind in _KINDS]
+
+
+def _draw(comparison: Comparison, files: list[Path]) -> list[Path]:
+    from faircf.plots.figures import image
+    from studies.comparing.plot import overlay
+
+    figure = overlay([each.block for each in comparison.results], comparison.question).figure()
+    for file in files:
+        try:
+            write_file(file, image(figure, file.suffix[1:].lower(), dpi=150))
+        except (NotADirectoryError, FileExistsError, PermissionError) as error:
+            raise InputError(
+                f"Cannot write the plot to {file}: {error.strerror}. Give another --plot."
+            ) from None
+    return files

@@ -1,0 +1,128 @@
+"""The figures of one block: each group's by seed, pooled, and paired with its baseline's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from studies.comparing.grouping import Block, Group
+from studies.comparing.measures import Measure, Question, Reading, counted
+from studies.comparing.pooling import Difference, Pooled
+from studies.core.records import COMPLETE
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    group: Group
+    readings: Mapping[
+        str, Mapping[int, Reading]
+    ]  # by measure and seed; a seed without the figure is left out
+    baseline: "Row | None" = None
+
+    @property
+    def trials(self) -> list[int]:
+        """How many each seed's study gave this method, failures included."""
+        return [len(self.group.records(seed)) for seed in self.group.studies]
+
+    @property
+    def failed(self) -> int:
+        return sum(r.state != COMPLETE for seed in self.group.studies for r in self.group.records(seed))
+
+    def values(self, measure: Measure) -> dict[int, float]:
+        return {seed: reading.value for seed, reading in self.readings[measure.name].items()}
+
+    def pooled(self, measure: Measure) -> Pooled:
+        return Pooled.of(self.values(measure))
+
+    def difference(self, measure: Measure) -> Difference | None:
+        if not (self.baseline and measure.is_paired):
+            return None
+        return Difference.paired(self.values(measure), self.baseline.values(measure))
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    block: Block
+    measures: Sequence[Measure]
+    rows: Sequence[Row]
+    box: Mapping[
+        str, tuple[float, float]
+    ]  # by objective: the best of the references, and the reference point
+
+    @classmethod
+    def of(cls, block: Block, question: Question, against: str | None) -> "Results":
+        scale = question.scale(block.studies)
+        measures = question.measures(scale)
+        rows = [Row(group, {one.name: _read(group, one) for one in measures}) for group in block.groups]
+        corners = zip(question.objectives.items(), scale.best, scale.reference_point, strict=True)
+        box = {}
+        for (name, direction), best, worst in corners:
+            sign = 1 if direction == "minimize" else -1
+            box[name] = (sign * float(best), sign * float(worst))
+        return cls(block, measures, [replace(r, baseline=_baseline(r, rows, against)) for r in rows], box)
+
+    @property
+    def searched(self) -> list[Row]:
+        return [row for row in self.rows if not row.group.is_reference]
+
+    @property
+    def left_out(self) -> int:
+        """The finished trials that no figure may come from."""
+        finished = [(s, [r for r in s.searched if r.state == COMPLETE]) for s in self.block.studies]
+        return sum(len(records) - len(counted(study, records)) for study, records in finished)
+
+    def as_json(self, row: Row) -> dict[str, Any]:
+        """With the study and trial behind each figure."""
+        figures = {}
+        for measure in self.measures:
+            difference, readings = row.difference(measure), row.readings[measure.name]
+            figures[measure.name] = asdict(row.pooled(measure)) | {
+                "by_seed": [{"seed": seed, **reading._asdict()} for seed, reading in readings.items()],
+                "difference": difference
+                and asdict(difference) | {"verdict": difference.verdict(measure.sign)},
+            }
+        studies = {"studies": [study.name for study in row.group.studies.values()], "trials": row.trials}
+        return self._about(row) | studies | {"seeds": list(row.group.studies), "figures": figures}
+
+    def as_cells(self, row: Row) -> dict[str, Any]:
+        """A line of the CSV, with one number to a cell."""
+        cells = self._about(row) | {
+            "seeds": len(row.group.studies),
+            "trials": sum(row.trials) / len(row.trials),
+        }
+        for measure in self.measures:
+            name, pooled, difference = measure.name, row.pooled(measure), row.difference(measure)
+            cells |= {name: pooled.mean, f"{name}_sd": pooled.sd, f"{name}_seeds": pooled.seeds}
+            if measure.is_paired:
+                paired = asdict(difference) if difference else {"seeds": 0}
+                cells[f"{name}_diff"] = paired.get("mean")
+                cells |= {f"{name}_diff_{part}": paired.get(part) for part in ("low", "high", "seeds")}
+        return cells
+
+    def _about(self, row: Row) -> dict[str, Any]:
+        group = row.group
+        return {
+            "data": self.block.title,
+            **group.labels,
+            "method": group.method,
+            "variant": group.variant,
+            "reference": group.is_reference,
+            "against": row.baseline.group.label if row.baseline else None,
+        }
+
+
+def _read(group: Group, measure: Measure) -> dict[int, Reading]:
+    readings = {seed: measure.read(study, group.records(seed)) for seed, study in group.studies.items()}
+    return {seed: reading for seed, reading in readings.items() if reading is not None}
+
+
+def _baseline(row: Row, rows: Sequence[Row], against: str | None) -> Row | None:
+    """That method's row that is most like this one. Its own rows are paired with the first of them."""
+    searched = [other for other in rows if not other.group.is_reference]
+    method = against or searched[0].group.method
+    rivals = [other for other in searched if other.group.method == method]
+    if row.group.is_reference or not rivals or row is rivals[0]:
+        return None
+    others = rivals[: rivals.index(row)] if row in rivals else rivals
+    return min(
+        others, key=lambda o: (o.group.labels != row.group.labels, o.group.variant != row.group.variant)
+    )
