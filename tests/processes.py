@@ -14,6 +14,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tracking.urls import with_driver
+
 ROOT = Path(__file__).parents[1]
 PASSWORD = "hunter2-secret"
 
@@ -73,10 +75,10 @@ def python(*arguments, log, env=None, **options):
 
 
 @contextmanager
-def mlflow_server(folder, port):
-    """A tracking server that keeps its database and artifacts in `folder`."""
-    flags = ["--port", port, "--workers", 1, "--backend-store-uri", "sqlite:///mlflow.db"]
-    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+def mlflow_server(folder, port, database="sqlite:///mlflow.db"):
+    """A tracking server that keeps its artifacts, and by default its database, in `folder`."""
+    flags = ["--port", port, "--workers", 1]
+    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_BACKEND_STORE_URI": with_driver(database)}
     with python(
         "-m", "mlflow", "server", "--host", "127.0.0.1", *flags, log=folder / "log", env=env
     ) as server:

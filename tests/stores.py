@@ -68,6 +68,18 @@ def assert_told_in_format_1(trial, record, study):
     assert trial.values == [record.metrics[name] for name in study.manifest.objectives]
 
 
+def against_the_base(record, study):
+    base, own = study.base_of(record), record.metrics
+    shared = [name for name in study.notable if name in base and name in own]
+    attacks = [name for name in shared if study.domain.metric(name).chance]
+    shares = {
+        f"{name}_change_pct": 100 * (own[name] / base[name] - 1)
+        for name in shared
+        if name not in attacks and base[name]
+    }
+    return shares | {f"{name}_change": own[name] - base[name] for name in attacks}
+
+
 def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED", told=assert_told):
     """Every trial is there once, whole, and the same in the folder, trials.csv, Optuna and MLflow."""
     study = load_study(name, out=out)
@@ -96,6 +108,10 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
         figures = record.params | record.metrics | study.confirmed.get(record.trial, {})
         assert {name: row[name] for name in figures} == figures
         logged = {name: value for name, value in run.data.metrics.items() if not name.startswith("curve/")}
+        changes = {
+            name: logged.pop(name) for name in list(logged) if name.endswith(("_change", "_change_pct"))
+        }
+        assert changes == pytest.approx(against_the_base(record, study) if told is assert_told else {})
         assert logged == pytest.approx(figures | {"seconds": row["seconds"]}, rel=1e-12)
         files = {f.name: f.stat().st_size for f in study.trial_folder(record.trial).iterdir()}
         sent = {f.path: f.file_size for f in client.list_artifacts(row["run_id"]) if not f.is_dir}

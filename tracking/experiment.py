@@ -17,7 +17,8 @@ from tracking.store import Store, mend_after_move
 from tracking.tags import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
-    from mlflow.entities import Run, RunInfo
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric, Run, RunInfo
 
 DESCRIPTION_TAG = "mlflow.note.content"
 _CURVE_POINTS = 50
@@ -43,6 +44,7 @@ class Entry:
 class LoggedRun:
     run_id: str
     tags: dict[str, str]
+    metrics: dict[str, float]
     started: float
     seconds: float
 
@@ -99,7 +101,7 @@ class Experiment:
             status = "FAILED" if entry.failed else "FINISHED"
             self.client.set_terminated(run_id, status, int((entry.started + seconds) * 1000))
         self.trials[number] = LoggedRun(
-            self._unfinished.pop(number), dict(entry.tags), entry.started, seconds
+            self._unfinished.pop(number), dict(entry.tags), dict(entry.metrics), entry.started, seconds
         )
 
     def amend_trial(self, number: int, entry: Entry) -> None:
@@ -107,11 +109,14 @@ class Experiment:
         with self.store.errors():
             self._write(self.trials[number].run_id, entry)
         self.trials[number].tags.update(entry.tags)
+        self.trials[number].metrics.update(entry.metrics)
 
-    def tag_trial(self, number: int, tags: Mapping[str, str]) -> None:
-        """Write those of the tags that have changed."""
-        if changed := dict(tags.items() - self.trials[number].tags.items()):
-            self.amend_trial(number, Entry(tags=changed))
+    def update_trial(self, number: int, tags: Mapping[str, str], metrics: Mapping[str, float]) -> None:
+        """Write those of the tags and metrics that have changed."""
+        run = self.trials[number]
+        changed = Entry(tags=dict(tags.items() - run.tags.items()), metrics=unlogged(metrics, run.metrics))
+        if changed.tags or changed.metrics:
+            self.amend_trial(number, changed)
 
     def end(self, summary: Entry, status: str) -> None:
         with self.store.errors():
@@ -139,7 +144,9 @@ class Experiment:
 
     def _read_runs(self) -> None:
         """Take up the parent run and its trials. Any other run in the experiment is the user's."""
-        runs = self._all_runs()
+        from mlflow.entities import ViewType
+
+        runs = _search(self.client, self.experiment_id, "", ViewType.ALL)
         parent = next((run for run in runs if STUDY_TAG in run.data.tags), None)
         if parent is None:
             return
@@ -157,19 +164,8 @@ class Experiment:
             else:
                 seconds = run.data.metrics.get("seconds", math.nan)
                 self.trials[number] = LoggedRun(
-                    run_id, dict(run.data.tags), run.info.start_time / 1000, seconds
+                    run_id, dict(run.data.tags), dict(run.data.metrics), run.info.start_time / 1000, seconds
                 )
-
-    def _all_runs(self) -> list["Run"]:
-        from mlflow.entities import ViewType
-
-        runs: list[Run] = []
-        token = None
-        while True:
-            page = self.client.search_runs([self.experiment_id], "", ViewType.ALL, page_token=token)
-            runs += page
-            if not (token := page.token):
-                return runs
 
     def _create_run(self, entry: Entry, tags: dict[str, str]) -> str:
         run = self.client.create_run(self.experiment_id, int(entry.started * 1000), tags, entry.name)
@@ -177,24 +173,61 @@ class Experiment:
         return run.info.run_id
 
     def _write(self, run_id: str, entry: Entry) -> None:
-        from mlflow.entities import Metric, Param, RunTag
+        from mlflow.entities import Param, RunTag
 
         log_files(self.client, self._runs[run_id], entry.files)
         # MLflow drops a value that it has with the same time and step, so a second try adds nothing.
-        stamp = int(entry.started * 1000)
-        values = [(name, value, 0) for name, value in entry.metrics.items()]
+        metrics = as_metrics(entry.metrics, entry.started)
         for name, curve in entry.curves.items():
-            # The UI shows a metric's last value, so a curve must not share a final figure's name.
-            values += [(f"curve/{name}", value, step) for step, value in _thinned(curve)]
-        metrics = [Metric(_key(k), v, stamp, step) for k, v, step in values if math.isfinite(v)]
-        params = [Param(_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
+            for step, value in _thinned(curve):
+                # The UI shows a metric's last value, so a curve must not share a final figure's name.
+                metrics += as_metrics({f"curve/{name}": value}, entry.started, step)
+        params = [Param(as_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
         tags = [RunTag(k, v[:_LONGEST_VALUE]) for k, v in entry.tags.items()]
         if metrics or params:
             self.client.log_batch(run_id, metrics, params)
         self.client.log_batch(run_id, tags=tags)
 
 
-def _key(name: str) -> str:
+def runs_of_trials(client: "MlflowClient", parent_run_id: str) -> list["Run"]:
+    """The trials under this parent, but for those that the user has deleted, which cannot be written to."""
+    from mlflow.entities import ViewType
+
+    experiment_id = client.get_run(parent_run_id).info.experiment_id
+    children = _search(
+        client, experiment_id, f"tags.`{PARENT_TAG}` = '{parent_run_id}'", ViewType.ACTIVE_ONLY
+    )
+    return [run for run in children if TRIAL_TAG in run.data.tags]
+
+
+def unlogged(figures: Mapping[str, float], logged: Mapping[str, float]) -> dict[str, float]:
+    """Those of the figures that a run lacks, or has with another value."""
+    there = {as_key(name): value for name, value in logged.items()}
+    return {
+        name: value
+        for name, value in figures.items()
+        if math.isfinite(value) and not math.isclose(value, there.get(as_key(name), math.nan))
+    }
+
+
+def as_metrics(figures: Mapping[str, float], when: float | None = None, step: int = 0) -> list["Metric"]:
+    from mlflow.entities import Metric
+
+    stamp = int((time.time() if when is None else when) * 1000)
+    return [Metric(as_key(k), v, stamp, step) for k, v in figures.items() if math.isfinite(v)]
+
+
+def _search(client: "MlflowClient", experiment_id: str, where: str, stages: int) -> list["Run"]:
+    runs: list[Run] = []
+    token = None
+    while True:
+        page = client.search_runs([experiment_id], where, stages, page_token=token)
+        runs += page
+        if not (token := page.token):
+            return runs
+
+
+def as_key(name: str) -> str:
     """Names can hold a user's column name, and MLflow refuses most punctuation."""
     return re.sub(r"[^\w./ -]", "_", name)
 

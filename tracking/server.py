@@ -6,8 +6,9 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -18,6 +19,7 @@ from tracking.urls import StoreError
 HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 _START_SECONDS = 180
+_PLUGIN = Path(__file__).with_name("ui_plugin")
 
 
 def free_port(wanted: int | None = None) -> int:
@@ -29,29 +31,24 @@ def free_port(wanted: int | None = None) -> int:
 
 
 @contextmanager
-def serving(store: Store, port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    """Yield the server's process once it answers, and stop it and its children afterwards."""
+def serving(store: Store, port: int, meanwhile: Callable[[], object]) -> Iterator["subprocess.Popen[bytes]"]:
+    """Yield the server's process once it answers, and stop it and its children afterwards.
+
+    `meanwhile` runs while the server starts.
+    """
     store.prepare()
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    flags = ["--host", HOST, "--port", str(port), "--workers", "1", "--app-name", "faircf"]
+    command = [sys.executable, "-m", "mlflow", "server", *flags]
     # The address goes by the environment, since a command line would show its password to every user.
     env = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(_PLUGIN)]))
     if store.registry != store and not store.registry.is_server:
         env["MLFLOW_REGISTRY_STORE_URI"] = store.registry.uri
     server = subprocess.Popen(
         command, cwd=store.out, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     try:
+        meanwhile()
         _wait_until_it_answers(server, port, store)
         yield server
     finally:

@@ -1,72 +1,89 @@
 """Links into MLflow's UI, and the view that they open. The formats are internal, so a browser tests them."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
-VIEW_TAG = "mlflow.sharedViewState.front"
-_FILTER = "tags.on_front = 'true'"
+from tracking.experiment import as_key
+from tracking.tags import SHORTLIST_TAG
+
 _RUN_NAME = "attributes.`Run Name`"
+_CREATED = "runDateAndNestInfo"  # it cannot be hidden or moved, so it is made narrow
 _RUNS = {"workflowType": "machine_learning"}
+_OUR_LINK = re.compile(r"\[Open the (?:front|runs)\]\(\./#/experiments/[^)]*\)\.")
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: str  # "metrics" or "tags"
+    name: str
+    longest_text: int = 6  # among its cells, in characters
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}.`{as_key(self.name)}`"
+
+    @property
+    def width(self) -> int:
+        return 36 + 7 * max(len(self.name), min(self.longest_text, 20))
 
 
 @dataclass(frozen=True)
 class View:
-    """The front's runs, in order of one metric."""
+    """The shortlisted runs, in order of one metric."""
 
     order_by: str
     ascending: bool
-    metrics: Sequence[str]
-    params: Sequence[str] = ()
-    tags: Sequence[str] = ()
+    columns: Sequence[Column]
+    longest_name: int  # among the runs, in characters
+    parent_run_ids: Sequence[str]
 
-    @property
-    def state(self) -> dict[str, Any]:
-        kinds = {"metrics": self.metrics, "params": self.params, "tags": self.tags}
-        return {
-            "searchFilter": _FILTER,
-            "orderByKey": f"metrics.`{self.order_by}`",
+    def as_tag(self) -> str:
+        keys = [column.key for column in self.columns]
+        widths = {column.key: column.width for column in self.columns}
+        state = {
+            "searchFilter": f"tags.{SHORTLIST_TAG} = 'true'",
+            "orderByKey": f"metrics.`{as_key(self.order_by)}`",
             "orderByAsc": self.ascending,
             "startTime": "ALL",
             "lifecycleFilter": "Active",
             "modelVersionFilter": "All Runs",
             "datasetsFilter": [],
-            "selectedColumns": [f"{kind}.`{name}`" for kind, names in kinds.items() for name in names],
+            "selectedColumns": keys,
+            # Left alone, the columns come in alphabetical order, with `rmse` off the screen.
+            "columnOrder": [_RUN_NAME, _CREATED, *keys],
+            "columnWidths": widths | {_RUN_NAME: min(70 + 7 * self.longest_name, 400), _CREATED: 84},
+            "runsExpanded": dict.fromkeys(self.parent_run_ids, True),
         }
-
-    def as_tag(self, parent_run_id: str) -> str:
-        # Left alone, the columns come in alphabetical order, with `rmse` off the screen.
-        columns = {
-            "columnOrder": [_RUN_NAME, *self.state["selectedColumns"]],
-            "columnWidths": {_RUN_NAME: 290},
-        }
-        return json.dumps(self.state | columns | {"runsExpanded": {parent_run_id: True}})
+        return json.dumps(state)
 
 
-def runs_link(address: str, experiment_id: str, *, front: bool) -> str:
-    query = _RUNS | ({"viewStateShareKey": VIEW_TAG.rpartition(".")[2]} if front else {})
-    return f"{address}/#/experiments/{experiment_id}/runs?{urlencode(query)}"
+def view_tag(experiment_ids: Sequence[str]) -> tuple[str, str]:
+    """The experiment and tag in which MLflow looks for the view of these experiments."""
+    return min(experiment_ids), f"mlflow.sharedViewState.{_share_key(experiment_ids)}"
 
 
-def with_link_to_runs(description: str, experiment_id: str, *, front: bool) -> str:
+def view_link(address: str, experiment_ids: Sequence[str]) -> str:
+    """The runs of one experiment, or of several in one table."""
+    query = _RUNS | {"viewStateShareKey": _share_key(experiment_ids)}
+    if len(experiment_ids) == 1:
+        return f"{address}/#/experiments/{experiment_ids[0]}/runs?{urlencode(query)}"
+    experiments = json.dumps(sorted(experiment_ids), separators=(",", ":"))
+    return f"{address}/#/compare-experiments/s?{urlencode({'experiments': experiments} | query)}"
+
+
+def with_link_to_view(description: str, experiment_id: str, *, front: bool) -> str:
     """A bare `mlflow ui` opens an experiment on a page for language models, which shows this and no run."""
-    link = f"[Open the {'front' if front else 'runs'}]({runs_link('.', experiment_id, front=front)})."
-    return description if link in description else f"{link} {description}"
+    link = f"[Open the {'front' if front else 'runs'}]({view_link('.', [experiment_id])})."
+    linked, found = _OUR_LINK.subn(link, description, count=1)
+    return linked if found else f"{link} {description}"
 
 
 def artifact_link(address: str, experiment_id: str, run_id: str, path: str) -> str:
     return f"{address}/#/experiments/{experiment_id}/runs/{run_id}/artifacts/{path}?{urlencode(_RUNS)}"
 
 
-def comparison_link(address: str, experiment_ids: Sequence[str], view: View) -> str:
-    """The fronts of several experiments in one table."""
-    state = view.state
-    query = {
-        "experiments": json.dumps(list(experiment_ids), separators=(",", ":")),
-        **{name: state[name] for name in ("searchFilter", "orderByKey", "startTime", "lifecycleFilter")},
-        "orderByAsc": json.dumps(view.ascending),
-        "selectedColumns": ",".join(state["selectedColumns"]),
-    }
-    return f"{address}/#/compare-experiments/s?{urlencode(query | _RUNS, quote_via=quote)}"
+def _share_key(experiment_ids: Sequence[str]) -> str:
+    return "front" if len(experiment_ids) == 1 else "-".join(["fronts", *sorted(experiment_ids)])

@@ -1,18 +1,19 @@
 """Looking at a study: its report, and MLflow's UI."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
 
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, load_study
 from studies.report import publish, refresh
-from studies.report.showing import REPORT, front_view
+from studies.report.showing import REPORT, show_together
 from tracking.server import HOST, free_port, serving
 from tracking.store import Store
-from tracking.view import artifact_link, comparison_link, runs_link
+from tracking.view import artifact_link, view_link
 
 
 def write_report(name: str | None = None, *, out: StrPath = ".", tracking_uri: str | None = None) -> Path:
@@ -43,7 +44,11 @@ class Ui:
 
 @contextmanager
 def open_ui(
-    *names: str, out: StrPath = ".", port: int | None = None, tracking_uri: str | None = None
+    *names: str,
+    out: StrPath = ".",
+    port: int | None = None,
+    tracking_uri: str | None = None,
+    quiet: bool = False,
 ) -> Iterator[Ui]:
     """Start the MLflow UI for this folder on loopback, and give the link to the front.
 
@@ -52,6 +57,7 @@ def open_ui(
         out: The folder that holds mlflow.db and results/.
         port: By default 5000, or a free one if that is taken.
         tracking_uri: The studies' store, where its address has changed or needs a password.
+        quiet: Do not say that MLflow is starting.
 
     Yields:
         The links, as `url` and `report_url`. The server runs until the `with` block ends.
@@ -67,13 +73,27 @@ def open_ui(
     first, ids = studies[0], [str(study.runs.experiment_id) for study in studies]
     store = Store.at(out, tracking_uri or first.runs.tracking_uri)
     port = None if store.is_server else free_port(port)
-    for study in studies:
-        refresh(study, store)
     address = f"http://{HOST}:{port}" if port else str(store).rstrip("/")
-    url, report_url = runs_link(address, ids[0], front=first.manifest.is_search), None
-    if len(studies) > 1:
-        url = comparison_link(address, ids, replace(front_view(first), tags=["study", "chosen"]))
-    elif (first.folder / REPORT).is_file():
+    url, report_url = view_link(address, ids), None
+    if len(studies) == 1 and (first.folder / REPORT).is_file():
         report_url = artifact_link(address, ids[0], str(first.runs.parent_run_id), REPORT)
-    with serving(store, port) if port else nullcontext() as server:
-        yield Ui(studies, url, report_url, server)
+    if not quiet:
+        doing = "Starting MLflow" if port else "Updating the view in MLflow"
+        print(f"{doing} at {address}. The link follows when it is ready.", file=sys.stderr, flush=True)
+    if port:
+        with serving(store, port, meanwhile=lambda: _bring_up_to_date(studies, store)) as server:
+            yield Ui(studies, url, report_url, server)
+    else:
+        _bring_up_to_date(studies, store)
+        yield Ui(studies, url, report_url, None)
+
+
+def _bring_up_to_date(studies: list[Study], store: Store) -> None:
+    for study in studies:
+        if not refresh(study, store):
+            raise InputError(
+                f"The experiment of {study.name} was deleted in MLflow. Run the study's command again to "
+                "restore it."
+            )
+    if len(studies) > 1:
+        show_together(studies, store)

@@ -12,6 +12,7 @@ from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
 from studies.report import refresh
+from studies.report.showing import REGISTERED, or_warning
 from studies.shipping.recommendations import Recommendations, check_output, recommend_from
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry
@@ -65,7 +66,8 @@ def register(
             f"stays where it is. To register it all the same, pass --trial {choice.trial}."
         )
     registration = register_choice(choice, store, model, alias)
-    refresh(study, store)
+    with or_warning(REGISTERED):
+        refresh(study, store)
     return registration
 
 

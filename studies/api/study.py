@@ -14,6 +14,7 @@ from studies.core.domain import Domain
 from studies.core.records import Manifest, Record, Runs
 from studies.domains.news.domain import NEWS
 from studies.domains.ratings.domain import RATINGS
+from studies.report.showing import show_choice
 from tracking.store import mend_after_move
 
 StrPath = str | os.PathLike[str]
@@ -48,6 +49,7 @@ class Study(core.Study):
         """
         choice = decide(self, Request(**flags))
         save(choice)
+        show_choice(choice)
         return choice
 
 

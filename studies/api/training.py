@@ -1,5 +1,6 @@
 """Training one setting."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.options import RunOptions, StoreOptions
 from studies.engine.problem import Job, Problem
+from studies.report.showing import or_warning, show
+from tracking.store import Store
 
 FLAGS = Flags("train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, NAMED_KNOBS, ())
 _FOR_NEW_DATA = (
@@ -101,14 +104,18 @@ def train(
 
         return _train(*training_problem(split, data, model, stores.name), stores, quiet)
     earlier = load_study(source, out=stores.out)
-    check_flags_with_source(flat(model, data), refit)
     stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
     choice = chosen(earlier, guaranteed=guaranteed)
-    return retrain(choice, stores, quiet, refit=refit, new=data, seed=flags.get("seed"), device=model.device)
+    parsed = flat(model, data)
+    check_flags_with_source({name: parsed[name] for name in flags if name in parsed}, choice, refit)
+    how = {"refit": refit, "new": data, "seed": flags.get("seed"), "device": model.device}
+    return retrain(choice, stores, quiet, log_embeddings=flags.get("log_embeddings"), **how)
 
 
-def retrain(choice: Choice, stores: StoreOptions, quiet: bool, **how: Any) -> Training:
-    """`how` is for `retraining_problem`."""
+def retrain(
+    choice: Choice, stores: StoreOptions, quiet: bool, log_embeddings: bool | None = None, **how: Any
+) -> Training:
+    """`log_embeddings` is the study's unless it is given. `how` is for `retraining_problem`."""
     if choice.study.domain is not RATINGS:
         raise InputError(
             f"{choice.study.name} is a {choice.study.domain.name} study, and this takes only ratings."
@@ -116,7 +123,8 @@ def retrain(choice: Choice, stores: StoreOptions, quiet: bool, **how: Any) -> Tr
 
     from studies.domains.ratings.refit import retraining_problem
 
-    stores = replace(stores, log_embeddings=stores.log_embeddings and choice.study.runs.log_embeddings)
+    logs = choice.study.runs.log_embeddings if log_embeddings is None else log_embeddings
+    stores = replace(stores, log_embeddings=logs)
     return _train(*retraining_problem(choice, stores.name, **how), stores, quiet)
 
 
@@ -128,17 +136,23 @@ def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Tra
         job = replace(job, trial=last + 1)
         coordinator.work_through("Training", [job])
     study = public(coordinator.study)
+    with or_warning("The run is logged, but its view in MLflow is not saved."):
+        show(study, Store.at(stores.out, stores.tracking_uri))
     record, origin = study.record(job.trial), Origin.read(study, job.trial)
     notes = [*origin.sentences(record.metrics), *about_new_data(study.manifest.data)] if origin else []
     return Training(study, record, origin, notes + findings.remarks(study, record))
 
 
-def check_flags_with_source(given: dict[str, Any], refit: bool) -> None:
+def check_flags_with_source(given: Mapping[str, Any], choice: Choice, refit: bool) -> None:
+    """Refuse a flag that would have no effect. A default may stay where the study has it too."""
     allowed = ("seed", "device", *(_FOR_NEW_DATA if refit else ()))
-    defaults = flat(ModelOptions(), DataOptions())
+    defaults = flat(ModelOptions(method=USUAL_METHOD), DataOptions())
+    studys = defaults | choice.study.manifest.settings | {"method": choice.point.record.method}
+    studys["attribute"] = ",".join(choice.study.manifest.settings.get("attribute", ()))
     for name, value in given.items():
+        if value is None or name in allowed or name not in defaults:
+            continue
         # A DataFrame cannot be compared, and stands only where the default is None.
-        is_given = value is not None if defaults[name] is None else value != defaults[name]
-        if is_given and name not in allowed and not (name == "method" and value == USUAL_METHOD):
+        if defaults[name] is None or not value == defaults[name] == studys[name]:
             why = "it needs --refit" if name in _FOR_NEW_DATA else "the study gives the data and the setting"
             raise InputError(f"{flag_of(name)} does not go with --from: {why}.")

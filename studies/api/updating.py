@@ -10,9 +10,10 @@ from faircf.errors import InputError
 from studies.api.study import StrPath, load_study
 from studies.api.training import Training, check_flags_with_source, retrain
 from studies.choosing.choice import chosen
-from studies.domains.flags import flat, grouped
+from studies.domains.flags import grouped
 from studies.engine.options import StoreOptions
 from studies.report import refresh
+from studies.report.showing import REGISTERED, or_warning
 from studies.shipping import shipping_of
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry
@@ -60,7 +61,6 @@ def update(
         InputError: For bad data or flags.
     """
     new, files = grouped(flags, *GROUPS)
-    check_flags_with_source(flat(new), refit=True)
     study = load_study(name, out=out)
     if "from" in study.manifest.settings:
         raise InputError(f"Name the study that the choice was made in: {study.manifest.settings['from']}.")
@@ -68,6 +68,7 @@ def update(
     store = Store.at(out, stores.tracking_uri)
     model = registry.model_name(store, model_name, study.name, alias)
     choice = last = chosen(study)
+    check_flags_with_source(flags, choice, refit=True)
     if served := registry.aliased(store, model, alias):
         earlier = load_study(served.study, out=out)
         if earlier.manifest.settings.get("from") == study.name:
@@ -85,5 +86,6 @@ def update(
     if broken:
         return Update(done, broken, None)
     registration = register_choice(chosen(done.study, done.record.trial), store, model, alias)
-    refresh(done.study, store)
+    with or_warning(REGISTERED):
+        refresh(done.study, store)
     return Update(done, [], registration)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from faircf.metrics import MetricSpec
 from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
@@ -11,6 +12,7 @@ from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
+from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG
 from tracking.urls import sqlite_path, sqlite_url, without_passwords
 
 
@@ -76,7 +78,7 @@ class MlflowRuns:
             study.run_name(record),
             params=_settings(manifest) | record.facts | params | {"code_version": record.code_version},
             tags=tags | _study_tags(manifest) | _front_tags(study, record),
-            metrics=knobs | record.metrics,
+            metrics=knobs | record.metrics | changes(study, record),
             curves=read_json(folder / stored.CURVES)["curves"] if (folder / stored.CURVES).exists() else {},
             files=self._files(folder, ""),
             started=record.started,
@@ -85,7 +87,8 @@ class MlflowRuns:
         )
 
     def _amend(self, study: Study, record: Record, tags: dict[str, str]) -> None:
-        self._experiment.tag_trial(record.trial, _front_tags(study, record))
+        standing = _front_tags(study, record, CHOSEN_TAG in tags)
+        self._experiment.update_trial(record.trial, standing, changes(study, record))
         seeds = [again for again in study.confirmations if again.trial == record.trial]
         done = ",".join(str(again.seed) for again in seeds)
         if done != tags.get("confirmed_with_seeds", ""):
@@ -101,8 +104,34 @@ class MlflowRuns:
         return {prefix + f.name: f for f in sorted(folder.iterdir()) if f.name not in self._left_out}
 
 
-def _front_tags(study: Study, record: Record) -> dict[str, str]:
-    tags = {"on_front": record.trial in study.on_front}
+def change_name(spec: MetricSpec) -> str:
+    return f"{spec.name}_change{'_pct' if spec.chance is None else ''}"
+
+
+def changes(study: Study, record: Record) -> dict[str, float]:
+    """The trial against its unfair base: in percent, or as a difference for an attacker's figure."""
+    base, found = study.base_of(record), {}
+    for spec in map(study.domain.metric, study.notable):
+        if spec.name in record.metrics and spec.name in base:
+            difference = record.metrics[spec.name] - base[spec.name]
+            if spec.chance is not None:
+                found[change_name(spec)] = difference
+            elif base[spec.name]:
+                found[change_name(spec)] = 100 * difference / abs(base[spec.name])
+    return found
+
+
+def is_shortlisted(study: Study, record: Record, is_chosen: bool) -> bool:
+    """The front, the references and the choice. Settings that were trained one at a time all are."""
+    is_reference = record.method in study.manifest.references
+    return is_chosen or is_reference or record.trial in study.on_front or not study.manifest.is_search
+
+
+def _front_tags(study: Study, record: Record, is_chosen: bool = False) -> dict[str, str]:
+    tags = {
+        "on_front": record.trial in study.on_front,
+        SHORTLIST_TAG: is_shortlisted(study, record, is_chosen),
+    }
     if len(study.manifest.methods) > 1:
         tags["on_joint_front"] = record.trial in study.on_joint_front
     return {name: str(value).lower() for name, value in tags.items()}

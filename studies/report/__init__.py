@@ -22,12 +22,12 @@ def publish(study: Study, store: Store, *, quiet: bool = False) -> Path:
     return study.folder / REPORT
 
 
-def refresh(study: Study, store: Store) -> None:
-    """Bring MLflow up to date, with a new report if the one there is older than the choice."""
+def refresh(study: Study, store: Store) -> bool:
+    """Bring MLflow up to date as `show` does, with a new report if the one there is older than the choice."""
     report, choice = study.folder / REPORT, study.folder / CHOICE
     if report.is_file() and choice.is_file() and report.stat().st_mtime_ns <= choice.stat().st_mtime_ns:
         _write(study)
-    show(study, store)
+    return show(study, store)
 
 
 def _write(study: Study) -> None:

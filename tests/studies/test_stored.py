@@ -39,6 +39,11 @@ def test_a_stored_study_gives_its_figures_and_a_report(folder, name, trials):
     assert list(study.trials["on_front"]) == list(stored["on_front"])
     assert Store(folder).client().list_artifacts(stored["run_id"][2])
     assert cli.run(["report", name, "--out", str(folder)]) == 0
+    # Its runs have gained what the view needs.
+    runs = Store(folder).client().search_runs([study.runs.experiment_id], "tags.shortlist = 'true'")
+    change = {run.info.run_id: run.data.metrics[f"{objectives[0]}_change_pct"] for run in runs}
+    shown = stored[stored["on_front"] | (stored["trial"] < 2)].set_index("run_id")[objectives[0]]
+    assert change == pytest.approx(dict(100 * (shown / shown.iloc[0] - 1)))
 
 
 def test_the_stored_choice_and_model_recommend_what_they_did(folder, capsys):

@@ -1,16 +1,41 @@
 import numpy as np
 import pandas as pd
+import pytest
 
-from studies import load_study
+from faircf.errors import InputError
+from studies import load_study, train
 from tests.eq7 import assert_top_10
 from tracking.store import Store
 
 
 def test_from_repeats_the_chosen_trial(study, faircf):
-    again, first = faircf("train", "--from", "films"), study.row(study.record(2))
+    again, first = (
+        faircf("train", "--from", "films", "--method", "faircf", "--split-seed", 0),
+        study.row(study.record(2)),
+    )
     assert again["from_trial"] == 2
     for name in ("beta", "gamma", "rmse", "auc", "fairness_at_50"):
         assert again[name] == first[name]
+
+
+def test_a_flag_at_its_default_overrides_the_studys_or_is_refused(study, faircf):
+    first = faircf("train", "--from", "films", "--seed", 5, "--no-log-embeddings")
+    source, client = first["name"], Store.at(study.out).client()
+    kept = faircf("train", "--from", source)
+    typed = faircf("train", "--from", source, "--seed", 0, "--log-embeddings")
+    called = train(source=source, seed=0, log_embeddings=True, out=study.out, quiet=True).row
+    for row, seed, logs in ((first, 5, False), (kept, 5, False), (typed, 0, True), (called, 0, True)):
+        assert row["seed"] == seed
+        assert ("embeddings.npz" in [file.path for file in client.list_artifacts(row["run_id"])]) == logs
+    assert first["rmse"] == kept["rmse"] != typed["rmse"] == called["rmse"]
+    # The study's base is pmf, and trial 3 is of leace.
+    faircf("choose", "films", "--trial", 3)
+    for flag, default in (("--base", "lrgccf"), ("--method", "faircf")):
+        assert f"{flag} does not go with --from" in faircf(
+            "train", "--from", "films", flag, default, status=2
+        )
+    with pytest.raises(InputError, match="--base does not go with --from"):
+        train(source="films", base="lrgccf", out=study.out)
 
 
 def test_a_refit_takes_in_next_weeks_ratings_and_labels_and_can_be_registered(study, faircf, tmp_path):

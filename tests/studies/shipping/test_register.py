@@ -68,6 +68,17 @@ def test_a_run_that_was_deleted_in_mlflow_is_refused_and_the_study_can_still_be_
     store.client().restore_run(study.runs.trials["2"]["run_id"])
     assert faircf("register")["version"] == 1
 
+    client = store.client()
+    client.delete_run(study.runs.trials["3"]["run_id"])
+    client.delete_run(study.runs.parent_run_id)
+    faircf("choose", "--trial", 3)
+    assert "was deleted in MLflow" in faircf("register", "--alias", "champion", status=2)
+    assert int(client.get_model_version_by_alias("films", "champion").version) == 1
+    assert show(study, store)
+    client.delete_experiment(study.runs.experiment_id)
+    assert "was deleted in MLflow" in faircf("register", "--trial", 4, status=2)
+    assert "The experiment of films was deleted in MLflow" in faircf("ui", status=2)
+
 
 def test_bad_requests_register_nothing(study, faircf):
     requests = {

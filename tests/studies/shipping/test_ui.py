@@ -2,51 +2,77 @@ import json
 import re
 import signal
 import socket
-from dataclasses import replace
+import subprocess
+import sys
 
 import pytest
 
-from studies.report.showing import front_view
+from studies import cli, load_study, open_ui
 from tests import toy
 from tests.browser import browser_page
-from tests.processes import ROOT, free_port, python, session_of, until
+from tests.mlflow_ui import assert_shows, follow, search, table, visit_a_run_and_go_back
+from tests.processes import ROOT, free_port, mlflow_server, postgresql, python, session_of, until
+from tests.stores import trials_csv, with_stores
 from tracking.store import Store
-from tracking.view import comparison_link
 
 
-def follow(page, link):
-    """As from a terminal. The links differ only after the #, so the page would otherwise keep its state."""
-    page.goto("about:blank")
-    page.goto(link)
+def rows_of(study, chosen=None, where=None):
+    """The rows to expect, most accurate first. By default the front, the references and the choice."""
+    trials = trials_csv(study).assign(study=study.name)
+    trials["name"] = [study.run_name(record) for record in study.records]
+    trials["chosen"] = ["true" if trial == chosen else "-" for trial in trials.trial]
+    usual = trials.on_front | trials.method.isin(["none", "biases"]) | (trials.trial == chosen)
+    return (trials.query(where) if where else trials[usual]).sort_values("rmse").to_dict("records")
 
 
-def run_names(page, count):
-    """The table's runs from top to bottom, once there are this many."""
-    links = page.locator(".ag-row a", has_text=re.compile(r"^\d{3} "))
-    links.nth(count - 1).wait_for()
-    return [link.inner_text() for link in sorted(links.all(), key=lambda link: link.bounding_box()["y"])]
+def tagged(study, tag="chosen", uri=None):
+    runs = Store.at(study.out, uri).client().search_runs([study.runs.experiment_id], f"tags.{tag} = 'true'")
+    return {run.info.run_id: run.data.tags for run in runs}
+
+
+def behind_the_front(study):
+    return next(record.trial for record in study.searched if record.trial not in study.on_front)
 
 
 @pytest.mark.slow
-def test_the_printed_link_opens_on_the_front_and_its_artifacts(study, tmp_path):
+def test_the_printed_links_open_on_tables_that_hold(study, faircf, tmp_path):
     other, log, port = toy.run(study.out, 2), tmp_path / "log", free_port()
-    front = [study.run_name(study.record(trial)) for trial in study.front.trial]
+    again = load_study(faircf("train", "--from", "films")["name"], out=study.out)
+    objectives, front = list(study.manifest.objectives), rows_of(study, chosen=2)
     command = ["-m", "studies", "ui", "films", "--out", study.out, "--port", port, "--json"]
-    with browser_page(1900, 1000) as page, python(*command, log=log) as ui:
+    with browser_page(1280, 720) as page, python(*command, log=log) as ui:
         until(lambda: "Ctrl-C" in log.read_text() or ui.poll() is not None)
+        assert log.read_text().startswith(f"Starting MLflow at http://127.0.0.1:{port}")
         links = json.loads(re.search(r"^\{.*^\}", log.read_text(), re.DOTALL | re.MULTILINE)[0])
+        assert links["notes"] == []
 
+        columns = [*objectives, "ndcg_at_10", "chosen"]
         follow(page, links["url"])
-        assert run_names(page, len(front)) == front
-        headers = [
-            page.locator(f".ag-header-cell[col-id='metrics.`{m}`']") for m in study.manifest.objectives
-        ]
-        until(lambda: (xs := [header.bounding_box()["x"] for header in headers]) == sorted(xs), 30)
-        page.get_by_text("The Pareto front of rmse").wait_for()
+        assert_shows(page, front, columns)
         # The description leads here too, for those who came by a bare `mlflow ui`.
         assert page.get_by_role("link", name="Open the front").evaluate("a => a.href") == links["url"]
+        visit_a_run_and_go_back(page, front[0]["name"])
+        assert_shows(page, front, columns)
+        picked = faircf("choose", "films", "--trial", 3)["trial"]
+        page.reload()
+        assert_shows(page, rows_of(study, picked), columns)
+        page.get_by_test_id("clear-button").click()
+        everything = {study.runs.parent_run_id, *study.trials.run_id}
+        until(lambda: {row.get("run_id") for row in table(page)} == everything, 120)
 
-        page.get_by_role("link", name=front[0]).click()
+        running = {"out": study.out, "tracking_uri": f"http://127.0.0.1:{port}"}
+        with open_ui("films", "toy", **running) as both:
+            page.goto(both.url)  # pasted over the open page
+        together = sorted(rows_of(study, picked) + rows_of(other), key=lambda row: row["rmse"])
+        assert_shows(page, together, ["study", "rmse", "auc"])
+        visit_a_run_and_go_back(page, study.run_name(study.record(picked)))
+        assert_shows(page, together, ["study", "rmse", "auc"])
+        assert "fairness_at_50" in table(page)[0]
+
+        with open_ui(again.name, **running) as trained:
+            follow(page, trained.url)
+        assert_shows(page, rows_of(again, where="trial == 0"), objectives)
+        page.get_by_role("link", name=again.run_name(again.record(0))).click()
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("users.png", exact=True).click()
         page.wait_for_function(
@@ -55,20 +81,105 @@ def test_the_printed_link_opens_on_the_front_and_its_artifacts(study, tmp_path):
 
         follow(page, links["report_url"])
         report = page.frame_locator("iframe").first
-        report.get_by_text("The choice is trial 2.").wait_for()
+        report.get_by_text("The choice is trial 3.").wait_for()
         report.locator("#growth svg").first.wait_for()
         assert "gender: <b>Frau</b>" in report.locator("main").inner_text()
-
-        ids = [each.runs.experiment_id for each in (study, other)]
-        follow(
-            page, comparison_link(f"http://127.0.0.1:{port}", ids, replace(front_view(study), tags=["study"]))
-        )
-        both = [*front, *(other.run_name(other.record(trial)) for trial in other.front.trial)]
-        assert sorted(run_names(page, len(both))) == sorted(both)
 
         ui.send_signal(signal.SIGTERM)
         assert ui.wait() == 0
         until(lambda: not session_of(ui), 30)
+
+
+@pytest.mark.slow
+def test_on_postgresql_behind_a_server_the_output_says_how_to_keep_the_table(tmp_path, capsys):
+    port, out = free_port(), with_stores(tmp_path / "out")
+    uri = f"http://127.0.0.1:{port}"
+
+    def faircf(*words):
+        capsys.readouterr()
+        assert cli.run([*words, "--out", str(out), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    with browser_page(1280, 720) as page, postgresql() as database, mlflow_server(tmp_path, port, database):
+        study = toy.run(out, 6, toy=toy.problem(methods=("a", "worse")), tracking_uri=uri)
+        faircf("choose", "--trial", "2")
+        picked = faircf("choose", "--max-rmse-loss", "12%")
+        assert picked["trial"] != 2
+        assert list(tagged(study, uri=uri)) == [picked["run_id"]]
+
+        printed, front = faircf("ui"), rows_of(study, picked["trial"])
+        follow(page, printed["url"])
+        assert "close the Assistant" in printed["notes"][0]
+        page.locator("[data-component-id='mlflow.assistant.chat_panel.close']").click()
+        assert_shows(page, front, ["rmse", "auc", "chosen"])
+        page.get_by_role("button", name=re.search('"(.*)"', printed["notes"][0])[1]).click()
+        visit_a_run_and_go_back(page, front[0]["name"])
+        assert_shows(page, front, ["rmse", "auc", "chosen"])
+        page.reload()
+        assert_shows(page, front, ["rmse", "auc", "chosen"])
+
+        search(page, "metrics.rmse_change_pct <= 12")
+        within = rows_of(study, picked["trial"], where="rmse <= 0.8 * 1.12")
+        assert 1 < len(within) < len(study.records)
+        assert_shows(page, within, ["rmse", "auc", "chosen"])
+        assert min(within, key=lambda row: row["auc"])["trial"] == picked["trial"]
+
+    # With the server gone, a choice still stands.
+    assert cli.run(["choose", "--trial", "2", "--out", str(out)]) == 0
+    assert "not tagged in MLflow" in capsys.readouterr().err
+    assert json.loads((study.folder / "choice.json").read_text())["trial"] == 2
+
+
+def test_choose_moves_its_tags_among_our_own_runs_without_importing_mlflow(tmp_path):
+    out = with_stores(tmp_path / "out")
+    toy.run(out, 6), toy.run(out, 1, toy=toy.problem("other"))
+    study, other, client = load_study("toy", out=out), load_study("other", out=out), Store(out).client()
+    ids, behind, shortlist = study.trials.run_id, behind_the_front(study), set(tagged(study, "shortlist"))
+    assert shortlist == {ids[0], ids[1], *study.front.run_id}
+    under_ours = {"mlflow.parentRunId": study.runs.parent_run_id, "chosen": "true"}
+    users = client.create_run(study.runs.experiment_id, tags=under_ours).info.run_id
+    other.choose(trial=2)
+
+    study.choose(trial=behind)
+    assert set(tagged(study)) == {users, ids[behind]}
+    assert set(tagged(study, "shortlist")) == shortlist | {ids[behind]}
+    toy.run(out, 6)
+    assert set(tagged(study, "shortlist")) == shortlist | {ids[behind]}
+
+    code = (
+        f"import sys; from studies import cli; cli.run(['choose', 'toy', '--out', {str(out)!r}, '--json']); "
+        "sys.exit('mlflow' in sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
+    picked, now = json.loads(ran.stdout), tagged(study)
+    assert set(now) == {users, picked["run_id"]}
+    assert now[picked["run_id"]]["chosen_because"] == picked["reason"]
+    assert "chosen_because" not in client.get_run(ids[behind]).data.tags
+    assert set(tagged(study, "shortlist")) == shortlist
+    assert list(tagged(other)) == [other.trials.run_id[2]]
+
+
+def test_a_choose_that_fails_changes_nothing_and_any_metric_can_be_best(study, faircf):
+    def stored():
+        return (study.folder / "choice.json").read_bytes(), tagged(study)
+
+    before = stored()
+    faircf("choose", "--max-auc", 0.1, status=1)
+    faircf("choose", "--best", "auc_hidden", status=2)
+    faircf("choose", "--trial", 0, status=2)
+    assert stored() == before
+    for metric in ("auc_lists", "auc_items", "ndcg_at_10"):
+        picked = faircf("choose", "--best", metric, "--min-ndcg", 0)
+        assert list(tagged(study)) == [picked["run_id"]]
+    faircf("choose", "--best", "auc_lists", "--min-ndcg", 0)
+    faircf("report")
+
+
+def test_choose_makes_no_database_where_it_has_been_deleted(study, capsys):
+    (study.out / "mlflow.db").unlink()
+    assert study.choose(trial=3).trial == 3
+    assert "not tagged in MLflow" in capsys.readouterr().err
+    assert not (study.out / "mlflow.db").exists()
 
 
 def test_a_port_in_use_is_refused(faircf):
@@ -83,5 +194,6 @@ def test_the_docs_explain_every_metric_in_mlflow(study):
     logged = {name for run in runs for name in run.data.metrics if name not in run.data.params}
     audited = {name for record in study.records + study.confirmations for name in record.metrics}
     others = {name for name in logged if name.removeprefix("confirmed_") not in audited}
-    assert {"curve/loss", "hypervolume_leace", "confirmed_seeds"} < others
+    others = {re.sub(r".*(?=_change(_pct)?$)", "<metric>", name, count=1) for name in others}
+    assert {"curve/loss", "hypervolume_leace", "confirmed_seeds", "<metric>_change_pct"} < others
     assert {name for name in others if f"`{name}`" not in page} == {"hypervolume_faircf", "hypervolume_leace"}
