@@ -1,10 +1,26 @@
-"""What a method or base of your own is written against. docs/methods.md has an example of each."""
+"""What a method, base, metric or attacker of your own is written against. docs/methods.md has examples."""
 
+from faircf.audit.own import Attacker, Metric, Served
 from faircf.knobs import fixed, knob
 from faircf.methods.method import Context, Method
+from faircf.metrics import MetricSpec
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
 from faircf.training.model import Base
 from faircf.training.penalty import Penalty, Term
 
-__all__ = ["Base", "Context", "Embeddings", "Graph", "Method", "Penalty", "Term", "fixed", "knob"]
+__all__ = [
+    "Attacker",
+    "Base",
+    "Context",
+    "Embeddings",
+    "Graph",
+    "Method",
+    "Metric",
+    "MetricSpec",
+    "Penalty",
+    "Served",
+    "Term",
+    "fixed",
+    "knob",
+]

@@ -23,12 +23,14 @@ class MetricSpec:
     clear_leak: float | None = None  # from here on, a choice comes with a warning
     needs: str = ""  # what it takes to be measured, if a study may lack it
     on_test: bool = False
+    instead: str = ""  # the metric to be best at, where neither end of this one is better
 
     @property
     def sign(self) -> int:
         """The factor that turns a figure into a cost, of which less is better."""
         if self.direction is None:
-            raise InputError(f"There is no best {self.name} in this study. Bound it with --constraint.")
+            fix = f"Use {self.instead}, or bound" if self.instead else "Bound"
+            raise InputError(f"There is no best {self.name} in this study. {fix} it with --constraint.")
         return 1 if self.direction == "minimize" else -1
 
     @property

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faircf.audit.model_files import ModelFiles
+from faircf.audit.options import AuditOptions
 from faircf.checks import check_at_least, check_seed, flag_of, names_in
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
@@ -19,7 +20,7 @@ NAMED_KNOBS = ("beta", "gamma", "d1_steps", "d2_steps")
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodOptions:
+class MethodOptions(AuditOptions):
     method: str | None = None
     """faircf, exchange, faircf-lists, faircf-nic, icml2019, nips-non, nips-pop, kernel, leace, fairgo, or
     your own as module:Class. A study takes several, as a,b,c. Default: faircf, beside which a study also
@@ -42,6 +43,7 @@ class MethodOptions:
     """cpu or cuda, for training and top-K lists."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.methods:
             raise InputError("--method is empty. Name one, such as faircf.")
         check_seed(self.seed)

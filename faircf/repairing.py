@@ -85,10 +85,11 @@ def repair_to_file(output: Path, files: GivenModel, how: MethodOptions, data: Da
     inputs = [Path(value).expanduser() for value in vars(files).values() if isinstance(value, str | Path)]
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is your model's own file. Give --output another name.")
+    how.load()  # so that a fault in a plug-in shows before the repair
     given = Given.read(files, files.split, data)
     settings = how.numbers([attribute.name for attribute in given.split.protected])
     model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
-    result = given.compared(model, how.methods[0], how.seed, how.device)
+    result = given.compared(model, how)
     with replacing(output) as draft:
         model.save(draft)
     return result | {"output": output}
@@ -190,15 +191,17 @@ class Given:
         """Without the items that stood in for missing ones."""
         return model if self.has_items else part_of_model(model, items=slice(0))
 
-    def _audit(self, model: Recommender, seed: int, device: str) -> Audit:
+    def _audit(self, model: Recommender, how: MethodOptions) -> Audit:
+        common: dict[str, Any] = {"seed": how.seed, "skip": _NOT_AUDITED, **how.further}
         if self.ratings and self.has_items:
-            return evaluate(model, self.ratings, seed=seed, full=True, skip=_NOT_AUDITED, device=device)
+            return evaluate(model, self.ratings, full=True, device=how.device, **common)
         data = {} if self.ratings else vars(self.options)
-        return audit_embeddings(model, split=self.ratings, seed=seed, skip=_NOT_AUDITED, **data)
+        return audit_embeddings(model, split=self.ratings, **common, **data)
 
-    def compared(self, repaired: Recommender, method: str, seed: int, device: str) -> dict[str, Any]:
+    def compared(self, repaired: Recommender, how: MethodOptions) -> dict[str, Any]:
         """The audit of `repaired` under the usual names, and the given model's figures under `before`."""
-        before, after = (self._audit(model, seed, device) for model in (self._as_given(self.model), repaired))
+        before, after = (self._audit(model, how) for model in (self._as_given(self.model), repaired))
+        method = how.methods[0]
         guaranteed = methods.is_guaranteed(method)
         return {
             "warnings": [

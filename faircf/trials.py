@@ -7,7 +7,7 @@ from functools import partial
 from faircf import methods
 from faircf.audit import Audit, evaluate
 from faircf.audit.accuracy import predictions, rmse
-from faircf.audit.names import family
+from faircf.audit.names import family, is_known
 from faircf.bases import TrainedBase
 from faircf.data import Split
 from faircf.methods.fitting import Fit
@@ -104,8 +104,15 @@ class Setup:
         return found
 
     def _audit(self, served: Recommender, seed: int, full: bool, brief: bool) -> Audit:
-        needed, device = [family(metric) for metric in self.metrics], self.model.device
+        needed, device = [family(metric) for metric in self.metrics if is_known(metric)], self.model.device
         skip = [way for way in _SLOW_ATTACKS if brief and way not in needed]
         return evaluate(
-            served, self.split, seed=seed, full=full, extra=self.metrics, skip=skip, device=device
+            served,
+            self.split,
+            seed=seed,
+            full=full,
+            extra=self.metrics,
+            skip=skip,
+            device=device,
+            **self.model.further,
         )

@@ -12,8 +12,6 @@ from faircf.audit.subsets import part_of_model
 from faircf.data.types import Ratings, Split
 from faircf.recommender import Recommender, score_rows
 
-K = 10
-
 
 @dataclass(frozen=True, eq=False)
 class Mean:
@@ -71,17 +69,17 @@ def coverage(items: Ints, n_items: int) -> float:
     return float(np.count_nonzero(np.bincount(items[items != NO_ITEM])) / n_items)
 
 
-def lists_for_test(model: Recommender, split: Split, lists: Lists, device: str) -> Ints:
-    """(users, K) lists that leave out validation pairs too, which could never be test hits.
+def lists_for_test(model: Recommender, split: Split, lists: Lists, k: int, device: str) -> Ints:
+    """(users, k) lists that leave out validation pairs too, which could never be test hits.
 
-    They are cut from the longer `lists`. Only the users who are left short are ranked again.
+    They are cut from `lists`. Only the users who are left short are ranked again.
     """
     dropped = _among(lists.items, split.valid, split.n_items)
-    items = np.take_along_axis(lists.items, np.argsort(dropped, axis=1, kind="stable")[:, :K], axis=1)
-    short = np.flatnonzero((~dropped).sum(axis=1) < K)
+    items = np.take_along_axis(lists.items, np.argsort(dropped, axis=1, kind="stable")[:, :k], axis=1)
+    short = np.flatnonzero((~dropped).sum(axis=1) < k)
     if len(short):
         train, valid = (pairs(part, split)[short] for part in (split.train, split.valid))
-        items[short] = top_k(part_of_model(model, short), train + valid, K, device=device).items
+        items[short] = top_k(part_of_model(model, short), train + valid, k, device=device).items
     return items
 
 

@@ -1,25 +1,31 @@
 """The audit of one recommender on one split."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from faircf.audit import accuracy, parity
 from faircf.audit.accuracy import Mean
 from faircf.audit.alignment import aligned
+from faircf.audit.exposure import exposure
 from faircf.audit.leaks import Exposed, measure_leaks
 from faircf.audit.ledger import Figure, Ledger
-from faircf.audit.names import CUTOFFS, for_groups
-from faircf.audit.ranking import Lists, top_k
+from faircf.audit.names import CUTOFFS, USUAL_K, for_groups, searched_as
+from faircf.audit.options import AuditOptions, Several
+from faircf.audit.own_metrics import measure_own
+from faircf.audit.ranking import NO_ITEM, Lists, top_k
 from faircf.audit.resampling import user_weights
 from faircf.audit.result import Audit
 from faircf.audit.subsets import paper_sample
 from faircf.audit.threads import serial_blas
+from faircf.data.limits import machine_memory
 from faircf.data.types import Ratings, Split
+from faircf.errors import InputError
 from faircf.recommender import Recommender
 
 _GAP_RESAMPLES = 50
 _GAP_SHUFFLES = 20
+_BYTES_A_PLACE = 60  # at the peak, for each place in each user's list
 
 
 def evaluate(
@@ -31,6 +37,9 @@ def evaluate(
     extra: Iterable[str] = (),
     skip: Iterable[str] = (),
     device: str = "cpu",
+    cutoffs: Several = None,
+    metric: Several = None,
+    attacker: Several = None,
 ) -> Audit:
     """Measure the model's accuracy, the parity of its scores, and what attackers learn from it.
 
@@ -44,14 +53,20 @@ def evaluate(
         skip: Sources to leave out, such as "auc_histories", which is the same for every model, or
             "unprotected" for those attributes.
         device: Where the lists are ranked: "cpu" or "cuda".
+        cutoffs: Further list lengths at which to measure nDCG and recall, such as `[5, 20, 100]`.
+        metric: Metrics of your own, as classes or "module:Class".
+        attacker: Attackers of your own, likewise. They join the built-in ones.
 
     Returns:
         The figures, which do not depend on the number of threads.
 
     Raises:
-        InputError: The model's ids do not match the split's, or a name in `extra` or `skip` is unknown.
+        InputError: The model's ids do not match the split's, a name in `extra` or `skip` is unknown, or a
+            plug-in cannot be loaded or returns the wrong shape.
     """
-    return measure(model, split, Ledger(seed=seed, full=full, extra=extra, skip=skip), device)
+    additions = AuditOptions.of(cutoffs, metric, attacker).load()
+    ledger = Ledger(seed=seed, full=full, extra=extra, skip=skip, additions=additions)
+    return measure(model, split, ledger, device)
 
 
 @serial_blas()
@@ -59,13 +74,16 @@ def measure(model: Recommender, split: Split, ledger: Ledger, device: str) -> Au
     ledger.describe(split)
     model, split = aligned(model, split, ledger)
     seen = accuracy.pairs(split.train, split)
-    lists = top_k(model, seen, CUTOFFS[-1], device=device)
+    lists = top_k(model, seen, _depth(split, ledger), device=device)
 
     for prefix, held_out in (("", split.valid), ("test_", split.test)):
         if len(held_out):
             _measure_accuracy(prefix, held_out, model, split, lists, device, ledger)
-    coverage = accuracy.coverage(lists.first(accuracy.K).items, split.n_items)
+    coverage = accuracy.coverage(lists.first(USUAL_K).items, split.n_items)
     ledger.record("coverage_at_10", Figure(coverage))
+    measure_own(model, split, lists, device, ledger)
+    lists = lists.first(CUTOFFS[-1])
+    _measure_exposure(split, lists, ledger)
 
     _measure_parity("", model, split, lists, ledger)
     if ledger.wants("sampled_fairness_at_50", "sampled_fairness_at_all", "sampled_paper_fairness_at_50"):
@@ -88,6 +106,29 @@ def measure(model: Recommender, split: Split, ledger: Ledger, device: str) -> Au
     return ledger.close()
 
 
+def _depth(split: Split, ledger: Ledger) -> int:
+    """How far down the lists are ranked. Past the catalogue's end nothing changes."""
+    wanted = max(*ledger.cutoffs, *(metric.list_length for metric in ledger.additions.metrics), 0)
+    if (depth := min(wanted, split.n_items)) <= CUTOFFS[-1]:
+        return CUTOFFS[-1]
+    if split.n_users * depth * _BYTES_A_PLACE > machine_memory():
+        raise InputError(
+            f"Lists of {depth:,} items for {split.n_users:,} users do not fit this machine's memory."
+        )
+    return depth
+
+
+def _measure_exposure(split: Split, lists: Lists, ledger: Ledger) -> None:
+    protected, users = split.protected_items, np.flatnonzero(lists.items[:, 0] != NO_ITEM)
+    if protected is None or protected.all() or not protected.any() or not len(users):
+        return
+    for name, estimate in exposure(lists.items[users], protected, users):
+        resamples = estimate[1:] if len(estimate) > 1 else None
+        ledger.record(name, Figure(estimate[0], resamples))
+        if searched_as(name) != name:
+            ledger.record(searched_as(name), Figure(abs(estimate[0] - 1), np.abs(estimate[1:] - 1)))
+
+
 def _measure_accuracy(
     prefix: str,
     held_out: Ratings,
@@ -99,9 +140,10 @@ def _measure_accuracy(
 ) -> None:
     liked = accuracy.relevant(split, held_out)
 
-    def quality(ranker: Recommender, ranked: Lists) -> tuple[Mean, Mean]:
-        items = accuracy.lists_for_test(ranker, split, ranked, device) if prefix else ranked.items
-        return accuracy.list_quality(items[:, : accuracy.K], liked, split.n_items)
+    def quality(ranker: Recommender, ranked: Lists, cutoffs: Sequence[int]) -> list[tuple[Mean, Mean]]:
+        longest = min(max(cutoffs), ranked.items.shape[1])
+        items = accuracy.lists_for_test(ranker, split, ranked, longest, device) if prefix else ranked.items
+        return [accuracy.list_quality(items[:, :k], liked, split.n_items) for k in cutoffs]
 
     means, gaps = {}, {}
     if split.feedback == "explicit":
@@ -109,15 +151,16 @@ def _measure_accuracy(
         means["rmse"] = accuracy.rmse(predicted, held_out, split.n_users)
         gaps = parity.error_unfairness(held_out, predicted, (split.n_users, split.n_items))
     if len(liked):
-        means["ndcg_at_10"], means["recall_at_10"] = quality(model, lists)
+        for k, found in zip(ledger.cutoffs, quality(model, lists, ledger.cutoffs), strict=True):
+            means[f"ndcg_at_{k}"], means[f"recall_at_{k}"] = found
     if split.feedback == "implicit" and ledger.wants("popular_ndcg_at_10"):
         popular = accuracy.most_popular(split)
-        ranked = top_k(popular, accuracy.pairs(split.train, split), accuracy.K, device=device)
-        means["popular_ndcg_at_10"] = quality(popular, ranked)[0]
+        ranked = top_k(popular, accuracy.pairs(split.train, split), USUAL_K, device=device)
+        means["popular_ndcg_at_10"] = quality(popular, ranked, [USUAL_K])[0][0]
 
     for name, mean in means.items():
         ledger.record(prefix + name, Figure(mean.value, mean.resampled()))
-        if name in ("rmse", "ndcg_at_10"):
+        if name.startswith(("rmse", "ndcg_at_")):
             gaps[f"{name}_gap"] = parity.accuracy_gap(mean)
             _measure_groups(prefix + name, mean, split, ledger)
     for name, gap in gaps.items():

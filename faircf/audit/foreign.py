@@ -17,10 +17,12 @@ from faircf.audit.evaluation import measure
 from faircf.audit.leaks import Exposed, measure_leaks
 from faircf.audit.ledger import Ledger
 from faircf.audit.model_files import ModelFiles
+from faircf.audit.options import AuditOptions, Several
 from faircf.audit.result import Audit
 from faircf.audit.subsets import part_of_split
 from faircf.audit.vectors import Vectors
 from faircf.data import DataOptions, Split, load_attributes, load_split
+from faircf.data.columns import attribute_name
 from faircf.data.own_labels import open_users, read_users
 from faircf.data.pairs import number_ids
 from faircf.data.splitting import hidden_users
@@ -41,6 +43,9 @@ def audit_embeddings(
     extra: Iterable[str] = (),
     skip: Iterable[str] = (),
     device: str = "cpu",
+    cutoffs: Several = None,
+    metric: Several = None,
+    attacker: Several = None,
     **data: Any,
 ) -> Audit:
     """Audit vectors made elsewhere, as far as the data allows, as `faircf audit --embeddings` does.
@@ -55,6 +60,9 @@ def audit_embeddings(
         extra: Further metrics to measure.
         skip: Sources of leaks to leave out, as in `evaluate`.
         device: Where the lists are ranked: "cpu" or "cuda".
+        cutoffs: Further list lengths at which to measure nDCG and recall, as in `evaluate`.
+        metric: Metrics of your own, which need ratings and item vectors.
+        attacker: Attackers of your own. They join the built-in ones.
         **data: The other fields of `ModelFiles`, such as `user_key` and `user_ids`, and the arguments of
             `load_data`. `users` alone is enough for the attacks on vectors.
 
@@ -68,7 +76,8 @@ def audit_embeddings(
         {"embeddings": embeddings, "item_embeddings": item_embeddings, "mu": mu} | data
     )
     options = DataOptions(**data)
-    ledger = Ledger(seed=seed, full=not quick, extra=extra, skip=skip)
+    additions = AuditOptions.of(cutoffs, metric, attacker).load()
+    ledger = Ledger(seed=seed, full=not quick, extra=extra, skip=skip, additions=additions)
     given = files.read(options, ledger.note)
     users, items = given.users, given.items
     ratings = load_ratings(split, options)
@@ -126,12 +135,21 @@ def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | 
         ratings=split,
         users=pd.DataFrame({"user": data.user_ids, **labels}),
         attribute=",".join(one.name for one in data.protected),
+        also_audit=",".join(data.also_audited),
         feedback=options.feedback,
         split_by="column",
         encoding=options.encoding,
     ).load()
     hidden = np.isin(divided.user_ids, data.user_ids[data.hidden])
-    return replace(divided, name=data.name, caveat=data.caveat, hidden=hidden)
+    marks = (
+        None
+        if data.protected_items is None
+        else np.isin(divided.item_ids, data.item_ids[data.protected_items])
+    )
+    about = {**divided.record, "providers": data.record["providers"]} if marks is not None else divided.record
+    return replace(
+        divided, name=data.name, caveat=data.caveat, hidden=hidden, protected_items=marks, record=about
+    )
 
 
 def _with_marked_hidden(split: Split, options: DataOptions) -> Split:
@@ -155,6 +173,8 @@ def _alone(users: Vectors, options: DataOptions, ledger: Ledger) -> Exposed:
     rows = matched("user", ids, users.ids, ledger)[1]
     protected, unprotected = load_attributes(options, ids)
     doubt_labels(users, options, ledger)
+    named = set(map(attribute_name, options.named_attributes))
+    ledger.also_audit(attribute.name for attribute in unprotected if attribute.name in named)
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):
             ledger.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")

@@ -1,12 +1,11 @@
 """Bounds on an audit's figures, and whether they hold. A bound that cannot be judged does not."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from faircf.audit.names import STATISTICS, family
+from faircf.audit.names import family, without_statistic
 from faircf.audit.result import Audit
 from faircf.bounds import Constraint
 from faircf.errors import InputError
@@ -42,14 +41,12 @@ class Gate:
 def parse_bounds(
     max_auc: float | None = None, constraint: str | Iterable[str | Constraint] = ()
 ) -> list[Constraint]:
-    """The bounds that `--max-auc` and `--constraint` ask for. Their metrics are known ones."""
+    """The bounds that `--max-auc` and `--constraint` ask for."""
     if max_auc is not None and not 0.5 <= max_auc <= 1:
         raise InputError(f"--max-auc is from 0.5, which is chance, to 1, such as 0.55, not {max_auc}.")
     texts = [constraint] if isinstance(constraint, str) else map(str, constraint)
     bounds = [] if max_auc is None else [Constraint("auc", True, max_auc)]
     bounds += [Constraint.parse(text) for each in texts for text in each.split(",")]
-    for bound in bounds:
-        family(bound.metric)
     return bounds
 
 
@@ -80,6 +77,10 @@ def check_bounds(
     """
     if not (bounds := parse_bounds(max_auc, constraint)):
         raise InputError("There is no bound to check. Pass max_auc or constraint.")
+    further = [spec["name"] for spec in audit.details.get("further_metrics", ())]
+    for bound in bounds:
+        if without_statistic(bound.metric.removeprefix("test_")) not in further:
+            family(bound.metric)
     return Gate(tuple(_check(bound, audit) for bound in bounds))
 
 
@@ -98,7 +99,7 @@ def _check(bound: Constraint, audit: Audit) -> Check:
         return Check(str(bound), value, "broken", f"{bound} is broken: {name} is {value:.4f}.{tight}")
     if details.get("doubts"):
         return unjudged(" ".join(details["doubts"]))
-    attack = re.sub(f"_({'|'.join(STATISTICS)})$", "", name)
+    attack = without_statistic(name)
     detectable = details.get("detectable", {}).get(attack, 0.5)
     if detectable > max(BLIND, bound.bound if name == attack and bound.at_most else 0):
         return unjudged(f"too few vectors have a label to show a leak below AUC {detectable:.2f}.")

@@ -10,10 +10,11 @@ from scipy import sparse
 from faircf.arrays import Bools, Floats
 from faircf.audit import ways
 from faircf.audit.attack import Attack, attack
-from faircf.audit.attackers import MANY_GROUPS, QUICK
+from faircf.audit.attackers import MANY_GROUPS, OWN, QUICK, own_panel
 from faircf.audit.attackers.kernel import MAX_KERNEL_USERS
 from faircf.audit.folds import FOLDS, Folds, TooFewLabelsError, stratified_folds
 from faircf.audit.ledger import Figure, Ledger
+from faircf.audit.meanings import own_attack
 from faircf.audit.names import for_attribute
 from faircf.audit.placeholders import NOTABLE_SHARE, placeholders
 from faircf.audit.roc import CURVE_FALSE_POSITIVE_RATES
@@ -47,6 +48,11 @@ def measure_leaks(exposed: Exposed, ledger: Ledger) -> None:
     for attribute in exposed.protected:
         for way, found in _attacks(exposed, vectors, attribute, seed, ledger).items():
             figures.setdefault(way, {})[attribute.name] = _report(way, attribute, found, ledger)
+            for name, figure in _by_own_attackers(found).items() if way == "auc" else ():
+                figures.setdefault(name, {})[attribute.name] = figure
+                ledger.limit(
+                    name, attribute.name, ledger.details["detectable"][for_attribute(way, attribute.name)]
+                )
     for way, by_attribute in figures.items():
         ledger.record_worst(way, by_attribute)
     for attribute in exposed.unprotected:
@@ -66,7 +72,7 @@ def _attacks(
     folds = stratified_folds(known, seed)
     _note_limits(known, folds, ledger)
     found = {}
-    for way, run in _ways_in(exposed, vectors, attribute, folds, seed, ledger.full).items():
+    for way, run in _ways_in(exposed, vectors, attribute, folds, seed, ledger).items():
         if ledger.wants(way) or (way == "paper_auc" and ledger.wants("paper_micro_f1")):
             try:
                 found[way] = run()
@@ -83,7 +89,7 @@ def _attacks(
     for way in found:
         try:
             folds = stratified_folds(known.without(empty), seed)
-            rest = _ways_in(exposed, vectors, attribute.without(empty), folds, seed, ledger.full)[way]()
+            rest = _ways_in(exposed, vectors, attribute.without(empty), folds, seed, ledger)[way]()
         except TooFewLabelsError:
             ledger.limit(way, attribute.name, 1.0)
         else:
@@ -111,19 +117,20 @@ def _empty(exposed: Exposed, attribute: Attribute, ledger: Ledger) -> Bools:
 
 
 def _ways_in(
-    exposed: Exposed, vectors: Floats, attribute: Attribute, folds: Folds, seed: int, full: bool
+    exposed: Exposed, vectors: Floats, attribute: Attribute, folds: Folds, seed: int, ledger: Ledger
 ) -> dict[str, Callable[[], Attack]]:
     seen, items, lists, hidden = exposed.seen, exposed.item_vectors, exposed.lists, exposed.hidden
-    runs = {"auc": lambda: ways.on_vectors(vectors, folds, seed, full)}
+    full, own = ledger.full, ledger.additions.attackers
+    runs = {"auc": lambda: ways.on_vectors(vectors, folds, seed, full, own)}
     if lists is not None:
-        runs["auc_lists"] = lambda: ways.on_lists(lists, folds, seed, full)
+        runs["auc_lists"] = lambda: ways.on_lists(lists, folds, seed, full, own)
     if hidden.any():
-        runs["auc_hidden"] = lambda: ways.on_hidden(vectors, attribute, hidden, seed, full)
-    runs["auc_20pct_labels"] = lambda: ways.on_few_labels(vectors, folds, 5, seed)
-    runs["auc_5pct_labels"] = lambda: ways.on_few_labels(vectors, folds, 20, seed)
+        runs["auc_hidden"] = lambda: ways.on_hidden(vectors, attribute, hidden, seed, full, own)
+    runs["auc_20pct_labels"] = lambda: ways.on_few_labels(vectors, folds, 5, seed, own)
+    runs["auc_5pct_labels"] = lambda: ways.on_few_labels(vectors, folds, 20, seed, own)
     if seen is not None and items is not None:
-        runs["auc_rated_items"] = lambda: ways.on_rated_items(seen, items, folds, seed)
-        runs["auc_items"] = lambda: ways.on_items(seen, items, attribute.without(hidden), seed)
+        runs["auc_rated_items"] = lambda: ways.on_rated_items(seen, items, folds, seed, own)
+        runs["auc_items"] = lambda: ways.on_items(seen, items, attribute.without(hidden), seed, own)
     if seen is not None:
         runs["auc_histories"] = lambda: ways.on_histories(seen, folds, seed)
     runs["paper_auc"] = lambda: ways.as_in_paper(exposed.user_factors, folds, seed)
@@ -140,7 +147,8 @@ def _measure_unprotected(
     if ledger.with_unprotected or named("auc", "micro_f1", "majority_rate"):
         folds = stratified_folds(attribute, seed)
         _note_limits(attribute, folds, ledger)
-        found["auc"] = attack(vectors, folds, QUICK if len(folds.groups) == 1 else MANY_GROUPS, seed)
+        panel = QUICK if len(folds.groups) == 1 else MANY_GROUPS
+        found["auc"] = attack(vectors, folds, {**panel, **own_panel(ledger.additions.attackers)}, seed)
     if named("paper_auc", "paper_micro_f1"):
         found["paper_auc"] = ways.as_in_paper(exposed.user_factors, stratified_folds(attribute, seed), seed)
     for way, result in found.items():
@@ -184,6 +192,18 @@ def _report(way: str, attribute: Attribute, found: Attack, ledger: Ledger, prote
     if way in WAYS:
         ledger.details["verdicts"].append(verdict(way, attribute.name, figure, raw, protected, ledger))
     return figure
+
+
+def _by_own_attackers(found: Attack) -> dict[str, Figure]:
+    """The folded AUC of each attacker of the user's own, by the name that it is logged under."""
+    figures = {}
+    for name, raw in found.aucs.items():
+        if name.startswith(OWN):
+            resamples = found.resampled(name) if raw >= 0.5 else 1 - found.resampled(name)
+            figures[own_attack(name.removeprefix(OWN)).name] = Figure(
+                max(raw, 1 - raw), resamples, bounds=(0.5, 1)
+            )
+    return figures
 
 
 def _note_limits(attribute: Attribute, folds: Folds, ledger: Ledger) -> None:

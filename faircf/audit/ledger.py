@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from faircf.arrays import Floats
-from faircf.audit.names import METRICS, family, for_attribute
+from faircf.audit.names import METRICS, USUAL_K, cutoff, family, for_attribute
+from faircf.audit.options import Additions
 from faircf.audit.resampling import interval
 from faircf.audit.result import FORMAT_VERSION, Audit
 from faircf.data.types import Split
@@ -33,17 +34,29 @@ class Figure:
 
 
 class Ledger:
-    def __init__(self, *, seed: int, full: bool, extra: Iterable[str] = (), skip: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        *,
+        seed: int,
+        full: bool,
+        extra: Iterable[str] = (),
+        skip: Iterable[str] = (),
+        additions: Additions | None = None,
+    ) -> None:
         if seed < 0:
             raise InputError(f"The seed must be 0 or more, not {seed}.")
         self.seed, self.full = seed, full
+        self.additions = additions or Additions()
         self.extra = _names(extra)
+        built_in = {name for name in self.extra if not self.additions.own(name)}
+        self.cutoffs = sorted({USUAL_K, *self.additions.cutoffs, *filter(None, map(cutoff, built_in))})
         skipped = _names(skip)
         self.with_unprotected = full and "unprotected" not in skipped
         tiers = ("quick", "full") if full else ("quick",)
         self._wanted = {name for name, metric in METRICS.items() if metric.audit in tiers}
         self._wanted -= {family(name) for name in skipped - {"unprotected"}}
-        self._wanted |= {family(name) for name in self.extra}
+        self._wanted |= {family(name) for name in built_in}
+        self._also_audited: list[str] = []
         self.metrics: dict[str, float] = {}
         self.details: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
@@ -64,6 +77,12 @@ class Ledger:
 
     def describe(self, split: Split | None) -> None:
         self.details |= {"dataset": split.name if split else "", "caveat": split.caveat if split else ""}
+        self.also_audit(split.also_audited if split else ())
+
+    def also_audit(self, attributes: Iterable[str]) -> None:
+        """Attack these unprotected attributes, however quick the audit is."""
+        self._also_audited = list(attributes)
+        self.extra.update(for_attribute("auc", name) for name in self._also_audited)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.details["notes"]:
@@ -92,7 +111,8 @@ class Ledger:
             statistics["low"], statistics["high"] = self.details["intervals"][name] = figure.interval
         if figure.floor is not None:
             self.details["floors"][name] = figure.floor
-        if name.removeprefix("test_") in METRICS:
+        bare = name.removeprefix("test_")
+        if self.additions.own(bare) or bare == family(bare):
             self.metrics |= {f"{name}_{key}": value for key, value in statistics.items() if value is not None}
             if figure.resamples is not None and not name.startswith("test_"):
                 self.details["resamples"][name] = figure.resamples.astype(np.float64).round(7).tolist()
@@ -112,6 +132,9 @@ class Ledger:
         for name in sorted(self.extra - self.metrics.keys()):
             if not any(name in note for note in self.details["notes"]):
                 self.note(f"{name} was asked for, but cannot be measured on this data.")
+        added = replace(self.additions, cutoffs=tuple(k for k in self.cutoffs if k != USUAL_K))
+        if further := [asdict(spec) for spec in added.specs_with(self._also_audited)]:
+            self.details["further_metrics"] = further
         return Audit(self.metrics, self.details)
 
 

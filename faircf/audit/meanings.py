@@ -1,9 +1,10 @@
 """What the audit's main figures mean, and what those of the references say of the base."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from faircf.audit.names import direction, family
+from faircf.audit.names import cutoff, direction, family, for_attribute, searched_as
 from faircf.metrics import Figures, MetricSpec
 
 
@@ -44,9 +45,36 @@ RND = MetricSpec(
     reading="0 is small providers' full share",
 )
 ER = MetricSpec("er_at_10", "ER@10", None, "small providers' exposure against large ones'; 1 is parity")
+ER_DISTANCE = MetricSpec(
+    "er_distance_at_10",
+    "ER@10's distance from 1",
+    "minimize",
+    "how far small providers' exposure is from large ones'",
+    reading="0 is parity",
+)
+EXPOSURE = (replace(ER, instead=searched_as(ER.name)), RND)
+
+
+def own_attack(attacker: str) -> MetricSpec:
+    meaning = "how well this attacker of your own reads a user's group from their vector"
+    return MetricSpec(f"auc_by_{attacker}", f"AUC by {attacker}", "minimize", meaning, chance=0.5)
+
+
+def attack_on(attribute: str) -> MetricSpec:
+    meaning = f"how well an attacker reads {attribute}, which is not protected, from a user's vector"
+    return MetricSpec(for_attribute("auc", attribute), f"AUC on {attribute}", "minimize", meaning, chance=0.5)
 
 
 def other_metric(name: str) -> MetricSpec:
+    k = cutoff(name)
+    if name == f"ndcg_at_{k}":
+        return MetricSpec(name, f"nDCG@{k}", "maximize", f"how well the top {k} finds what users liked")
+    if name == f"recall_at_{k}":
+        return MetricSpec(name, f"Recall@{k}", "maximize", f"the share of what users liked in the top {k}")
+    if name == ER_DISTANCE.name:
+        return ER_DISTANCE
+    if searched_as(name) != name:
+        return MetricSpec(name, name, None, instead=searched_as(name))
     return MetricSpec(name, name, direction(name), chance=0.5 if "auc" in family(name) else None)
 
 

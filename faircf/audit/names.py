@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from faircf.data.types import Attribute, Split
 
 Direction = Literal["minimize", "maximize"]
+USUAL_K = 10  # of nDCG and recall, whose entries below stand for every other K too
 CUTOFFS = (10, 20, 30, 40, 50)
 EXPOSURE_CUTOFFS = (10, 30, 50)
 STATISTICS = ("se", "low", "high", "floor", "p_value")
+_EXPOSURE = ("er", "er_distance", "rnd", "rnd_per_user")
+_AT_ANY_K = re.compile(r"^((?:test_)?(?:ndcg|recall)_at_)([1-9][0-9]{0,8})(?=_|$)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,11 @@ METRICS: dict[str, Metric] = {
     "coverage_at_10": Metric("quick", "maximize", by_attribute=False),
     "fairness_at_50": Metric("quick"),
     "fairness_at_all": Metric("quick"),
+    **{
+        f"{kind}_at_{k}": Metric("quick", None if kind == "er" else "minimize", by_attribute=False)
+        for kind in _EXPOSURE
+        for k in EXPOSURE_CUTOFFS
+    },
     "auc": Metric("quick"),
     **{
         f"raw_auc_{attacker}": Metric("quick", None, overall=False)
@@ -66,16 +74,49 @@ METRICS: dict[str, Metric] = {
     "sampled_kernel_users": Metric("quick", None, by_attribute=False),
 }
 _NEED_RATINGS = {"rmse", "rmse_gap", *(name for name in METRICS if name.endswith("_unfairness"))}
+_NEED_PROVIDERS = {f"{kind}_at_{k}" for kind in _EXPOSURE for k in EXPOSURE_CUTOFFS}
 _ALSO_UNPROTECTED = {"auc", "micro_f1", "majority_rate", "paper_auc", "paper_micro_f1"}
 
 
-def family(name: str) -> str:
-    """The entry of METRICS that a logged name belongs to: `rmse` for `test_rmse_gender_f`."""
-    bare = name.removeprefix("test_")
+def cutoff(name: str) -> int | None:
+    """The K of a name such as `test_ndcg_at_20_gap` or `recall_at_5`."""
+    return int(found[2]) if (found := _AT_ANY_K.match(name)) else None
+
+
+def _at(name: str, k: int | None) -> str:
+    return _AT_ANY_K.sub(rf"\g<1>{k}", name)
+
+
+def _entry(name: str) -> str | None:
+    bare = _at(name, USUAL_K).removeprefix("test_")
     fitting = [known for known in METRICS if bare == known or bare.startswith(f"{known}_")]
-    if not fitting:
+    return max(fitting, key=len, default=None)
+
+
+def is_known(name: str) -> bool:
+    return _entry(name) is not None
+
+
+def family(name: str) -> str:
+    """The entry of METRICS that a logged name belongs to, at its own K: `rmse` for `test_rmse_gender_f`."""
+    if (entry := _entry(name)) is None:
         raise _unknown(name, list(METRICS))
-    return max(fitting, key=len)
+    return _at(entry, cutoff(name))
+
+
+def definition(name: str) -> Metric:
+    return METRICS[_at(family(name), USUAL_K)]
+
+
+def without_statistic(name: str) -> str:
+    return re.sub(f"_({'|'.join(STATISTICS)})$", "", name)
+
+
+def searched_as(name: str) -> str:
+    """The objective that stands for a metric. ER is best at 1, so a search lowers its distance from 1."""
+    return (
+        name.replace("er_", "er_distance_") if name in _NEED_PROVIDERS and name.startswith("er_at") else name
+    )
 
 
 def direction(name: str) -> Direction:
@@ -90,10 +131,13 @@ def direction(name: str) -> Direction:
     Raises:
         InputError: The name is unknown, or neither way is better.
     """
-    better = METRICS[family(name)].direction
-    if better is None or name.endswith(tuple(f"_{statistic}" for statistic in STATISTICS)):
+    return better(name, definition(name))
+
+
+def better(name: str, metric: Metric) -> Direction:
+    if metric.direction is None or without_statistic(name) != name:
         raise InputError(f"{name} is there for reference: neither direction of it is better.")
-    return better
+    return metric.direction
 
 
 def for_attribute(name: str, attribute: str) -> str:
@@ -118,7 +162,8 @@ def available_metrics(split: "Split") -> list[str]:
         split: The data.
 
     Returns:
-        Every name that `evaluate` takes in `extra` and can measure on it.
+        Every name that `evaluate` takes in `extra` and can measure on it. Those of nDCG and recall are
+            listed at 10, and take any other K too.
     """
     names = []
     for name, metric in METRICS.items():
@@ -144,9 +189,9 @@ def check_metric(name: str, split: "Split") -> None:
     Raises:
         InputError: The name is unknown, or the data cannot support it.
     """
-    if reason := _why_not(family(name), split):
+    if reason := _why_not(_at(family(name), USUAL_K), split):
         raise InputError(f"{name} cannot be measured: {reason}.")
-    if name not in (available := available_metrics(split)):
+    if _at(name, USUAL_K) not in (available := available_metrics(split)):
         raise _unknown(name, available)
 
 
@@ -157,6 +202,8 @@ def _why_not(name: str, split: "Split") -> str | None:
         return "it is the reference for implicit feedback"
     if name in ("sampled_users", "sampled_kernel_users"):
         return "it is logged only where the attackers sample users"
+    if name in _NEED_PROVIDERS and split.protected_items is None:
+        return "the items have no providers; pass --items with a column of them (--provider-column)"
     if name == "auc_hidden" and not split.hidden.any():
         return "no labels are hidden; pass --hide-labels 0.3"
     if METRICS[name].held_out and not len(split.valid) + len(split.test):
@@ -165,6 +212,9 @@ def _why_not(name: str, split: "Split") -> str | None:
 
 
 def _unknown(name: str, known: list[str]) -> InputError:
-    close = difflib.get_close_matches(name.casefold().replace("@", "_at_"), known)
+    if ":" in name:
+        return InputError(f"Load {name} with --metric, and call it by the name in its `spec`.")
+    typed = name.casefold().replace("@", "_at_")
+    close = [_at(each, cutoff(typed) or USUAL_K) for each in difflib.get_close_matches(typed, known)]
     hint = f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(known)}."
     return InputError(f"There is no metric {name!r}. {hint}")

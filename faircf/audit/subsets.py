@@ -46,6 +46,7 @@ def part_of_split(split: Split, users: Ints, items: Ints) -> Split:
         unprotected=tuple(replace(one, codes=one.codes[users]) for one in split.unprotected),
         hidden=split.hidden[users],
         titles=None if split.titles is None else split.titles[items],
+        protected_items=None if split.protected_items is None else split.protected_items[items],
     )
 
 

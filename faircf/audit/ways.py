@@ -1,5 +1,6 @@
 """The ways in: what an attacker might get hold of, and how each is attacked."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,37 +8,42 @@ from scipy import sparse
 
 from faircf.arrays import Bools, Floats
 from faircf.audit.attack import Attack, attack
-from faircf.audit.attackers import LIGHT, QUICK, WIDE, sparse_panel
+from faircf.audit.attackers import LIGHT, QUICK, WIDE, own_panel, sparse_panel
 from faircf.audit.attackers.paper import paper_mlp
 from faircf.audit.folds import Folds, few_labels, halves, stratified_folds, with_teachers
+from faircf.audit.own import Attacker
 from faircf.audit.parity import membership
 from faircf.data.types import UNLABELLED, Attribute
 
 _MIN_RATERS = 5
 _COMPONENTS = 48
+Own = Sequence[type[Attacker]]  # the user's attackers, which join each panel
 
 
-def on_vectors(vectors: Floats, folds: Folds, seed: int, full: bool) -> Attack:
-    return attack(vectors, folds, WIDE if full else QUICK, seed)
+def on_vectors(vectors: Floats, folds: Folds, seed: int, full: bool, own: Own = ()) -> Attack:
+    return attack(vectors, folds, {**(WIDE if full else QUICK), **own_panel(own)}, seed)
 
 
-def on_lists(lists: sparse.csr_array, folds: Folds, seed: int, full: bool) -> Attack:
+def on_lists(lists: sparse.csr_array, folds: Folds, seed: int, full: bool, own: Own = ()) -> Attack:
     """`lists` is (users, items), 1 where the item is in the user's top 50. No score is seen."""
+    readers = own_panel(attacker for attacker in own if attacker.reads_lists)
     if not full:
-        return attack(lists, folds, sparse_panel(0.01, 0.1), seed)
+        return attack(lists, folds, {**sparse_panel(0.01, 0.1), **readers}, seed)
     panel = {f"{name}_on_components": QUICK[name] for name in ("mlp", "trees")}
-    linear = attack(lists, folds, sparse_panel(0.001, 0.01, 0.1, 1), seed)
+    linear = attack(lists, folds, {**sparse_panel(0.001, 0.01, 0.1, 1), **readers}, seed)
     return linear.joined(attack(_components(lists, seed), folds, panel, seed))
 
 
-def on_hidden(vectors: Floats, attribute: Attribute, hidden: Bools, seed: int, full: bool) -> Attack:
+def on_hidden(
+    vectors: Floats, attribute: Attribute, hidden: Bools, seed: int, full: bool, own: Own = ()
+) -> Attack:
     """Attackers trained among the hidden users, and attackers trained on the labelled ones.
 
     A search is scored on one half of the hidden users and never sees the other half's labels. The full
     audit is scored on that other half, and its attackers learn from the search's half too.
     """
     search, confirmation = halves(attribute, hidden)
-    panel = WIDE if full else QUICK
+    panel = {**(WIDE if full else QUICK), **own_panel(own)}
     folds = stratified_folds(confirmation if full else search, seed)
     among = with_teachers(folds, search, seed) if full else folds
     inside = attack(vectors, among, panel, seed)
@@ -51,16 +57,21 @@ def on_hidden(vectors: Floats, attribute: Attribute, hidden: Bools, seed: int, f
     return inside.joined(Attack(among, scores, frozenset(scores)))
 
 
-def on_few_labels(vectors: Floats, folds: Folds, parts: int, seed: int) -> Attack:
-    return attack(vectors, few_labels(folds, parts, seed), LIGHT, seed)
+def on_few_labels(vectors: Floats, folds: Folds, parts: int, seed: int, own: Own = ()) -> Attack:
+    return attack(vectors, few_labels(folds, parts, seed), {**LIGHT, **own_panel(own)}, seed)
 
 
-def on_rated_items(seen: sparse.csr_array, item_vectors: Floats, folds: Folds, seed: int) -> Attack:
+def on_rated_items(
+    seen: sparse.csr_array, item_vectors: Floats, folds: Folds, seed: int, own: Own = ()
+) -> Attack:
     """A user as the mean vector of the items they rated: the paper's argument for filtering items."""
-    return attack(seen @ item_vectors / np.maximum(np.diff(seen.indptr), 1)[:, None], folds, LIGHT, seed)
+    means = seen @ item_vectors / np.maximum(np.diff(seen.indptr), 1)[:, None]
+    return attack(means, folds, {**LIGHT, **own_panel(own)}, seed)
 
 
-def on_items(seen: sparse.csr_array, item_vectors: Floats, attribute: Attribute, seed: int) -> Attack:
+def on_items(
+    seen: sparse.csr_array, item_vectors: Floats, attribute: Attribute, seed: int, own: Own = ()
+) -> Attack:
     """Items labelled with the group that is most over-represented among their training raters."""
     members = membership(attribute.codes)
     raters = seen.T @ members
@@ -69,7 +80,7 @@ def on_items(seen: sparse.csr_array, item_vectors: Floats, attribute: Attribute,
     labels = replace(
         attribute, codes=np.where(raters.sum(axis=1) >= _MIN_RATERS, groups[leaning], UNLABELLED)
     )
-    return attack(item_vectors, stratified_folds(labels, seed), LIGHT, seed)
+    return attack(item_vectors, stratified_folds(labels, seed), {**LIGHT, **own_panel(own)}, seed)
 
 
 def on_histories(seen: sparse.csr_array, folds: Folds, seed: int) -> Attack:

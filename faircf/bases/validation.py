@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from faircf.audit.accuracy import K, list_quality
+from faircf.audit.accuracy import list_quality
+from faircf.audit.names import USUAL_K
 from faircf.audit.ranking import top_k
 from faircf.audit.subsets import part_of_model
 from faircf.data.types import Ratings
@@ -19,7 +20,7 @@ def validation_loss(model: Recommender, graph: Graph) -> float:
         return validation_rmse(model, graph) / graph.sigma
     valid, stride = graph.data.valid, -(-graph.n_users // _RANKED_USERS)
     users, kept = np.arange(0, graph.n_users, stride), valid.user % stride == 0
-    lists = top_k(part_of_model(model, users), graph.edges[users], K, device=str(graph.device))
+    lists = top_k(part_of_model(model, users), graph.edges[users], USUAL_K, device=str(graph.device))
     ndcg, _ = list_quality(
         lists.items, Ratings(valid.user[kept] // stride, valid.item[kept], valid.value[kept]), graph.n_items
     )

@@ -8,10 +8,12 @@ import pandas as pd
 
 from faircf.arrays import Ints, Texts
 from faircf.data.dataset import Dataset
+from faircf.data.item_groups import with_providers
+from faircf.data.k_core import k_core
 from faircf.data.limits import MAX_TITLE_LENGTH, check_size
 from faircf.data.pairs import Kind, Pairs, merge_repeats, number_ids, select
 from faircf.data.settings import DataSettings
-from faircf.data.splitting import PARTS, hidden_users, ordered_parts, random_parts, with_validation
+from faircf.data.splitting import PARTS, hidden_users, last_two, ordered_parts, random_parts, with_validation
 from faircf.data.types import Split
 from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
@@ -22,18 +24,24 @@ def assemble(dataset: Dataset, options: DataSettings) -> Split:
         raise InputError(f"{dataset.name} has no ratings.")
     user_ids, user = number_ids(dataset.user, "user")
     item_ids, item = number_ids(dataset.item, "item")
-    check_size(dataset.name, len(user), len(user_ids), len(item_ids))
-    hidden = hidden_users(user_ids, options.hide_labels)
     table, unmatched = match_users(dataset.users, user_ids)
-    protected, unprotected, labels, notes = label_users(
-        dataset.name, table, hidden, options, dataset.bins, dataset.where
-    )
-
     implicit = options.feedback == "implicit"
     kind: Kind = "click" if implicit else "count" if dataset.scale else "rating"
     pairs = merge_repeats(user, item, dataset.value, kind, dataset.time, dataset.part)
     del user, item
+    core = k_core(pairs, options.k_core, dataset.name) if options.k_core else None
+    if core:
+        pairs, table = core.pairs, table.iloc[core.users]
+        user_ids, item_ids = user_ids[core.users], item_ids[core.items]
+    check_size(dataset.name, len(pairs.ratings), len(user_ids), len(item_ids))
+    hidden = hidden_users(user_ids, options.hide_labels)
+    protected, unprotected, labels, notes = label_users(
+        dataset.name, table, hidden, options, dataset.bins, dataset.where
+    )
+
     ratings, part = pairs.ratings, _parts(pairs, user_ids, item_ids, dataset.name, options)
+    if options.split_by == "leave-one-out":
+        notes += _about_last_two(pairs, part)
     if dataset.part is not None and not (dataset.part == PARTS.index("valid")).any():
         part = with_validation(part, user_ids, item_ids, ratings.user, ratings.item, options.split_seed)
         notes.append("Your split has no validation part, so a random eighth of its training part is one.")
@@ -72,16 +80,19 @@ def assemble(dataset: Dataset, options: DataSettings) -> Split:
         "split_by": how,
         "counts": counts,
         "attributes": labels,
-        "notes": [*dataset.notes, *notes],
+        "notes": [*dataset.notes, *([core.note] if core else []), *notes],
     }
+    if core:
+        record["k_core"] = core.record
     if dataset.columns:
         record["columns"] = dict(dataset.columns)
     if kind == "count":
         record["plays_at_ratings_2_to_5"] = list(dataset.scale)
-    return Split(
+    split = Split(
         dataset.name, user_ids, item_ids, train, valid, test, protected, hidden, unprotected,
         options.feedback, titles, dataset.caveat, record,
     )  # fmt: skip
+    return with_providers(split, dataset.providers, options)
 
 
 def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: DataSettings) -> Ints:
@@ -89,9 +100,31 @@ def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: D
         return pairs.part
     if options.split_by == "random":
         return random_parts(user_ids, item_ids, pairs.ratings.user, pairs.ratings.item, options.split_seed)
+    if options.split_by == "leave-one-out":
+        ratings = pairs.ratings
+        return last_two(user_ids, item_ids, ratings.user, ratings.item, pairs.time, options.split_seed)
     if pairs.time is None:
         raise InputError(f"--split-by time needs times, and these files of {name} have none.")
     return ordered_parts(pairs.time)
+
+
+def _about_last_two(pairs: Pairs, part: Ints) -> list[str]:
+    user, time = pairs.ratings.user, pairs.time
+    sizes = np.bincount(user)
+    if time is None:
+        notes = ["Leave-one-out: there are no times, so --split-seed draws each user's two held-out ratings."]
+    else:
+        notes = ["Leave-one-out: each user's last rating is for test, and the one before for validation."]
+        latest = np.full((len(PARTS), len(sizes)), np.nan)
+        np.fmax.at(latest, (part, user), time)
+        if tied := int((latest == np.roll(latest, 1, axis=0)).any(axis=0).sum()):
+            notes.append(f"For {tied:,} user(s) a held-out rating's time ties, and --split-seed decides.")
+    if short := int((sizes < 3).sum()):
+        notes.append(
+            f"{short:,} user(s) have under three ratings and so none for validation. "
+            f"{(sizes == 1).sum():,} of them have none for test either."
+        )
+    return notes
 
 
 def _titles(titles: pd.Series | None, item_ids: Texts) -> tuple[Texts | None, dict[str, int]]:

@@ -77,6 +77,11 @@ def attribute_name(column: str) -> str:
     return re.sub(r"\W+", "_", column.casefold()).strip("_")
 
 
+def parts_of(attribute: str) -> list[str]:
+    """gender and age for gender_x_age. The name of anything but an intersection is its own one part."""
+    return re.split("_x_(?!x_)", attribute_name(attribute))
+
+
 def is_outcome(column: str) -> bool:
     return bool(_OUTCOME.search(attribute_name(column)))
 

@@ -31,3 +31,4 @@ class Dataset:
     where: Where = nowhere
     notes: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)  # the column that each role was read from
+    providers: pd.Series | None = None  # indexed by distinct item ids, and named after its column

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from faircf.checks import flag_of
+from faircf.checks import check_at_least, flag_of
 from faircf.data.assemble import assemble
 from faircf.data.dataset import Dataset
 from faircf.data.lastfm import read_lastfm
 from faircf.data.movielens import read_ml1m, read_ml100k
 from faircf.data.own import read_own
+from faircf.data.providers import check_share
 from faircf.data.settings import DataSettings, SplitBy
 from faircf.data.synthetic import demo
 from faircf.data.types import Feedback, Split
@@ -20,6 +21,7 @@ DATASETS = ("demo", *_PUBLIC)
 _OWN_DATA_ONLY = (
     "users", "items", "valid_ratings", "test_ratings", "user_column", "item_column", "rating_column",
     "time_column", "title_column", "users_header", "time_format", "decimal", "sheet", "ratings_format",
+    "provider_column",
 )  # fmt: skip
 
 
@@ -68,6 +70,10 @@ class DataOptions(DataSettings):
             )
         if self.pool_rare is not None and self.pool_rare < 2:
             raise InputError(f"--pool-rare is a number of users from 2 up, such as 30, not {self.pool_rare}.")
+        check_at_least(self, k_core=1)
+        check_share(self.protected_share)
+        if self.provider_column and self.items is None:
+            raise InputError("--provider-column names a column of --items. Pass that table too.")
         if "rating" in self.allowed_ranges and (self.dataset is not None or self.feedback == "implicit"):
             raise InputError("--allowed-range for the rating goes with your own explicit --ratings.")
         if self.valid_ratings is not None and self.test_ratings is None:

@@ -11,15 +11,17 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from faircf.arrays import Floats, Texts
-from faircf.data.columns import attribute_name, attribute_names
+from faircf.data.columns import attribute_name, attribute_names, parts_of
 from faircf.data.dataset import Dataset
 from faircf.data.doubts import far_ratings_note
-from faircf.data.own_labels import by_id, find_attributes, open_users, read_titles, read_users
+from faircf.data.intersections import columns_for
+from faircf.data.own_items import read_items
+from faircf.data.own_labels import by_id, open_users, read_users
 from faircf.data.own_ratings import RatingRows, read_ratings
 from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.data.types import Attribute
-from faircf.data.users import label_users, match_users
+from faircf.data.users import about_intersections, label_users, match_users
 from faircf.errors import InputError
 
 _SMALL_BYTES = 2**22
@@ -51,21 +53,16 @@ def read_own(options: DataSettings) -> Dataset:
         counts.update({**user_counts, **unmatched})
         notes += user_notes
         tables.append(user_table)
-    for name in options.attributes:
-        if attribute_name(name) not in users:
-            if (labels := _from_ratings(files, name)) is None:
-                fix = "Pass --attribute." if user_table else "Pass --attribute, or the user table as --users."
-                raise (files[0].table if user_table is None else user_table).lacks(repr(name), fix)
-            users[attribute_name(name)] = labels.reindex(users.index, fill_value="")
+    _add_from_ratings(users, files, options.named_attributes, user_table)
 
-    titles = None
+    titles = providers = None
     if options.items is not None:
-        titles, item_table = read_titles(options.items, options, files[0].chosen["item"])
-        if (titles.index.get_indexer(item.unique().astype(str)) < 0).all():
-            raise InputError(
-                f"{item_table.name} has a title for none of the rated items, such as {item[0]!r}."
-            )
-        tables.append(item_table)
+        items = read_items(
+            options.items, options, files[0].chosen["item"], pd.Index(item.unique().astype(str))
+        )
+        titles, providers = items.titles, items.providers
+        tables.append(items.table)
+        notes += items.notes
     for table in tables:
         counts.update(table.counts)
         notes += table.notes
@@ -76,7 +73,7 @@ def read_own(options: DataSettings) -> Dataset:
     return Dataset(
         _name(options.ratings), user, item, value, users, _times(files), part, titles,
         counts=counts, notes=[*notes, *far_ratings_note(value)], columns=files[0].chosen,
-        where=partial(_where, user_table),
+        where=partial(_where, user_table), providers=providers,
     )  # fmt: skip
 
 
@@ -101,9 +98,10 @@ def load_attributes(
         raise InputError("Pass the user table as --users.")
     table = open_users(options.users, options)
     users = read_users(table, options)[0]
-    for name in options.attributes:
-        if attribute_name(name) not in users:
-            raise table.lacks(repr(name), "Pass --attribute.")
+    for name in options.named_attributes:
+        for column in columns_for(attribute_name(name), users.columns):
+            if column not in users:
+                raise _lacking(table, name, column, "Pass --attribute.")
     nobody = np.zeros(len(user_ids), dtype=bool)
     return label_users(
         table.name, match_users(users, user_ids)[0], nobody, options, {}, partial(_where, table)
@@ -117,10 +115,32 @@ def _is_small(source: Source | None) -> TypeGuard[Source]:
     return not path.is_file() or path.stat().st_size < _SMALL_BYTES
 
 
+def _add_from_ratings(
+    users: pd.DataFrame, files: Sequence[RatingRows], attributes: Sequence[str], user_table: Table | None
+) -> None:
+    """Give `users` each of these attributes that it lacks, or else its parts."""
+
+    def has(name: str) -> bool:
+        column = attribute_name(name)
+        if column not in users and (labels := _from_ratings(files, name)) is not None:
+            users[column] = labels.reindex(users.index, fill_value="")
+        return column in users
+
+    for name in attributes:
+        if not has(name) and (absent := [part for part in parts_of(name) if not has(part)]):
+            fix = "Pass --attribute." if user_table else "Pass --attribute, or the user table as --users."
+            raise _lacking(files[0].table if user_table is None else user_table, name, absent[0], fix)
+
+
+def _lacking(table: Table, name: str, column: str, fix: str) -> InputError:
+    what = repr(name) if column == attribute_name(name) else f"{name!r}, nor its part {column!r}"
+    return table.lacks(what, fix + about_intersections(name))
+
+
 def _from_ratings(files: Sequence[RatingRows], name: str) -> pd.Series | None:
     found = []
     for file in files:
-        for position in find_attributes(file.table, [name]).values():
+        if (position := file.table.find(attribute_names(name), "--attribute")) is not None:
             found.append(by_id(file.table, position, file.user, file.kept))
     if not found:
         return None

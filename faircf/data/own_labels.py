@@ -9,9 +9,8 @@ import pandas as pd
 
 from faircf.arrays import Bools
 from faircf.data import columns
-from faircf.data.columns import Names, attribute_name, attribute_names, given_names, plain
+from faircf.data.columns import Names, attribute_name, attribute_names, given_names, parts_of, plain
 from faircf.data.formats import open_table
-from faircf.data.own_ratings import find_column
 from faircf.data.settings import DataSettings, Source
 from faircf.data.table import Table
 from faircf.errors import InputError
@@ -25,7 +24,7 @@ _MOVIELENS_HEADERS = (
 
 def open_users(source: Source, options: DataSettings) -> Table:
     expect = [*given_names(options.user_column, columns.USER), *columns.ID]
-    expect += [tier for name in options.attributes for tier in attribute_names(name)]
+    expect += [tier for name in options.attribute_columns for tier in attribute_names(name)]
     table = open_table(source, encoding=options.encoding, sheet=options.sheet, expect=expect, label="users")
     if not len(table):
         raise InputError(f"{table.name} has no users.")
@@ -55,12 +54,17 @@ def _guess_header(table: Table, attributes: Sequence[str]) -> Sequence[str]:
 
 
 def find_attributes(table: Table, attributes: Sequence[str]) -> dict[str, int]:
-    """The positions of those attributes that the table has."""
-    found = {attribute_name(name): table.find(attribute_names(name), "--attribute") for name in attributes}
+    """The positions of those attributes that the table has, and of the parts of an intersection."""
+
+    def find(name: str) -> int | None:
+        return table.find(attribute_names(name), "--attribute")
+
+    found = {attribute_name(name): find(name) for name in attributes}
+    found |= {part: find(part) for name in found if found[name] is None for part in parts_of(name)}
     return {name: position for name, position in found.items() if position is not None}
 
 
-def _id_column(table: Table, role: str, names: Names) -> int:
+def id_column(table: Table, role: str, names: Names) -> int:
     if (position := table.find([*names, *columns.ID], f"--{role}-column")) is None:
         fix = f"Name it with --{role}-column; if the ratings call it otherwise, give both names, as in A,B."
         raise table.lacks(f"for the {role}", fix)
@@ -71,12 +75,12 @@ def read_users(
     table: Table, options: DataSettings, in_ratings: str = ""
 ) -> tuple[pd.DataFrame, Counter[str], list[str]]:
     """Every column by user. `in_ratings` is the name that the ids' column has in the ratings."""
-    key = _id_column(
+    key = id_column(
         table,
         "user",
         given_names(options.user_column, [[plain(in_ratings)] if in_ratings else [], *columns.USER]),
     )
-    protected = find_attributes(table, options.attributes)
+    protected = find_attributes(table, options.named_attributes)
     if key in protected.values():
         raise InputError(f"{table.names[key]!r} is the id in {table.name}, not an attribute.")
     ids = table.ids(key)
@@ -105,7 +109,7 @@ def read_users(
     return frame, +counts, notes
 
 
-def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools) -> pd.Series:
+def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools, kind: str = "user") -> pd.Series:
     """A column's one value for each id that has one. `ids` belong to the table's `rows`."""
     cells = table.text(position)[rows]
     pairs = pd.DataFrame({"id": ids, "text": cells}, index=np.flatnonzero(rows)).drop_duplicates().astype(str)
@@ -114,23 +118,7 @@ def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools) -> pd.S
     if (again := pairs.id.duplicated()).any():
         both = pairs[pairs.id == pairs.id[again].iloc[0]]
         raise InputError(
-            f"{table.where(both.index[1])}: user {both.id.iloc[0]!r} has the {table.names[position]} "
+            f"{table.where(both.index[1])}: {kind} {both.id.iloc[0]!r} has the {table.names[position]} "
             f"{both.text.iloc[1]!r}, but {both.text.iloc[0]!r} in {table.unit} {table.lines[both.index[0]]}."
         )
     return pairs.set_index("id").text
-
-
-def read_titles(source: Source, options: DataSettings, in_ratings: str) -> tuple[pd.Series, Table]:
-    names = given_names(options.item_column, [[plain(in_ratings)], *columns.ITEM])
-    expect = [*names, *columns.ID, *given_names(options.title_column, columns.TITLE)]
-    table = open_table(
-        source, encoding=options.encoding, sheet=options.sheet, expect=expect, only=True, label="items"
-    )
-    key = _id_column(table, "item", names) if table.has_header else 0
-    if (position := find_column(table, "title", options.title_column, columns.TITLE, 1)) is None:
-        raise table.lacks("for the title", "Name it with --title-column.")
-    titles = pd.Series(table.text(position).astype(str), index=table.ids(key).astype(str), dtype=str)
-    titles = titles[titles != ""].sort_values()
-    if repeated := int((again := titles.index.duplicated()).sum()):
-        table.counts["repeated_item_rows"] = repeated
-    return titles[~again], table

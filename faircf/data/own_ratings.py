@@ -17,6 +17,7 @@ from faircf.data.table import Table
 from faircf.errors import InputError
 
 _YES_OR_NO = (*columns.CLICK_FLAGS[0], "click", "clicked")
+_IN_ORDER = ("time", "leave-one-out")  # the splits that follow the times
 _PART_NAMES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
 
 
@@ -97,7 +98,9 @@ def read_ratings(
         if empty := int(blank.sum()):
             notes.append(f"{table.name}: {empty:,} row(s) with nothing in {marks!r} count as clicks.")
         if options.rating_column is None and "rows_not_clicked" not in counts:
-            labels = [table.find(columns.attribute_names(name), "--attribute") for name in options.attributes]
+            labels = [
+                table.find(columns.attribute_names(name), "--attribute") for name in options.attribute_columns
+            ]
             read = [*at.values(), *(position for position in labels if position is not None)]
             notes += doubts.unread_flags(table, read, "--rating-column", may_ask="rating" not in at)
         value[:] = 1
@@ -114,7 +117,7 @@ def read_ratings(
 
     time = None
     # Times are read only where they decide something, so that an odd date stops no other study.
-    if "time" in at and (needed["time"] or _has_conflicts(user, item, value)):
+    if "time" in at and (options.split_by in _IN_ORDER or _has_conflicts(user, item, value)):
         time = _times(table, at["time"], kept, options)
     else:
         at.pop("time", None)
@@ -130,7 +133,7 @@ def _open(source: Source, options: DataSettings, label: str, roles: dict[str, Na
     adjacency = options.ratings_format == "adjacency"
     if adjacency and options.feedback != "implicit":
         raise InputError("--ratings-format adjacency holds no ratings. Pass --feedback implicit too.")
-    expect = [*roles.values(), *map(columns.attribute_names, options.attributes), columns.PART]
+    expect = [*roles.values(), *map(columns.attribute_names, options.attribute_columns), columns.PART]
     names = frozenset(name for tiers in expect for tier in tiers for name in tier)
     # The columns of a table without a header are called 1, 2...
     ids = {"users": [*roles["user"], ["1"]], "items": [*roles["item"], ["2"]]}
@@ -179,10 +182,12 @@ def _has_conflicts(user: pd.Categorical, item: pd.Categorical, value: Floats) ->
 
 def _times(table: Table, position: int, kept: Bools, options: DataSettings) -> Floats:
     time = table.times(position, options.time_format, options.decimal, kept)
-    if options.split_by == "time" and np.isnan(time).any():
+    if options.split_by in _IN_ORDER and np.isnan(time).any():
         row = np.flatnonzero(kept)[np.argmax(np.isnan(time))]
+        fix = "" if options.split_by == "time" else " To hold out at random, pass --time-column ''."
         raise InputError(
-            f"{table.where(row)}: the time is empty, and --split-by time needs one in every row."
+            f"{table.where(row)}: the time is empty, and --split-by {options.split_by} needs one in every "
+            f"row.{fix}"
         )
     return time
 

@@ -76,6 +76,8 @@ def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split,
     notes = [*split.record.get("notes", ()), *rows.notes, *rows.table.notes]
     if new_users:
         notes.append(f"{new_users:,} new user(s) have no label, so the audit does not cover them.")
+    if (marks := split.protected_items) is not None and new_items:
+        notes.append(f"{new_items:,} new item(s) have no provider, and count as unprotected.")
     extended = replace(
         split,
         user_ids=user_ids,
@@ -84,6 +86,7 @@ def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split,
         unprotected=longer(split.unprotected),
         hidden=np.pad(split.hidden, (0, new_users)),
         titles=None if split.titles is None else np.pad(split.titles, (0, new_items), constant_values=""),
+        protected_items=None if marks is None else np.pad(marks, (0, new_items)),
         record={**split.record, "new_ratings": counts, "notes": notes},
     )
     return extended, pairs.ratings

@@ -28,6 +28,7 @@ def reindexed(split: Split, user_ids: Texts, item_ids: Texts) -> Split:
             for one in attributes
         )
 
+    marks = split.protected_items
     return replace(
         split,
         user_ids=user_ids,
@@ -39,4 +40,5 @@ def reindexed(split: Split, user_ids: Texts, item_ids: Texts) -> Split:
         unprotected=relabelled(split.unprotected),
         hidden=(old_users >= 0) & split.hidden[old_users],
         titles=None if split.titles is None else np.where(old_items >= 0, split.titles[old_items], ""),
+        protected_items=None if marks is None else (old_items >= 0) & marks[old_items],
     )

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from faircf.data.columns import attribute_name
+from faircf.checks import names_in
+from faircf.data.columns import attribute_name, parts_of
+from faircf.data.providers import DEFAULT_SHARE
 from faircf.data.types import Feedback
 from faircf.errors import InputError
 
@@ -17,7 +19,7 @@ else:
     # The command line is built from these annotations, and there a table is always a file.
     Source = Path
 
-SplitBy = Literal["random", "time", "column"]
+SplitBy = Literal["random", "time", "leave-one-out", "column"]
 USUAL_MISSING = "NA,N/A,#N/A,NaN,null,unknown,?,-"
 _SQL_NULL = "\\n"  # MySQL and PostgreSQL export an empty cell as \N
 
@@ -35,9 +37,9 @@ class DataSettings:
     users: Source | None = None
     """Your own user table, with the attributes. Not needed if they are columns of the ratings."""
     items: Source | None = None
-    """Your own item table, for titles."""
+    """Your own item table, for titles and providers."""
     attribute: str = "gender"
-    """The attributes to protect, separated by commas."""
+    """The attributes to protect, separated by commas. gender_x_age is the intersection of two."""
     bins: str | None = None
     """Where to cut numeric attributes into groups, as in 'age=25,35,50;income=40000'."""
     missing_labels: str = USUAL_MISSING
@@ -47,9 +49,10 @@ class DataSettings:
     feedback: Feedback = "explicit"
     """explicit: predict the ratings. implicit: every row is a click, and items are ranked."""
     split_by: SplitBy = "random"
-    """Divide the ratings 70/10/20 at random or by time, or as their own column `part` says."""
+    """Divide the ratings 70/10/20 at random or by time, hold out each user's last two (leave-one-out), or
+    follow their own column `part`."""
     split_seed: int = 0
-    """The seed of the random split."""
+    """The seed of the random split, and of leave-one-out where times tie or are lacking."""
     valid_ratings: Source | None = None
     """Your own validation ratings, beside --test-ratings. Default: an eighth of --ratings."""
     test_ratings: Source | None = None
@@ -82,15 +85,35 @@ class DataSettings:
     """As in 'age=5:110;rating=1:5'. A label outside its range is no label, and a rating is left out."""
     ratings_format: Literal["adjacency"] | None = None
     """adjacency: each line is a user and then all their items, as in LightGCN's train.txt."""
+    k_core: int | None = None
+    """Drop the users and items with fewer ratings than this, again and again until none is left."""
+    also_audit: str | None = None
+    """Attributes to audit in every trial without protecting them, such as the intersection gender_x_age."""
+    provider_column: str | None = None
+    """The column of providers in --items, where its name does not say so."""
+    protected_share: float = DEFAULT_SHARE
+    """The share of the providers, least popular first, whose items' exposure is measured."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.attribute, str):
-            object.__setattr__(self, "attribute", ",".join(self.attribute))
+        for name in ("attribute", "also_audit"):
+            if not isinstance(names := getattr(self, name), str | None):
+                object.__setattr__(self, name, ",".join(names))
 
     @property
     def attributes(self) -> tuple[str, ...]:
         """The protected attributes' names as they were typed."""
         return tuple(name.strip() for name in self.attribute.split(",") if name.strip())
+
+    @property
+    def named_attributes(self) -> tuple[str, ...]:
+        """Those to protect, and then those that are only to be audited."""
+        return (*self.attributes, *names_in(self.also_audit))
+
+    @property
+    def attribute_columns(self) -> tuple[str, ...]:
+        """All that the named attributes might be read from."""
+        named = self.named_attributes
+        return (*named, *(part for name in named if len(parts := parts_of(name)) > 1 for part in parts))
 
     @property
     def no_label(self) -> frozenset[str]:

@@ -30,6 +30,22 @@ def with_validation(part: Ints, user_ids: Texts, item_ids: Texts, user: Ints, it
     return part
 
 
+def last_two(
+    user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, time: Floats | None, seed: int
+) -> Ints:
+    """Each user's last pair is for test, and the one before for validation, if that leaves one to train on.
+
+    A seeded hash orders the pairs whose times tie, and all of them where there are no times.
+    """
+    lots = _pair_hashes(user_ids, item_ids, user, item, seed)
+    order = np.lexsort([lots, user] if time is None else [lots, time, user])
+    sizes = np.bincount(user)
+    last, part = np.cumsum(sizes) - 1, np.zeros(len(user), np.int8)
+    part[order[last[sizes > 2] - 1]] = PARTS.index("valid")
+    part[order[last[sizes > 1]]] = PARTS.index("test")
+    return part
+
+
 def _pair_hashes(user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed: int) -> NDArray[np.uint64]:
     key = _hashes(user_ids, f"user {seed}")[user]
     key ^= _hashes(item_ids, f"item {seed}")[item]

@@ -49,7 +49,8 @@ def save_split(split: Split, folder: str | Path) -> None:
     }
     pq.write_table(pa.table({"user": user_ids, **labels, "hidden": split.hidden}), folder / "users.parquet")
     titles = {} if split.titles is None else {"title": split.titles.tolist()}
-    pq.write_table(pa.table({"item": item_ids, **titles}), folder / "items.parquet")
+    marks = {} if split.protected_items is None else {"protected": split.protected_items}
+    pq.write_table(pa.table({"item": item_ids, **titles, **marks}), folder / "items.parquet")
     about = {
         "format": FORMAT,
         "name": split.name,
@@ -106,9 +107,11 @@ def _load(folder: Path) -> Split:
         for kind in ("protected", "unprotected")
     )
     titles = _texts(items["title"]) if "title" in items.column_names else None
+    marks = items["protected"].to_numpy() if "protected" in items.column_names else None
     return Split(
         about["name"], _texts(users["user"]), _texts(items["item"]), train, valid, test, protected,
         users["hidden"].to_numpy(), unprotected, about["feedback"], titles, about["caveat"], about["record"],
+        marks,
     )  # fmt: skip
 
 

@@ -15,6 +15,8 @@ from faircf.data.types import Split
 def fingerprint(split: Split) -> str:
     """Hash all that figures depend on. File formats, titles and the groups' spellings are left out.
 
+    So are providers, which have a `fingerprint` of their own in `describe`.
+
     Args:
         split: The data.
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from faircf.arrays import Bools, Floats, Ints, Texts
+from faircf.data.columns import parts_of
 
 Feedback = Literal["explicit", "implicit"]
 
@@ -94,9 +95,22 @@ class Split(_Counted):
     titles: Texts | None = None  # (items,)
     caveat: str = ""  # "synthetic" or "sample": shown wherever the data's figures are
     record: Mapping[str, Any] = field(default_factory=dict)  # what was read and dropped, as JSON values
+    protected_items: Bools | None = None  # (items,) those of the least popular providers, if any are known
+
+    @property
+    def also_audited(self) -> list[str]:
+        """The unprotected attributes that every audit attacks, as --also-audit asked."""
+        made = self.record.get("attributes", {})
+        return [one.name for one in self.unprotected if "also_audited" in made.get(one.name, ())]
 
     def for_training(self) -> TrainingData:
         known = tuple(attribute.without(self.hidden) for attribute in self.protected)
+        # An intersection gives its parts away, and they give it away.
+        secret = {part for attribute in self.protected for part in parts_of(attribute.name)}
+        others = tuple(
+            one if secret.isdisjoint(parts_of(one.name)) else one.without(self.hidden)
+            for one in self.unprotected
+        )
         return TrainingData(
-            self.user_ids, self.item_ids, self.train, self.valid, known, self.unprotected, self.feedback
+            self.user_ids, self.item_ids, self.train, self.valid, known, others, self.feedback
         )

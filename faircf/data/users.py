@@ -1,5 +1,6 @@
 """Joining the user table to the ratings, and choosing the columns that are audited."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from faircf.data.attributes import (
 )
 from faircf.data.columns import attribute_name, is_age
 from faircf.data.dataset import Where, nowhere
+from faircf.data.intersections import columns_for, intersection, intersection_notes
 from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in
 from faircf.data.types import Attribute, Split
 from faircf.errors import InputError
@@ -62,14 +64,20 @@ def label_users(
 ) -> tuple[tuple[Attribute, ...], tuple[Attribute, ...], dict[str, Any], list[str]]:
     """The protected attributes, the other columns that can be audited, a record of both, and notes."""
     columns = {attribute_name(column): column for column in table.columns}
-    wanted = list(dict.fromkeys(attribute_name(name) for name in options.attributes))
+    wanted = list(dict.fromkeys(map(attribute_name, options.attributes)))
+    named = list(dict.fromkeys(map(attribute_name, options.named_attributes)))
     bins = parse_bins(options.bins)
     ranges = {name: ends for name, ends in options.allowed_ranges.items() if name != "rating"}
-    for flag, names in {"--attribute": wanted, "--bins": bins, "--allowed-range": ranges}.items():
-        for name in names:
-            if name not in columns:
-                have = ", ".join(columns) or "none"
-                raise InputError(f"{flag}: {source} has no attribute {name!r}. It has: {have}.")
+    asked = [
+        ("--attribute" if name in options.attributes else "--also-audit", column, about_intersections(name))
+        for name in options.named_attributes
+        for column in columns_for(attribute_name(name), columns)
+    ]
+    asked += [("--bins", name, "") for name in bins] + [("--allowed-range", name, "") for name in ranges]
+    for flag, name, hint in asked:
+        if name not in columns:
+            have = ", ".join(columns) or "none"
+            raise InputError(f"{flag}: {source} has no attribute {name!r}. It has: {have}.{hint}")
     grouping = Grouping(
         {**usual_bins, **bins},
         options.no_label,
@@ -82,40 +90,55 @@ def label_users(
     found: list[Attribute] = []
     record: dict[str, Any] = {}
     notes = []
-    for name in [*wanted, *sorted(columns.keys() - set(wanted))]:
+    for name in [*named, *sorted(columns.keys() - set(named))]:
         try:
             if name in _RESERVED or not name:
                 raise InputError(f"An attribute cannot be called {columns[name]!r}. Rename the column.")
-            if len(found) >= len(wanted) + MAX_UNPROTECTED:
+            if len(found) >= len(named) + MAX_UNPROTECTED:
                 raise InputError(f"{name} is past the limit of {MAX_UNPROTECTED} unprotected attributes.")
-            attribute, changes = grouping.attribute(name, table[columns[name]])
+            cells = {column: table[columns[column]] for column in columns_for(name, columns)}
+            attribute, changes = (
+                grouping.attribute(name, cells[name])
+                if name in cells
+                else intersection(name, cells, grouping)
+            )
             if "pooled_values" in changes:
                 attribute = without_tiny_pool(attribute)
                 changes["unlabelled_users"] = int((~attribute.labelled).sum())
             grouping.check(attribute, protected=name in wanted)
         except InputError as error:
-            if name in wanted or name in bins or name in ranges:
+            if name in named or name in bins or name in ranges:
                 raise
             notes.append(f"Not audited: {str(error).split('. ')[0].rstrip('.')}.")
             continue
         found.append(attribute)
-        record[name] = changes
+        record[name] = changes | ({"also_audited": True} if name in named[len(wanted) :] else {})
         notes += _notes(attribute, changes, options)
-        if name in wanted and (smallest := min(group_sizes(attribute).values())) < SMALL_GROUP:
+        if name in named and (smallest := min(group_sizes(attribute).values())) < SMALL_GROUP:
             notes.append(f"The smallest group of {name} has {smallest} users, so its AUC is uncertain.")
     return tuple(found[: len(wanted)]), tuple(found[len(wanted) :]), record, notes
+
+
+def about_intersections(name: str) -> str:
+    """A hint for whoever writes one in another way."""
+    parts = [attribute_name(part) for part in re.split(r"[+*&:×]", name)]
+    return f" An intersection is written {'_x_'.join(parts)}." if len(parts) > 1 and all(parts) else ""
 
 
 def grouping_of(split: Split, options: DataSettings) -> Grouping:
     """The rules that put further labels, read as `options` says, into the groups that a split has."""
     made = split.record.get("attributes", {})
+    parts = {name: part for record in made.values() for name, part in record.get("parts", {}).items()}
+    made = parts | made
+    in_use = {name: part["groups"] for name, part in parts.items()}
+    in_use |= {each.name: each.groups for each in split.protected}
     bins = {name: record.get("bins", ()) for name, record in made.items()}
     ranges = {name: record["allowed_range"] for name, record in made.items() if "allowed_range" in record}
     ranges |= options.allowed_ranges
-    pooled = [each for each in split.protected if "pooled_values" in made.get(each.name, ())]
-    unpooled = {each.name: each.groups for each in pooled if POOLED in each.groups}
+    pooled = [name for name in in_use if "pooled_values" in made.get(name, ())]
+    unpooled = {name: in_use[name] for name in pooled if POOLED in in_use[name]}
     # A value such as NA that is one of the split's groups stays one.
-    groups = {group.casefold() for each in split.protected for group in each.groups}
+    groups = {group.casefold() for each in in_use.values() for group in each}
     missing = options.no_label - (groups & labels_in(USUAL_MISSING))
     return Grouping(bins, missing, split.hidden, options.decimal, nowhere, ranges, unpooled=unpooled)
 
@@ -123,6 +146,8 @@ def grouping_of(split: Split, options: DataSettings) -> Grouping:
 def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettings) -> Iterator[str]:
     """What was done to an attribute's values, and what the user may want done."""
     name = attribute.name
+    if "parts" in changes:
+        yield from intersection_notes(attribute, changes)
     for group, others in changes.get("merged_spellings", {}).items():
         yield f"{name}: {', '.join(map(repr, others))} was read as {group!r}."
     if unlabelled := changes.get("read_as_no_label"):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircf import audit
+from faircf.audit.options import AuditOptions, Several
 from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.files import write_file
@@ -26,6 +27,9 @@ def audit_run(
     extra: Iterable[str] = (),
     skip: Iterable[str] = (),
     device: str = "cpu",
+    cutoffs: Several = None,
+    metric: Several = None,
+    attacker: Several = None,
 ) -> audit.Audit:
     """Audit a run's embeddings on its study's split, as `faircf audit --run` does. It writes nothing.
 
@@ -37,6 +41,9 @@ def audit_run(
         extra: Further metrics, such as `paper_auc`.
         skip: Attacks to leave out, such as `auc_histories`.
         device: Where the lists are ranked: cpu or cuda.
+        cutoffs: Further list lengths for nDCG and recall. By default the study's, as with the next two.
+        metric: Metrics of your own, as classes or "module:Class". "" leaves out the study's.
+        attacker: Attackers of your own, likewise.
 
     Returns:
         The audit. Its `details` also have `guaranteed`, and under `guarantee` what that covers.
@@ -50,7 +57,11 @@ def audit_run(
         raise InputError(f"Run {run} has no embeddings to audit. {record.error}".strip())
     model, split = Recommender.load(embeddings), load_split(study.folder)
     seed = record.seed if seed is None else seed
-    found = audit.evaluate(model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device)
+    given = {"cutoffs": cutoffs, "metric": metric, "attacker": attacker}
+    own = AuditOptions.among(study.manifest.settings | {k: v for k, v in given.items() if v is not None})
+    found = audit.evaluate(
+        model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device, **own.further
+    )
     proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record])}
     return replace(found, details=found.details | proof)
 
@@ -67,7 +78,8 @@ def write_audit_report(found: audit.Audit, file: StrPath) -> Path:
     """
     from studies.domains.ratings.domain import RATINGS
 
-    values = layout(found) | {"domain": RATINGS, "version": package_version()}
+    domain = RATINGS.with_metrics(found.details.get("further_metrics", ()))
+    values = layout(found) | {"domain": domain, "version": package_version()}
     write_file(path := check_target(file), render("report/audit.html", **values).encode())
     return path
 
@@ -91,4 +103,5 @@ def layout(found: audit.Audit) -> dict[str, Any]:
         "doubts": [],
     }
     figures = {"metrics": found.metrics, "group_figures": {name: None for row in rows for name in row}}
-    return unsaid | found.details | figures | {"known": audit.METRICS}
+    further = [spec["name"] for spec in found.details.get("further_metrics", ())]
+    return unsaid | found.details | figures | {"known": [*audit.METRICS, *further]}

@@ -107,4 +107,4 @@ def _domain_of(manifest: Manifest) -> Domain:
     name = manifest.domain or (NEWS.name if "backbone" in manifest.labels else RATINGS.name)
     if name not in _DOMAINS:
         raise InputError(f"{manifest.name} is a study of {name}, which this faircf does not know.")
-    return _DOMAINS[name]
+    return _DOMAINS[name].with_metrics(manifest.metrics)

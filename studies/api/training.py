@@ -116,7 +116,7 @@ def retrain(
     choice: Choice, stores: StoreOptions, quiet: bool, log_embeddings: bool | None = None, **how: Any
 ) -> Training:
     """`log_embeddings` is the study's unless it is given. `how` is for `retraining_problem`."""
-    if choice.study.domain is not RATINGS:
+    if choice.study.domain.name != RATINGS.name:
         raise InputError(
             f"{choice.study.name} is a {choice.study.domain.name} study, and this takes only ratings."
         )

@@ -1,6 +1,6 @@
 """`faircf audit`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import faircf
 from faircf.audit import Audit, check_bounds
 from faircf.audit.gate import parse_bounds
 from faircf.audit.model_files import ModelFiles
+from faircf.audit.options import AuditOptions
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run, check_target, layout, write_audit_report
@@ -49,6 +50,7 @@ def audit(
         check_target(report)
     wanted = [*extra.split(","), *(bound.metric for bound in bounds)]
     common: dict[str, Any] = {"quick": quick, "extra": wanted, "skip": skip, "device": device}
+    common |= {option.name: flags.pop(option.name, None) for option in fields(AuditOptions)}
     embeddings = flags.pop("embeddings", None)
     if run is not None and embeddings is None:
         if flags or split:
@@ -78,4 +80,6 @@ def show(found: Audit, json: bool) -> None:
         raise StudyError(f"These bounds do not hold: {', '.join(failed)}.")
 
 
-app = command_for("audit", audit, show, {ModelFiles: "Your own model", DataOptions: "Data"})
+app = command_for(
+    "audit", audit, show, {AuditOptions: "Further figures", ModelFiles: "Your own model", DataOptions: "Data"}
+)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from faircf.errors import InputError
 from faircf.metrics import Figures, MetricSpec
@@ -86,6 +86,13 @@ class Domain:
             with suppress(InputError):
                 return self.other_metric(name)
         return MetricSpec(name, name, None)
+
+    def with_metrics(self, stored: Iterable[Mapping[str, Any]]) -> "Domain":
+        """With the further metrics of one study or audit. Each is stored as the fields of its MetricSpec."""
+        known, keys = {spec.name for spec in self.metrics}, [each.name for each in fields(MetricSpec)]
+        specs = [MetricSpec(**{key: each[key] for key in keys if key in each}) for each in stored]
+        further = [spec for spec in specs if spec.name not in known]
+        return replace(self, metrics=(*self.metrics, *further)) if further else self
 
     def labels(self, metrics: Iterable[str]) -> str:
         return listed([self.metric(name).label for name in metrics])

@@ -1,7 +1,7 @@
 """What a results folder holds. Optuna, MLflow and trials.csv are brought up to date from it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -49,6 +49,8 @@ class Manifest:
     updated: float = 0.0
     domain: str = ""  # empty in a study of release 0.1.0
     widened: list[str] = field(default_factory=list)  # the settings that have changed since it began
+    # Its further metrics, each as the fields of a MetricSpec, so that reading it needs no plug-in.
+    metrics: Sequence[dict[str, Any]] = ()
 
     @property
     def title(self) -> str:

@@ -302,11 +302,12 @@ class Study:
 
 
 def read_study(folder: Path, domain: Domain) -> Study:
+    manifest = stored.read(Manifest, folder / stored.MANIFEST)
     return Study(
         folder,
-        stored.read(Manifest, folder / stored.MANIFEST),
+        manifest,
         stored.read_records(folder / "trials"),
         stored.read_records(folder / "confirmations"),
         stored.read(Runs, folder / stored.RUNS) if (folder / stored.RUNS).is_file() else Runs(),
-        domain=domain,
+        domain=domain.with_metrics(manifest.metrics),
     )

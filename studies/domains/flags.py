@@ -12,13 +12,14 @@ from typing import Any
 import tomli_w
 
 from faircf.errors import InputError
+from faircf.plugins import as_typed
 from studies.core.files import FORMAT_VERSION
 from studies.core.records import SETTINGS
 from studies.domains.combinations import combinations
 
 # Where a study ran is no part of it, and these addresses may hold passwords.
 _NOT_WRITTEN = ("out", "tracking_uri", "storage", "scheduler")
-_LISTS = ("method", "objectives", "attribute", "timeout")
+_LISTS = ("method", "objectives", "attribute", "also_audit", "cutoffs", "metric", "attacker", "timeout")
 
 
 def flat(*groups: Any) -> dict[str, Any]:
@@ -112,8 +113,8 @@ def _setting(value: Any) -> str:
 
 def _joined(value: Any, separator: str) -> str | None:
     if isinstance(value, list | tuple | range):
-        return separator.join(map(str, value))
-    return None if value is None else str(value)
+        return separator.join(map(as_typed, value))
+    return None if value is None else as_typed(value)
 
 
 def _guess(name: str, known: Collection[str]) -> str:

@@ -65,4 +65,5 @@ class Problem:
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
     enqueued: Sequence[Mapping[str, Any]] = ()  # a method and knobs each, to try before the sampler's points
+    late_settings: Sequence[str] = ()  # those that a study which began without them may take on
     domain: Domain = field(kw_only=True)

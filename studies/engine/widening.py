@@ -28,6 +28,7 @@ def changes(began: Manifest, problem: Problem) -> list[Change]:
     before, now = ({"command": each.kind, **each.settings} for each in (began, problem.manifest))
     now = json.loads(json.dumps(now))  # as it would be stored, with lists for tuples
     changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
+    changed = [name for name in changed if name in before or name not in problem.late_settings]
     return [_judged(name, before, now.get(name), problem) for name in changed]
 
 

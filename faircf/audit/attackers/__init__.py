@@ -5,11 +5,12 @@ Each takes `features` (users, width), `targets` (users, groups) of one group aga
 every user's scores, (folds, users, groups). All folds are fitted in one call, so that they share work.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from faircf.arrays import Bools, Floats
+from faircf.audit import own
 from faircf.audit.attackers.discriminants import least_squares, quadratic
 from faircf.audit.attackers.kernel import kernel_svm
 from faircf.audit.attackers.logistic import logistic, sparse_logistic
@@ -18,6 +19,7 @@ from faircf.audit.attackers.trees import boosted_trees
 
 Attacker = Callable[[Any, Bools, Bools, int], Floats]
 Panel = Mapping[str, Attacker]
+OWN = "own_"
 
 QUICK: Panel = {"logistic": logistic, "mlp": mlp, "trees": boosted_trees, "kernel": kernel_svm}
 
@@ -37,6 +39,11 @@ LIGHT: Panel = {"logistic": logistic, "logistic_strong_penalty": WIDE["logistic_
 
 # These fit any number of groups at the price of one.
 MANY_GROUPS: Panel = {"least_squares": least_squares, "mlp": mlp}
+
+
+def own_panel(attackers: Iterable[type[own.Attacker]]) -> Panel:
+    """The user's own, under names that no built-in attacker has, so that they only ever add to a panel."""
+    return {OWN + own.name_of(attacker): partial(own.over_folds, attacker) for attacker in attackers}
 
 
 def sparse_panel(*cs: float) -> Panel:

@@ -1,7 +1,17 @@
 """What choosing, the report and shipping need to know of ratings."""
 
 from faircf.audit.excess import leaks_more
-from faircf.audit.meanings import AUC, AUC_HIDDEN, AUC_LISTS, FAIRNESS, NDCG, RMSE, other_metric, remarks
+from faircf.audit.meanings import (
+    AUC,
+    AUC_HIDDEN,
+    AUC_LISTS,
+    EXPOSURE,
+    FAIRNESS,
+    NDCG,
+    RMSE,
+    other_metric,
+    remarks,
+)
 from faircf.guarantee import COVERED, NOT_COVERED
 from faircf.published import PublishedTable, nearest_table
 from faircf.serving.limits import LIMITS
@@ -28,7 +38,7 @@ def _published(manifest: Manifest) -> PublishedTable:
 
 RATINGS = Domain(
     name="ratings",
-    metrics=(RMSE, AUC, FAIRNESS, NDCG, AUC_LISTS, AUC_HIDDEN),
+    metrics=(RMSE, AUC, FAIRNESS, NDCG, AUC_LISTS, AUC_HIDDEN, *EXPOSURE),
     unfairness=AUC.name,
     setting=_setting,
     other_metric=other_metric,

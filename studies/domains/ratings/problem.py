@@ -1,12 +1,13 @@
 """From a user's settings to the problem that the engine solves. All is checked here, before any training."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from faircf import methods
-from faircf.audit.names import check_metric, direction
+from faircf.audit.names import check_metric, direction, searched_as
+from faircf.audit.options import Additions
 from faircf.bases import check_base
 from faircf.bases.trained import GIVEN
 from faircf.checks import names_in
@@ -34,6 +35,8 @@ _ALTERNATIVES = ("exchange", "faircf-lists")
 _FIGURES = ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse", "test_ndcg_at_10")
 # The fingerprint already tells when the data differs. These are kept to say how.
 _DATA_SETTINGS = ("dataset", "bins", "hide_labels", "split_by", "split_seed")
+# An earlier release did not read providers, and its studies of the same files go on.
+_PROVIDERS = "protected_items"
 
 
 def study_problem(
@@ -58,19 +61,21 @@ def study_problem(
     if model.method is None and model.recipe != "paper":
         spaces |= {method: at_defaults(method, model.base, attributes) for method in _ALTERNATIVES}
 
-    objectives = names_in(search.objectives) or _usual_objectives(split)
+    additions = model.load()
+    objectives = [searched_as(metric) for metric in names_in(search.objectives)] or _usual_objectives(split)
     wanted = tuple(dict.fromkeys([*objectives, *(bound.metric for bound in search.constraints)]))
     for metric in wanted:
         if metric.startswith(TEST):
             raise InputError(f"The search may not see test ratings. Use {metric.removeprefix(TEST)}.")
-        check_metric(metric, split)
+        if not additions.own(metric):
+            check_metric(metric, split)
     train_base = partial(given_base, model=given.model, rank=rank) if given else _new_base(model, cluster)
     problem = _problem(split, data, model, wanted, train_base)
     manifest = replace(problem.manifest, settings=problem.manifest.settings | about_base)
     return as_search(
         replace(problem, manifest=manifest, spaces=spaces),
         search,
-        {metric: direction(metric) for metric in objectives},
+        {metric: additions.direction(metric) for metric in objectives},
         ranges,
         ModelOptions().methods,
         lambda unusual: name or _default_name(split, data, model, {**unusual, **about_base}),
@@ -110,11 +115,13 @@ def _problem(
     single: bool = False,
 ) -> Problem:
     check_recipe(model.recipe, split.feedback)
-    about = describe(split)
+    about, additions = describe(split), model.load()
+    _check_not_knobs(additions, model, about["protected"])
     metrics = (*metrics, RATINGS.tie_breaker)
     if split.hidden.any():  # labels are hidden in order to measure this
         metrics = (*metrics, "auc_hidden")
     settings = {name: getattr(data, name) for name in _DATA_SETTINGS} | _training(model)
+    settings |= _unless_unused(data, about, additions)
     manifest = Manifest(
         name="",
         kind="pareto",
@@ -124,14 +131,17 @@ def _problem(
         settings=settings | {"attribute": about["protected"], "feedback": split.feedback, "base": model.base},
         labels={"base": model.base},
         columns=["base", *NAMED_KNOBS, *_FIGURES],
+        metrics=[asdict(spec) for spec in additions.specs_with(split.also_audited)],
     )
+    named = (model.base, *model.methods, *names_in(model.metric), *names_in(model.attacker))
     problem = Problem(
         manifest,
         partial(prepare, split=split, model=model, metrics=metrics, train_base=train_base, single=single),
         run_trial,
         seed=model.seed,
         worker_bytes=estimate_memory(split),
-        user_modules=[name.partition(":")[0] for name in (model.base, *model.methods) if ":" in name],
+        user_modules=[name.partition(":")[0] for name in named if ":" in name],
+        late_settings=[_PROVIDERS],
         domain=RATINGS,
     )
     return on_data(problem, about, model.device)
@@ -147,7 +157,24 @@ def _usual_objectives(split: Split) -> list[str]:
 
 
 def _training(model: ModelOptions) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in ("recipe", "layer_attention", "rounds", "seed")}
+    usual = {name: getattr(model, name) for name in ("recipe", "layer_attention", "rounds", "seed")}
+    return usual | model.further
+
+
+def _unless_unused(data: DataOptions, about: Mapping[str, Any], additions: Additions) -> dict[str, Any]:
+    """The settings that only some studies have."""
+    providers = about.get("providers", {}).get("fingerprint")
+    settings = {"k_core": data.k_core, "code_of_plugins": additions.code, _PROVIDERS: providers}
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _check_not_knobs(additions: Additions, model: ModelOptions, attributes: list[str]) -> None:
+    """Knobs and metrics share a trial's row."""
+    knobs = {
+        knob for method in (*model.methods, *_ALTERNATIVES) for knob in methods.knobs(method, attributes)
+    }
+    if taken := [spec.name for spec in additions.specs if spec.name in (*knobs, *NAMED_KNOBS)]:
+        raise InputError(f"Your metric cannot be named {taken[0]!r}, which is a knob's name.")
 
 
 def _default_name(

@@ -4,9 +4,8 @@ import hashlib
 from dataclasses import replace
 from functools import partial
 
-from faircf.audit import METRICS
 from faircf.audit.model_files import ModelFiles
-from faircf.audit.names import family
+from faircf.audit.options import AuditOptions
 from faircf.bases import TrainedBase
 from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
@@ -65,6 +64,7 @@ def retraining_problem(
         seed=record.seed if seed is None else seed,
         device=device,
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
+        **flat(AuditOptions.among(settings)),
     )
     origin, split = _origin(choice, refit), given.split if given else split
     # Other data or another seed means another base, and so another folder.
@@ -91,8 +91,10 @@ def _origin(choice: Choice, refit: bool) -> Origin:
 def _problem(
     source: Study, split: Split, model: ModelOptions, origin: Origin, name: str, train_base: TrainBase
 ) -> tuple[Problem, Job]:
+    additions = model.load()
+
     def measurable(metric: str) -> bool:
-        return not (origin.refit and METRICS[family(metric)].held_out)
+        return not (origin.refit and additions.definition(metric).held_out)
 
     kept = {name: value for name, value in source.manifest.settings.items() if name in flat(DataOptions())}
     metrics = ("auc_lists", *(limit.metric for limit in origin.constraints if measurable(limit.metric)))
