@@ -3,12 +3,23 @@
 
 const figuresOf = (point) => ({ ...point.searched, ...point.confirmed });
 
+// The figure that a bound is held against, in its own units: the worse of the searched and the confirmed one.
+function worstOf(point, bound, data) {
+  const values = checksOf(point, bound, data).map(([value, base]) => bound.relative ? 100 * value / base : value);
+  return values.length ? (bound.at_most ? Math.max : Math.min)(...values) : null;
+}
+
+function checksOf(point, bound, data) {
+  return [[point.confirmed ?? {}, data.confirmedBase], [point.searched, data.base]]
+    .filter(([figures, base]) => bound.metric in figures && (bound.metric in base || !bound.relative))
+    .map(([figures, base]) => [figures[bound.metric], base[bound.metric]]);
+}
+
 function meets(point, bound, data) {
-  const checks = [[point.confirmed ?? {}, data.confirmedBase], [point.searched, data.base]]
-    .filter(([figures, base]) => bound.metric in figures && (bound.metric in base || !bound.relative));
-  return checks.length > 0 && checks.every(([figures, base]) => {
-    const limit = bound.relative ? base[bound.metric] * bound.value / 100 : bound.value;
-    return bound.at_most ? figures[bound.metric] <= limit : figures[bound.metric] >= limit;
+  const checks = checksOf(point, bound, data);
+  return checks.length > 0 && checks.every(([value, base]) => {
+    const limit = bound.relative ? base * bound.value / 100 : bound.value;
+    return bound.at_most ? value <= limit : value >= limit;
   });
 }
 
@@ -19,20 +30,31 @@ function goalOf(request, data) {
   return bounded(data.accuracy) && !bounded(data.unfairness) ? data.unfairness : data.accuracy;
 }
 
-// The point that is chosen, or null, and all that are within the bounds.
-function choose(request, data) {
-  const floors = data.floors.filter((floor) =>
-    !request.guaranteed && !request.bounds.some((bound) => bound.metric === floor.metric));
+// All that a point has to pass. A condition is a `bound`, or else has `words` that go on from "No trial".
+function conditionsOf(request, floors, data) {
   const goal = goalOf(request, data);
-  const qualifying = (bounds) => data.points.filter((point) => !point.leaksMore && (point.guaranteed || !request.guaranteed) &&
-    bounds.every((bound) => meets(point, bound, data)) && (goal === "knee" || goal in figuresOf(point)));
-  const aboveFloors = qualifying([...request.bounds, ...data.standing, ...floors]);
-  const floorsSetAside = !aboveFloors.length && !request.bounds.length;
-  const within = floorsSetAside ? qualifying(data.standing) : aboveFloors;
+  const of = (kind) => (bound) => ({ bound, kind, passes: (point) => meets(point, bound, data) });
+  return [
+    ...request.bounds.map(of("asked")), ...data.standing.map(of("standing")), ...floors.map(of("floor")),
+    { words: "is guaranteed", passes: (point) => point.guaranteed || !request.guaranteed },
+    { words: "leaks no more than the unfair base", passes: (point) => !point.leaksMore },
+    { words: `has a measured ${data.labels[goal]}`, passes: (point) => goal === "knee" || goal in figuresOf(point) },
+  ];
+}
+
+const passing = (conditions, data) => data.points.filter((point) => conditions.every(({ passes }) => passes(point)));
+
+// The point that the bounds lead to, or null, and all that are within them.
+function choose(request, data) {
+  const usual = data.floors.filter((floor) =>
+    !request.guaranteed && !request.bounds.some((bound) => bound.metric === floor.metric));
+  const floorsSetAside = usual.length > 0 && !request.bounds.length && !passing(conditionsOf(request, usual, data), data).length;
+  const floors = floorsSetAside ? [] : usual;
+  const goal = goalOf(request, data), conditions = conditionsOf(request, floors, data), within = passing(conditions, data);
   const confirmed = within.filter((point) => point.confirmed && !request.unconfirmed);
   const pool = confirmed.length ? confirmed : within;
 
-  const cost = (point, metric) => figuresOf(point)[metric] * (data.goals[metric] ? 1 : -1);
+  const cost = (point, metric) => figuresOf(point)[metric] * data.signs[metric];
   const ideal = data.objectives.map((metric) => Math.min(...pool.map((point) => cost(point, metric))));
   const key = goal === "knee"
     ? (point) => [Math.hypot(...data.objectives.map((m, i) => (cost(point, m) - ideal[i]) / data.span[i]))]
@@ -41,25 +63,5 @@ function choose(request, data) {
   const best = [...pool].sort(order)[0] ?? null;
   // Python has worked out which trials tie with each within noise and leak less, the least first.
   const preferred = best?.givesWayTo[goal].map((trial) => pool.find((point) => point.trial === trial)).find(Boolean);
-  return { chosen: preferred ?? best, best, within, goal, floorsSetAside };
-}
-
-function flagOf(bound, data) {
-  const value = `${bound.value}${bound.relative ? "%" : ""}`;
-  const [name, takes] = data.flags[bound.metric] ?? [];
-  if (name && name.startsWith("max_") === bound.at_most) {
-    const flag = `--${name.replaceAll("_", "-")}`;
-    if (takes === "loss" && bound.relative) return `${flag}=${+(bound.value - 100).toPrecision(10)}%`;
-    if (takes === "figure or share" || (takes === "figure" && !bound.relative)) return `${flag}=${value}`;
-  }
-  return `--constraint '${bound.metric}${bound.at_most ? "<=" : ">="}${value}'`;
-}
-
-function commandOf(request, data) {
-  // Only a negative value needs the equals sign.
-  const flags = request.bounds.map((bound) => flagOf(bound, data).replace(/^(--[a-z-]+)=(?!-)/, "$1 "));
-  if (request.best) flags.push(`--best ${request.best}`);
-  if (request.guaranteed) flags.push("--guaranteed");
-  if (request.unconfirmed) flags.push("--unconfirmed");
-  return ["faircf choose", data.name, ...flags].join(" ");
+  return { chosen: preferred ?? best, best, pool, within, goal, conditions, floors, floorsSetAside };
 }

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from faircf.bounds import Bound
-from faircf.metrics import MetricSpec
+from faircf.metrics import Figures, MetricSpec
 from faircf.plots.figures import COLOURS
+from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Request, deciding, floors
@@ -15,16 +16,19 @@ from studies.core.study import Study
 _STEPS = 200
 
 
-def explorer(study: Study, request: Request) -> dict[str, Any]:
-    """`request` sets where the sliders start."""
-    manifest, points = study.manifest, candidates(study)
+def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
+    """The page opens on the choice, with the sliders at its bounds."""
+    manifest, points, request = study.manifest, candidates(study), choice.request if choice else Request()
     domain, asked, noise = study.domain, request.bounds(study), Noise(study)
     goals = [*manifest.objectives, *study.qualities, *(name for name in study.logged if name == request.best)]
-    shown = {name: domain.metric(name) for name in [*goals, *study.notable, *(b.metric for b in asked)]}
-    sliders = [bound for spec in shown.values() for bound in _slider_bounds(spec, asked, study)]
+    main = {name: domain.metric(name) for name in [*goals, *study.notable, *(b.metric for b in asked)]}
+    sliders = [bound for spec in main.values() for bound in _slider_bounds(spec, asked, study)]
+    # Test figures are no axis, since nothing may be chosen on them.
+    others = [spec for spec in map(domain.metric, study.logged) if spec.direction and not spec.on_test]
+    shown = main | {spec.name: spec for spec in others}
 
-    def only_shown(figures: Any) -> dict[str, float]:
-        return {name: figures[name] for name in shown if name in figures}
+    def only_shown(figures: Figures) -> dict[str, float]:
+        return {name: figures[name] for name in shown if math.isfinite(figures.get(name, math.nan))}
 
     def gives_way_to(point: Point) -> dict[str, list[int]]:
         """For each goal, the trials that `choose` would take instead if this one were the best."""
@@ -47,13 +51,17 @@ def explorer(study: Study, request: Request) -> dict[str, Any]:
             "confirmed": only_shown(point.confirmed) if point.confirmed else None,
         }
 
+    knobs = dict.fromkeys([*manifest.knobs, *(knob for point in points for knob in point.record.params)])
     return {
         "name": study.name,
+        "out": str(study.out.resolve()),
         "objectives": list(manifest.objectives),
         "accuracy": study.accuracy,
         "unfairness": study.unfairness,
-        "goals": {name: shown[name].sign > 0 for name in goals},
+        "goals": list(dict.fromkeys(goals)),
+        "main": list(main),
         "labels": {name: spec.label for name, spec in shown.items()},
+        "signs": {name: spec.sign for name, spec in shown.items() if spec.direction},
         "flags": domain.shorthands,
         "span": study.scale.span.tolist(),
         "base": only_shown(study.base_figures()),
@@ -62,12 +70,16 @@ def explorer(study: Study, request: Request) -> dict[str, Any]:
         "references": [described(Point.of(study, record)) for record in study.references],
         "standing": [asdict(Bound.parse(text)) for text in manifest.constraints],
         "floors": list(map(asdict, floors(study))),
-        "sliders": [_slider(bound, points) for bound in sliders],
-        "best": request.best or "",
-        "unconfirmed": request.unconfirmed,
-        "guaranteed": request.guaranteed,
+        "sliders": [_slider(bound, points, study) for bound in sliders],
+        "chosen": choice.trial if choice else None,
+        "request": {
+            "best": request.best or "",
+            "unconfirmed": request.unconfirmed,
+            "guaranteed": request.guaranteed,
+            "trial": request.trial,
+        },
         "tieBreaker": domain.metric(domain.tie_breaker).label,
-        "knobs": {knob: domain.term(knob).label for knob in manifest.knobs if varies(knob)},
+        "knobs": {knob: domain.term(knob).label for knob in knobs if varies(knob)},
         "growth": growth(study),
         "colours": COLOURS,
     }
@@ -91,9 +103,10 @@ def _slider_bounds(spec: MetricSpec, asked: list[Bound], study: Study) -> list[B
     return [Bound(spec.name, spec.sign > 0, math.nan, relative)]
 
 
-def _slider(bound: Bound, points: list[Point]) -> dict[str, Any]:
-    """It reaches a step past every trial's figure. One that is off starts where all of them pass."""
+def _slider(bound: Bound, points: list[Point], study: Study) -> dict[str, Any]:
+    """It reaches a step past every trial's figure, and past its `floor`, which holds while it is off."""
     on = not math.isnan(bound.value)
+    floor = next((each for each in floors(study) if each.metric == bound.metric), None)
     values = [
         figures[bound.metric] * (100 / base[bound.metric] if bound.relative else 1)
         for point in points
@@ -101,8 +114,14 @@ def _slider(bound: Bound, points: list[Point]) -> dict[str, Any]:
         if bound.metric in figures and (base.get(bound.metric) or not bound.relative)
     ] or [0.0]
     values += [bound.value] if on else []
+    floor_at = None
+    if floor and not bound.at_most:
+        floor_at = floor.value if bound.relative else floor.against(study.base_figures()).bound
+        values.append(floor_at)
     spread = max(values) - min(values) or abs(values[0]) / 10 or 1.0
     digits = max(0, -math.floor(math.log10(spread / _STEPS)))
     low, high = (round(end, digits) for end in (min(values) - 10**-digits, max(values) + 10**-digits))
-    start = bound.value if on else high if bound.at_most else low
-    return asdict(bound) | {"value": start, "on": on, "low": low, "high": high, "digits": digits}
+    loosest = high if bound.at_most else low
+    start = bound.value if on else loosest if floor_at is None else floor_at
+    scale = {"low": low, "high": high, "digits": digits, "loosest": loosest, "floor": floor_at}
+    return asdict(bound) | {"value": start, "on": on} | scale

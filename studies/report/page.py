@@ -1,20 +1,29 @@
 """The report's words and tables, and the page that holds them."""
 
+import re
+import shlex
 from pathlib import Path
 
+from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
 from faircf.front import more_trials
+from faircf.metrics import Comparison
 from studies.choosing import findings
 from studies.choosing.choice import chosen, is_recorded
+from studies.choosing.comparison import compared
 from studies.choosing.decision import alternatives
-from studies.choosing.request import Request
+from studies.choosing.noise import Noise
+from studies.choosing.points import Point
 from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
 from studies.report.explorer import explorer
+from studies.report.importance import importances
+
+_SCRIPTS = ("choose.js", "commands.js", "reasons.js", "plots.js", "report.js")
 
 
 def render(study: Study) -> str:
@@ -24,9 +33,9 @@ def render(study: Study) -> str:
         choice, no_choice = chosen(study), ""
     except StudyError as error:
         choice, no_choice = None, str(error)
-    data = explorer(study, choice.request if choice else Request())
+    data = explorer(study, choice)
     settings = study.folder / SETTINGS
-    scripts = [Path(__file__).with_name(name).read_text("utf-8") for name in ("choose.js", "report.js")]
+    scripts = [Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS]
     return templates.render(
         "report/report.html",
         study=study,
@@ -35,8 +44,27 @@ def render(study: Study) -> str:
         no_choice=no_choice,
         is_recorded=is_recorded(study),
         alternatives=alternatives(study),
+        details=_details(study),
+        importances=importances(study),
+        quoted_out=shlex.quote(data["out"]),
+        prose=_prose,
         more_trials=more_trials([volume for _, volume in data["growth"]]),
         settings=settings.read_text("utf-8") if settings.is_file() else "",
         data=data,
         scripts=[get_plotlyjs(), *scripts],
     )
+
+
+def _prose(sentence: str) -> Markup:
+    """With its commands and flags as code, where two hyphens do not look like a dash."""
+    code = r"`([^`]+)`|(?<![\w-])(--[a-z][a-z0-9-]*)"
+    return Markup(re.sub(code, lambda found: f"<code>{found[1] or found[2]}</code>", escape(sentence)))
+
+
+def _details(study: Study) -> list[tuple[Point, list[Comparison]]]:
+    """What a click on each finished trial shows. Test figures are left out, lest they guide a choice."""
+    noise, points = Noise(study), [Point.of(study, r) for r in study.records if r.state == COMPLETE]
+    return [
+        (point, [line for line in compared(study, point, study.notable, noise) if not line.spec.on_test])
+        for point in points
+    ]

@@ -1,198 +1,161 @@
-// Draws the report's plots and runs its sliders.
+// Runs the report's controls. Each changes `state`, and `show` brings the whole page into line with it.
 "use strict";
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-const SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down", "pentagon", "hexagon", "bowtie"];
-const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]] };
-const GREY = "#767676";
-const methods = [...new Set(data.points.map((point) => point.method))];
-const LEGEND = { showlegend: methods.length > 1,
-  legend: { orientation: "h", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false } };
-
-// Plotly reads labels as HTML.
-const text = (value) => String(value).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const marked = (point) =>
-  `${point.name}${point.guaranteed ? " (guaranteed)" : ""}${point.leaksMore ? " (leaks more than the base)" : ""}`;
-const figure = (value) => value.toFixed(4);
-const better = (metric) => `${text(data.labels[metric])} (${data.goals[metric] ? "lower" : "higher"} is better)`;
-const axis = (title, more) =>
-  ({ title: { text: title, standoff: 8 }, zeroline: false, gridcolor: "#e4e4e4", automargin: true, ...more });
+const data = JSON.parse(byId("data").textContent);
+const everyPoint = [...data.points, ...data.references];
+const plots = new Plots(data, pick);
 
 function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function draw(plot, traces, layout) {
-  const usual = { margin: { l: 55, r: 10, t: 24, b: 45 }, font: { size: 12 }, hovermode: "closest", showlegend: false };
-  Plotly.react(plot, traces, { ...usual, hoverlabel: { bgcolor: "#fff", align: "left" }, ...layout }, CONFIG);
+const requestOf = ({ sliders, best, unconfirmed, guaranteed }) => ({ best, unconfirmed, guaranteed,
+  bounds: data.sliders.map((slider, i) => ({ ...slider, ...sliders[i] })).filter((slider) => slider.on) });
+
+function openingState() {
+  const x = [data.unfairness, ...data.main].find((metric) => metric !== data.accuracy) ?? data.accuracy;
+  const sliders = data.sliders.map(({ on, value }) => ({ on, value }));
+  const opening = { ...data.request, sliders, x, y: data.accuracy, effect: data.unfairness, all: false };
+  // A choice stands, even if the study has gone on and its bounds now lead to another trial.
+  const isOvertaken = (choose(requestOf(opening), data).chosen?.trial ?? null) !== data.chosen;
+  return isOvertaken ? { ...opening, trial: data.chosen } : opening;
 }
 
-function hover(point) {
-  const lines = Object.keys(figuresOf(point)).map((metric) => {
-    const searched = metric in point.searched ? [figure(point.searched[metric])] : [];
-    const confirmed = metric in (point.confirmed ?? {}) ? [`confirmed ${figure(point.confirmed[metric])}`] : [];
-    return `${text(data.labels[metric])}: ${[...searched, ...confirmed].join(", ")}`;
-  });
-  return [`<b>${text(marked(point))}</b>`, ...lines].join("<br>");
-}
+// Back and Reload keep the state, unless the report has been written again for another choice or more trials.
+const opening = openingState();
+const edition = JSON.stringify([opening, data.sliders, data.labels, data.growth]);
+let state = history.state?.edition === edition ? history.state.state : opening;
 
-function dots(points, x, y, marker, more = {}) {
-  return { type: "scatter", mode: "markers", x: points.map(x), y: points.map(y), marker,
-    hovertext: points.map(hover), hoverinfo: "text", ...more };
-}
-
-function markerOf(method, points, size) {
-  const index = methods.indexOf(method);
-  const symbol = SYMBOLS[index % SYMBOLS.length];
-  return { color: data.colours[index % data.colours.length], size,
-    symbol: points.map((point) => point.onFront ? symbol : `${symbol}-open`) };
-}
-
-// Every method is named, even one with no mark of its own colour in the plot.
-function withLegend(traces) {
-  const keys = methods.map((method) => ({ type: "scatter", mode: "markers", x: [null], y: [null],
-    name: text(method) + (data.points.some((point) => point.method === method && point.guaranteed) ? " (guaranteed)" : ""),
-    marker: markerOf(method, [{ onFront: true }], 10) }));
-  return [...traces.map((trace) => ({ ...trace, showlegend: false })), ...keys];
-}
-
-function drawFront(plot, metric, { chosen, within }, close) {
-  const [x, y] = [metric, data.accuracy].map((name) => (point) => point.searched[name]);
-  const [confirmedX, confirmedY] = [metric, data.accuracy].map((name) => (point) => figuresOf(point)[name]);
-  const confirmed = data.points.filter((point) => close && point.confirmed);
-  const outside = data.points.filter((point) => !within.includes(point));
-  const traces = [
-    { type: "scatter", mode: "lines", line: { color: GREY, width: 1, dash: "dot" }, hoverinfo: "skip",
-      x: confirmed.flatMap((p) => [x(p), confirmedX(p), null]), y: confirmed.flatMap((p) => [y(p), confirmedY(p), null]) },
-    dots(confirmed, confirmedX, confirmedY, { symbol: "cross-thin", size: 9, line: { color: "#000", width: 1.5 } }),
-  ];
-  for (const method of methods) {
-    const of = (points) => points.filter((point) => point.method === method);
-    traces.push(dots(of(outside), x, y, { ...markerOf(method, of(outside), 6), color: GREY }));
-    traces.push(dots(of(within), x, y, markerOf(method, of(within), close ? 11 : 8)));
+function change(changes) {
+  state = { ...state, ...changes };
+  show();
+  try {
+    history.replaceState({ edition, state }, "");
+  } catch {
+    // A sandboxed frame, such as MLflow's preview, may have no history to write to.
   }
-  const labelled = (label, position) => ({ mode: "markers+text", text: [label], textposition: position, cliponaxis: false });
-  data.references.forEach((reference, i) => traces.push(dots(
-    [reference], x, y, { symbol: i ? "star" : "x", size: 13, color: "#000" },
-    { ...labelled(text(reference.method), i ? "middle right" : "top left"), cliponaxis: true })));
-  if (chosen) {
-    traces.push(dots([chosen], x, y, { symbol: "circle-open", size: 24, color: "#000", line: { width: 2 } },
-      labelled(`<b>trial ${chosen.trial}</b>`, "bottom center")));
-  }
-  // Neither one wild trial nor, close up, a distant reference may flatten the front.
-  const front = data.points.filter((point) => point.onFront || point.guaranteed || point === chosen);
-  const framed = close && front.length ? front : [...front, ...data.references];
-  const range = (...values) => {
-    const all = values.flatMap((value) => framed.map(value));
-    const [low, high] = [Math.min(...all), Math.max(...all)];
-    const pad = 0.14 * (high - low) || 0.01 * Math.abs(high) || 0.01;
-    return { range: [low - pad, high + pad] };
-  };
-  draw(plot, withLegend(traces), { ...LEGEND,
-    xaxis: axis(better(metric), range(x, confirmedX)), yaxis: axis(better(data.accuracy), range(y, confirmedY)) });
 }
 
-function inWords(slider) {
-  const name = `${data.labels[slider.metric]} ${slider.at_most ? "at most" : "at least"}`;
-  if (slider.on) return [name, `${slider.value}${slider.relative ? " % of the base's" : ""}`];
-  const floor = !byId("guaranteed").checked && data.floors.find((each) => each.metric === slider.metric);
-  return [name, floor ? `${floor.value} % of the base's (default)` : "any"];
+// Asking anew lets go of a trial that was picked by hand.
+const ask = (changes) => change({ ...changes, trial: null });
+
+function pick(trial) {
+  change({ trial });
+  byId("picked").scrollIntoView({ block: "nearest" });
 }
 
-function setUpSliders() {
-  const others = data.objectives.length > 1 ? data.objectives.slice(1) : data.objectives;
-  const plots = [false, true].flatMap((close) => {
-    element("h3", byId("front"), { textContent: close ? "The front, close up" : "Between the references" });
-    const row = element("div", byId("front"), { className: "plots" });
-    return others.map((metric) => ({ plot: element("div", row, { className: "plot" }), metric, close }));
-  });
-  const rows = data.sliders.map((slider) => {
-    const row = element("div", byId("sliders"), { className: "slider" });
-    const label = element("label", row);
-    const on = element("input", label, { type: "checkbox", checked: slider.on });
-    const name = element("span", label);
-    const range = element("input", row,
-      { type: "range", min: slider.low, max: slider.high, step: 10 ** -slider.digits, value: slider.value });
-    row.dataset.metric = slider.metric;
-    range.setAttribute("aria-label", inWords(slider)[0]);
-    range.addEventListener("input", () => {
-      Object.assign(slider, { on: true, value: +(+range.value).toFixed(slider.digits) });
-      update();
-    });
-    on.addEventListener("change", () => { slider.on = on.checked; update(); });
-    return { on, name, value: element("output", row) };
-  });
-  for (const metric of Object.keys(data.goals)) {
-    element("option", byId("best"), { value: metric, textContent: `the best ${data.labels[metric]}` });
-  }
-  byId("best").value = data.best;
-  byId("unconfirmed").checked = data.unconfirmed;
-  byId("guaranteed").checked = data.guaranteed;
-  for (const id of ["best", "unconfirmed", "guaranteed"]) byId(id).addEventListener("change", update);
+function addSlider(slider, i) {
+  const row = element("div", byId("sliders"), { className: "slider" }), label = element("label", row);
+  const on = element("input", label, { type: "checkbox", autocomplete: "off" });
+  element("span", label, { textContent: sideOf(slider, data) });
+  const range = element("input", row, { type: "range", autocomplete: "off", ariaLabel: sideOf(slider, data),
+    min: slider.low, max: slider.high, step: 10 ** -slider.digits });
+  const set = (own) => ask({ sliders: state.sliders.map((each, j) => i === j ? { ...each, ...own } : each) });
+  row.dataset.metric = slider.metric;
+  range.addEventListener("input", () => set({ on: true, value: +(+range.value).toFixed(slider.digits) }));
+  on.addEventListener("change", () => set({ on: on.checked }));
+  return { row, on, range, words: element("span", row, { className: "limit" }) };
+}
 
-  function update() {
-    const request = { bounds: data.sliders.filter((slider) => slider.on), best: byId("best").value,
-      unconfirmed: byId("unconfirmed").checked, guaranteed: byId("guaranteed").checked };
-    const result = choose(request, data), point = result.chosen;
-    data.sliders.forEach((slider, i) => {
-      rows[i].on.checked = slider.on;
-      [rows[i].name.textContent, rows[i].value.textContent] = inWords(slider);
-    });
-    byId("command").textContent = commandOf(request, data);
-    byId("picked").dataset.trial = point?.trial ?? "";
-    if (point) {
-      const how = result.goal === "knee" ? "the best balance" : `the best ${data.labels[result.goal]}`;
-      const figures = Object.entries(figuresOf(point)).map(([name, value]) => `${data.labels[name]} ${figure(value)}`);
-      const among = point.confirmed && !request.unconfirmed ? "the confirmed ones" : "them";
-      const why = point === result.best ? `this has ${how}`
-        : `trial ${result.best.trial} has ${how}, and this ties with it within noise and has a better ${data.tieBreaker}`;
-      byId("picked").textContent = `Trial ${marked(point)}`;
-      byId("because").textContent = (result.floorsSetAside ? "No trial meets the default floor, so it is set aside. " : "") +
-        `Within the bounds: ${result.within.length} of ${data.points.length} trials. ` +
-        `Among ${among} ${why}. ${point.confirmed ? "Confirmed" : "Not confirmed"}: ${figures.join(", ")}.`;
-    } else {
-      byId("picked").textContent = "No trial meets these bounds";
-      byId("because").textContent = "Loosen one, or run more trials.";
+function addOptions(parent, metrics, prefix = "") {
+  for (const metric of metrics) element("option", parent, { value: metric, textContent: prefix + data.labels[metric] });
+}
+
+function setUpControls() {
+  const others = Object.keys(data.labels).filter((metric) => !data.main.includes(metric));
+  for (const id of ["x", "y", "effect"].filter(byId)) {
+    addOptions(byId(id), data.main);
+    if (others.length) addOptions(element("optgroup", byId(id), { label: "Other logged metrics" }), others);
+    byId(id).addEventListener("change", () => change({ [id]: byId(id).value }));
+  }
+  addOptions(byId("best"), data.goals, "the best ");
+  byId("best").addEventListener("change", () => ask({ best: byId("best").value }));
+  for (const id of ["unconfirmed", "guaranteed"]) byId(id).addEventListener("change", () => ask({ [id]: byId(id).checked }));
+  byId("all").addEventListener("change", () => change({ all: byId("all").checked }));
+  byId("reset").addEventListener("click", () => change({ ...data.request, sliders: opening.sliders, trial: opening.trial }));
+  byId("clear").addEventListener("click", () => ask({ best: "", unconfirmed: false, guaranteed: false,
+    sliders: opening.sliders.map((slider) => ({ ...slider, on: false })) }));
+  for (const button of byId("trials").querySelectorAll("tbody button")) {
+    button.closest("tr").addEventListener("click", ({ currentTarget }) => pick(+currentTarget.dataset.trial));
+  }
+  byId("copy").addEventListener("click", async () => {
+    getSelection().selectAllChildren(byId("command"));
+    try {
+      await navigator.clipboard.writeText(byId("command").textContent);
+      byId("copy").textContent = "Copied";
+    } catch {
+      byId("copy").textContent = "Press Ctrl+C";
     }
-    for (const { plot, metric, close } of plots) drawFront(plot, metric, result, close);
-  }
-  update();
-}
-
-function drawKnobs() {
-  const metrics = Object.keys(data.goals), traces = [], layout = {};
-  Object.entries(data.knobs).forEach(([knob, label], column) => {
-    const points = data.points.filter((point) => knob in point.params);
-    const positive = points.map((point) => point.params[knob]).filter((value) => value > 0);
-    const [low, high] = [Math.min(...positive), Math.max(...positive)];
-    // A log axis has no 0, so a knob that is switched off stands a little left of the rest.
-    const log = high / low > 30 && points.every((point) => point.params[knob] >= 0);
-    const first = Math.ceil(Math.log10(low)), off = 10 ** (Math.min(first, Math.log10(low)) - 0.7);
-    const powers = log ? Array.from({ length: Math.floor(Math.log10(high)) - first + 1 }, (_, i) => +`1e${first + i}`) : [];
-    const ticks = { type: "log", tickvals: [off, ...powers], ticktext: ["0", ...powers.map(String)] };
-    layout[`xaxis${column ? column + 1 : ""}`] = axis(text(label), log ? ticks : {});
-    metrics.forEach((metric, row) => {
-      layout[`yaxis${row ? row + 1 : ""}`] = axis(text(data.labels[metric]));
-      for (const method of methods) {
-        const own = points.filter((point) => point.method === method);
-        traces.push(dots(own, (point) => point.params[knob] || (log ? off : 0), (point) => point.searched[metric],
-          markerOf(method, own, 7), { xaxis: `x${column + 1}`, yaxis: `y${row + 1}` }));
-      }
-    });
   });
-  const grid = { rows: metrics.length, columns: Object.keys(data.knobs).length, xgap: 0.08, ygap: 0.1 };
-  draw(byId("knobs"), withLegend(traces),
-    { ...layout, ...LEGEND, grid, plot_bgcolor: "#f6f6f6", height: 170 * metrics.length + 70 });
+  for (const legend of document.querySelectorAll(".legend")) {
+    for (const { label, colour, outline } of plots.keys.length > 1 ? plots.keys : []) {
+      const key = element("span", legend);
+      Object.assign(element("i", key).style, { background: colour, clipPath: outline });
+      key.append(label);
+    }
+  }
 }
 
-function drawGrowth() {
-  const [x, y] = [0, 1].map((i) => data.growth.map((pair) => pair[i]));
-  const trace = { type: "scatter", mode: "lines+markers", x, y, line: { shape: "hv", color: data.colours[0] },
-    marker: { size: 4 }, hovertemplate: "after trial %{x}: %{y:.3f}<extra></extra>" };
-  draw(byId("growth"), [trace], { xaxis: axis("Trial"), yaxis: axis("Hypervolume (higher is better)"), height: 280 });
+// The thumb and the words both say what is in force: the bound, or the default floor, or nothing.
+function showSliders({ floors }, conflicts) {
+  data.sliders.forEach((slider, i) => {
+    const { row, on, range, words } = sliderRows[i], own = state.sliders[i];
+    const floor = slider.floor !== null && floors.find(({ metric }) => metric === slider.metric);
+    on.checked = own.on;
+    range.value = own.on ? own.value : floor ? slider.floor : slider.loosest;
+    words.textContent = own.on ? limitOf({ ...slider, ...own }) : floor ? `${limitOf(floor)} (default)` : "any";
+    range.ariaValueText = words.textContent;
+    row.classList.toggle("blamed", conflicts.flat().some(({ bound, kind }) =>
+      kind !== "standing" && bound?.metric === slider.metric && bound.at_most === slider.at_most));
+  });
 }
 
-setUpSliders();
-if (byId("knobs")) drawKnobs();
-if (byId("growth")) drawGrowth();
+function showPick(point, isByHand, result, conflicts) {
+  byId("picked").dataset.trial = point?.trial ?? "";
+  byId("picked").textContent = point ? `Trial ${marked(point)}` : "No trial meets these bounds";
+  byId("because").textContent = isByHand ? whyPicked(point, result, data) : point ? whyChosen(result, data) : whyNone(conflicts, data);
+  byId("to-run").hidden = data.references.includes(point);
+  byId("command").textContent = commandOf(requestOf(state), isByHand ? point : null, data);
+  byId("copy").textContent = "Copy";
+  byId("detail").replaceChildren(...point ? [byId(`trial-${point.trial}`).content.cloneNode(true)] : []);
+  for (const out of document.querySelectorAll(".out")) out.textContent = quoted(outOf(data));
+}
+
+function showRows(point, { within }) {
+  for (const row of byId("trials").querySelectorAll("tbody tr")) {
+    const own = everyPoint.find(({ trial }) => trial === +row.dataset.trial), isPicked = Boolean(own) && own === point;
+    row.hidden = row.classList.contains("other") && !state.all && !isPicked;
+    row.classList.toggle("chosen", isPicked);
+    row.classList.toggle("outside", !within.includes(own) && !data.references.includes(own));
+    row.querySelector("button")?.setAttribute("aria-pressed", isPicked);
+  }
+}
+
+function showPlots(point, { within }) {
+  const axes = [state.x, state.y], missing = data.points.length - plots.placed(data.points, axes).length;
+  plots.front(byId("overview"), axes, point, within, false);
+  plots.front(byId("close-up"), axes, point, within, true);
+  byId("unplotted").textContent = missing ? `${missing} of ${data.points.length} trials have no figure for these axes.` : "";
+  if (!byId("knobs") || byId("knobs").dataset.metric === state.effect) return;
+  byId("knobs").dataset.metric = state.effect;
+  Object.keys(data.knobs).forEach((knob, i) => plots.knob(knobPlots[i], knob, state.effect));
+}
+
+function show() {
+  const result = choose(requestOf(state), data), byHand = everyPoint.find(({ trial }) => trial === state.trial);
+  const point = byHand ?? result.chosen, conflicts = point ? [] : conflictsOf(result.conditions, data);
+  for (const id of ["x", "y", "effect", "best"].filter(byId)) byId(id).value = state[id];
+  for (const id of ["unconfirmed", "guaranteed", "all"]) byId(id).checked = state[id];
+  showSliders(result, conflicts);
+  showPick(point, Boolean(byHand), result, conflicts);
+  showRows(point, result);
+  showPlots(point, result);
+}
+
+document.body.classList.add("with-script");
+const sliderRows = data.sliders.map(addSlider);
+const knobPlots = Object.keys(data.knobs).map(() => element("div", byId("knobs"), { className: "plot" }));
+setUpControls();
+show();
+if (byId("growth")) plots.growth(byId("growth"));

@@ -1,15 +1,27 @@
-import json
-import shlex
+import shutil
+import subprocess
+from functools import partial
 
 import pytest
 
+from faircf.files import write_file
 from faircf.front import more_trials
 from faircf.guarantee import COVERED, NOT_COVERED
-from studies import cli
+from studies import write_report
+from studies.core import records as stored
+from studies.core.files import to_json
 from tests.browser import browser_page
+from tests.report_page import assert_shows, click_row, open_report, same_as_choose, shown_trial, slide
 from tests.written import DATA, figures, write_news_study, write_noisy_study, write_study
 
 HOSTILE = "</script><img src=x onerror=alert(1)>o'neil"
+# The further a trial goes, the fairer and the less accurate it is. The last is under the usual floor.
+STEPS = [
+    figures(0.802, 0.70, 0.08, 0.099),
+    figures(0.81, 0.60, 0.06, 0.096),
+    figures(0.83, 0.55, 0.04, 0.092),
+    figures(0.86, 0.52, 0.02, 0.080),
+]
 
 
 @pytest.fixture(scope="module")
@@ -19,61 +31,62 @@ def browser():
 
 
 @pytest.fixture
-def report(browser, capsys):
+def report(browser):
     """Writes a study's report and opens it. It must neither fail nor ask the network for anything."""
-
-    def show(study):
-        assert cli.run(["report", "--out", str(study.out)]) == 0
-        capsys.readouterr()
-        browser.goto((study.folder / "report.html").as_uri())
-        browser.wait_for_selector("#growth svg")
-        return browser
-
-    yield show
+    yield partial(open_report, browser)
+    browser.emulate_media(media="null", color_scheme="null")
+    browser.set_viewport_size({"width": 1400, "height": 900})
     assert browser.errors == browser.refused == []
 
 
-def slide(page, metric, share):
-    """Move a slider to this share of its length."""
-    page.locator(f"[data-metric={metric}] [type=range]").evaluate(
-        "(r, share) => { r.value = +r.min + share * (r.max - r.min); r.dispatchEvent(new Event('input')) }",
-        share,
+def middle_of(locator):
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def slider(page, metric):
+    """Where its thumb is, and what stands beside it."""
+    row = page.locator(f".slider[data-metric={metric}]")
+    return float(row.locator("[type=range]").input_value()), row.locator(".limit").inner_text().replace(
+        "\xa0", " "
     )
 
 
-def same_as_choose(page, study, capsys):
-    """Run the command that the page shows, and return the trial that both give."""
-    status = cli.run([*shlex.split(page.inner_text("#command"))[1:], "--out", str(study.out), "--json"])
-    trial = json.loads(capsys.readouterr().out)["trial"]
-    assert status == (trial is None)
-    assert page.get_attribute("#picked", "data-trial") == ("" if trial is None else str(trial))
-    return trial
-
-
-def test_the_sliders_give_the_point_that_choose_gives(tmp_path, report, capsys):
+def test_the_sliders_give_the_point_that_choose_gives(tmp_path, report):
     study = write_noisy_study(tmp_path, methods=["faircf", "kernel"])
     page = report(study)
-    picks = [same_as_choose(page, study, capsys)]
+    picks = [same_as_choose(page)]
     moves = {"auc": (0.6, 0.2, 0.05, 0), "rmse": (0.15, 0.5), "fairness_at_50": (0.3,), "auc_lists": (0.4,)}
     for metric, shares in moves.items():
         for share in shares:
             slide(page, metric, share)
-            picks.append(same_as_choose(page, study, capsys))
-        page.uncheck(f"[data-metric={metric}] [type=checkbox]")
+            picks.append(same_as_choose(page))
+        page.uncheck(f".slider[data-metric={metric}] [type=checkbox]")
     slide(page, "auc", 0.4)
     slide(page, "ndcg_at_10", 0.1)
-    picks.append(same_as_choose(page, study, capsys))
+    picks.append(same_as_choose(page))
     page.check("#unconfirmed")
     for goal in ("", "knee", "fairness_at_50", "ndcg_at_10"):
         page.select_option("#best", goal)
-        picks.append(same_as_choose(page, study, capsys))
-    page.focus("[data-metric=auc] [type=range]")
+        picks.append(same_as_choose(page))
+    page.focus(".slider[data-metric=auc] [type=range]")
     page.keyboard.press("Home")
-    assert same_as_choose(page, study, capsys) is None
+    assert same_as_choose(page) is None
     assert len(set(picks)) > 6
 
+    page.click("#clear")
+    assert same_as_choose(page) == picks[0]
+    assert_shows(page, study.trials)
+    assert [
+        caption.split(",")[0] for caption in page.locator("#importance caption").all_inner_texts()
+    ] == study.methods
+    assert (
+        page.locator("[data-method=kernel] tbody td").nth(1).inner_text() == "–"
+    )  # β is only the trial's number
 
-def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, report, capsys):
+
+def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, report):
     trials = [
         figures(0.79, 0.97, auc_lists=0.5),  # 2 leaks more than the base
         figures(0.801, 0.55, auc_lists=0.7, rmse_se=0.001),
@@ -85,9 +98,9 @@ def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, r
     assert page.inner_text("h1 + p").startswith("Trial 2 leaks clearly more than the unfair base")
     assert f"{COVERED} {NOT_COVERED}" in page.inner_text("#alternatives")
     page.select_option("#best", "rmse")
-    assert same_as_choose(page, study, capsys) == 4
+    assert same_as_choose(page) == 4
     page.check("#guaranteed")
-    assert same_as_choose(page, study, capsys) == 5
+    assert same_as_choose(page) == 5
     assert page.inner_text("#picked").endswith("(guaranteed)")
 
 
@@ -99,15 +112,13 @@ def test_it_opens_on_the_recorded_choice_with_details_on_hover(tmp_path, report)
     assert f"The choice is trial {choice.trial}." in summary
     assert f"{choice['confirmed_auc_lists']:.4f}" in summary
     assert "auc_hidden was not measured" in summary
-    assert page.inner_text("#command") == "faircf choose made-up --max-auc 0.68"
+    assert page.inner_text("#command") == f"faircf choose made-up --max-auc 0.68 --out {tmp_path}"
     assert "from synthetic data" in page.inner_text("main")
     assert page.inner_text("#published caption").startswith("Published.")
 
-    overview, plot = (page.locator("#front .plot").nth(place) for place in (0, 2))
+    overview, plot = page.locator("#overview"), page.locator("#close-up")
     assert {"unfair base", "biases only"} < set(overview.locator(".textpoint").all_text_contents())
-    plot.scroll_into_view_if_needed()
-    ring = plot.locator(".trace:has-text('trial') .point").bounding_box()
-    page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+    page.mouse.move(*middle_of(plot.locator(".trace:has-text('trial') .point")))
     assert f"RMSE: {choice['rmse']:.4f}, confirmed" in plot.locator(".hovertext").text_content()
 
 
@@ -116,7 +127,7 @@ def test_names_stay_text(tmp_path, report):
     trials = [figures(0.81, 0.6), figures(0.82, 0.55), None]
     page = report(write_study(tmp_path, trials, methods=[HOSTILE, "b"], dataset=HOSTILE, data=about))
     assert page.inner_text("#summary").count(HOSTILE) >= 4
-    assert HOSTILE in page.locator("#knobs .legendtext").all_text_contents()
+    assert HOSTILE in page.locator("#importance .legend span").all_text_contents()
     assert page.locator("img").count() == 0
 
 
@@ -124,25 +135,226 @@ def test_a_study_with_no_trial_worth_choosing_still_has_a_report(tmp_path, repor
     page = report(write_study(tmp_path, [figures(0.81, 0.6), None], constraints=["auc<=0.55"]))
     assert "auc 0.6000 is above 0.5500" in page.inner_text("#summary")
     assert page.inner_text("#picked") == "No trial meets these bounds"
+    assert (
+        page.inner_text("#because") == "No trial has attacker's AUC at most 0.55 (the search's constraint)."
+    )
 
 
-def test_the_page_sets_the_usual_floor_aside_as_choose_does(tmp_path, report, capsys):
+def test_the_page_sets_the_usual_floor_aside_as_choose_does(tmp_path, report):
     study = write_study(tmp_path, [figures(0.81, 0.6, ndcg=0.01)])
     page = report(study)
     assert "ndcg_at_10 0.0100 is below 0.0900" in page.inner_text("#summary")
     assert "so it is set aside" in page.inner_text("#because")
-    assert same_as_choose(page, study, capsys) == 2
+    assert same_as_choose(page) == 2
     slide(page, "auc", 1)
-    assert same_as_choose(page, study, capsys) is None
+    assert same_as_choose(page) is None
 
 
-def test_a_news_study(tmp_path, report, capsys):
+def test_a_news_study(tmp_path, report):
     study = write_news_study(tmp_path)
     page = report(study)
     assert "rND@10 goes from 0.900 to 0.300" in page.inner_text("#summary")
     assert not any(word in page.inner_text("main") for word in ("RMSE", "attacker", "Published"))
     slide(page, "rnd_at_10", 0.25)
-    assert same_as_choose(page, study, capsys) == 4
+    assert same_as_choose(page) == 4
+    page.select_option("#x", "er_at_10")
+    click_row(page, 2)
+    assert same_as_choose(page) == 2
+    assert_shows(page, study.trials)
+
+
+def test_a_study_of_clicks(tmp_path, report):
+    def of_clicks(rated):
+        return {name: value for name, value in rated.items() if name != "rmse"}
+
+    study = write_study(
+        tmp_path,
+        [*map(of_clicks, STEPS), None],
+        references={"none": of_clicks(figures(0, 0.8, 0.1)), "biases": of_clicks(figures(0, 0.5, 0, 0.05))},
+        objectives={"ndcg_at_10": "maximize", "auc": "minimize", "fairness_at_50": "minimize"},
+        data=DATA | {"feedback": "implicit"},
+    )
+    page = report(study)
+    assert "RMSE" not in page.inner_text("#explorer")
+    assert same_as_choose(page) == 4
+    slide(page, "ndcg_at_10", 0.7)  # a budget, which is spent on fairness
+    assert same_as_choose(page) == 3
+    assert_shows(page, study.trials)
+    page.check("#all")
+    assert "Failed: the loss is nan" in page.inner_text("#trials")
+
+
+def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report):
+    trials = [step | {"recall_at_10": i / 10, "test_rmse": 0.7} for i, step in enumerate(STEPS)]
+    study = write_study(tmp_path, trials, {3: [figures(0.811, 0.61, auc_items=0.77)]})
+    study.choose(trial=5)
+    page = report(study)
+    assert same_as_choose(page) == 5
+    assert "It misses nDCG@10 at least 90" in page.inner_text("#because")
+
+    page.mouse.click(*middle_of(page.locator("#close-up .trace").nth(3).locator(".point").first))
+    assert same_as_choose(page) == 2
+    page.select_option("#y", "recall_at_10")
+    assert page.text_content("#overview .ytitle") == "recall_at_10 (higher is better)"
+    assert_shows(page, study.trials)
+    assert not page.locator("#x [value=test_rmse]").count()
+    page.select_option("#x", "auc_items")
+    assert page.text_content("#overview .xtitle").startswith("confirmed ")
+    assert page.inner_text("#unplotted").startswith("3 of 4 trials have no figure")
+    page.select_option("#x", "auc")
+    page.select_option("#y", "rmse")
+
+    slide(page, "auc", 0.3)
+    assert same_as_choose(page) == 4
+    click_row(page, 5)
+    assert "--trial 5 --max-auc 0.57" in page.inner_text("#command")
+    click_row(page, 3)
+    assert "--max-auc" not in page.inner_text("#command")
+    assert same_as_choose(page) == 3
+    click_row(page, 0)
+    assert "cannot be chosen" in page.inner_text("#because")
+    assert page.is_hidden("#command")
+    page.click("#reset")
+    assert (shown_trial(page), slider(page, "auc")[1]) == (5, "any")
+
+
+def test_a_choice_stays_ringed_when_later_trials_beat_it(tmp_path, report):
+    assert write_study(tmp_path, STEPS[:2]).choose(max_rmse_loss="5%").trial == 3
+    page = report(write_study(tmp_path, STEPS))
+    assert same_as_choose(page) == 3
+    assert "The bounds alone give trial 4." in page.inner_text("#because")
+
+
+def test_sliders_show_what_is_in_force_and_which_of_them_rules_everything_out(tmp_path, report):
+    page = report(write_study(tmp_path, STEPS))
+
+    def blamed():
+        assert same_as_choose(page) is None
+        return page.locator(".blamed").evaluate_all("rows => rows.map((row) => row.dataset.metric)")
+
+    assert slider(page, "ndcg_at_10") == (90, "90 % of the base's (default)")
+    slide(page, "fairness_at_50", 0.9)
+    slide(page, "auc", 0)
+    assert blamed() == ["auc"]
+    assert page.inner_text("#because").endswith("attacker's AUC at most 0.52 would let trial 5 pass.")
+    slide(page, "auc", 0.1)
+    assert blamed() == ["auc", "ndcg_at_10"]
+    assert "at most 0.55 would let trial 4 pass; or nDCG@10 at least 80" in page.inner_text("#because")
+    slide(page, "ndcg_at_10", 0)
+    assert same_as_choose(page) == 5
+    page.uncheck(".slider[data-metric=ndcg_at_10] [type=checkbox]")
+    assert slider(page, "ndcg_at_10") == (90, "90 % of the base's (default)")
+
+
+def test_back_and_reload_keep_the_controls_and_what_they_pick(tmp_path, report):
+    study = write_study(tmp_path, STEPS)
+    page = report(study)
+
+    def seen():
+        return shown_trial(page), slider(page, "auc"), page.input_value("#x"), page.inner_text("#command")
+
+    opening = seen()
+    slide(page, "auc", 0.3)
+    page.select_option("#x", "ndcg_at_10")
+    changed = seen()
+    assert all(before != after for before, after in zip(opening, changed, strict=True))
+    page.goto("about:blank")
+    page.go_back()
+    assert seen() == changed
+
+    study.choose(trial=2)
+    write_report(out=tmp_path)
+    page.reload()
+    assert (shown_trial(page), slider(page, "auc")) == (2, opening[1])
+
+
+def test_the_command_survives_a_shell_and_a_move(tmp_path, browser):
+    def as_the_shell_reads_it():
+        script = f"faircf() {{ printf '%s\\n' \"$@\"; }}; {browser.inner_text('#command')}"
+        return subprocess.run(
+            ["sh", "-c", script], capture_output=True, text=True, check=True
+        ).stdout.splitlines()
+
+    study = write_study(tmp_path / "o'neil $(exit) é", [step | {"auc_lists": 0.6} for step in STEPS])
+    study.choose(constraint="auc_lists<=0.7")
+    words = ["choose", "made-up", "--constraint", "auc_lists<=0.7", "--out"]
+    write_report(out=study.out)
+    browser.goto(shutil.copy(study.folder / "report.html", tmp_path / "sent.html").as_uri())
+    assert as_the_shell_reads_it() == [*words, str(study.out)]
+    moved = study.out.rename(tmp_path / "a #b%20")
+    browser.goto((moved / "results" / "made-up" / "report.html").as_uri())
+    assert as_the_shell_reads_it() == [*words, str(moved)]
+
+
+def test_every_leak_that_remains_is_shown_for_each_trial(tmp_path, report):
+    study = write_study(tmp_path, STEPS, {3: [STEPS[1]] * 2})
+    found = {
+        "vector and bias": ("no leak found", 0.51),
+        "item vectors": ("leak", 0.74),
+        "mean of rated items": ("slight leak", 0.58),
+        "top-50 list": ("cannot rule out a leak", 0.56),
+    }
+    usual = {"attribute": "gender", "protected": True, "interval": [0.5, 0.8], "floor": 0.5}
+    verdicts = [
+        usual | {"way": way, "from": way, "verdict": word, "auc": auc} for way, (word, auc) in found.items()
+    ]
+    audit = stored.confirmation_folder(study.folder, 3, 1) / stored.AUDIT
+    write_file(audit, to_json({"full": True, "verdicts": verdicts}))
+    page = report(study)
+    for place in ("#leaks", "#detail"):
+        assert page.locator(f"{place} li").all_inner_texts() == [
+            "gender, leak: item vectors 0.740.",
+            "gender, slight leak: mean of rated items 0.580.",
+            "gender, cannot rule out a leak: top-50 list 0.560.",
+        ]
+        assert "the first new seed, and not means" in page.inner_text(place)
+    click_row(page, 2)
+    assert "others may leak" in page.inner_text("#detail")
+
+
+def test_it_works_by_keyboard_on_a_phone_in_the_dark_and_on_paper(tmp_path, report, browser):
+    def tab_to(selector):
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if page.evaluate("css => document.activeElement.matches(css)", selector):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    def lightness(selector, colour):
+        style = page.locator(selector).first.evaluate(
+            "(found, name) => getComputedStyle(found)[name]", colour
+        )
+        return int(style.partition("(")[2].partition(",")[0])
+
+    def overflow():
+        return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+
+    browser.set_viewport_size({"width": 375, "height": 700})
+    page = report(write_study(tmp_path, STEPS))
+    assert overflow() == 0
+    tab_to("#x")
+    page.keyboard.press("ArrowDown")
+    assert page.text_content("#overview .xtitle").startswith("Fairness@50")
+    tab_to(".slider[data-metric=auc] [type=range]")
+    page.keyboard.press("ArrowLeft")
+    assert "--max-auc 0.7" in page.inner_text("#command")
+    tab_to("#clear")
+    page.keyboard.press("Enter")
+    tab_to("[data-trial='5'] button")
+    page.keyboard.press("Space")
+    assert "choose made-up --trial 5 --out" in page.inner_text("#command")
+
+    inks = [
+        ("p", "color"),
+        ("#overview .xtitle", "fill"),
+        ("#overview .trace:has-text('trial') .point", "stroke"),
+    ]
+    page.emulate_media(color_scheme="dark")
+    assert lightness("body", "backgroundColor") < 50 < 200 < min(lightness(*ink) for ink in inks)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4, within its margins
+    assert lightness("body", "backgroundColor") > 200 > 50 > max(lightness(*ink) for ink in inks)
+    assert (overflow(), page.is_visible("#clear"), page.is_visible("#trials table")) == (0, False, True)
 
 
 def test_whether_more_trials_would_help():

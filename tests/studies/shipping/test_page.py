@@ -1,0 +1,28 @@
+"""The report of a real study, with two methods, and of its refit."""
+
+import pandas as pd
+
+from studies import load_study
+from tests.browser import browser_page
+from tests.report_page import assert_shows, click_row, open_report, same_as_choose
+
+
+def test_the_pages_of_a_study_and_its_refit_agree_with_their_files(study, faircf):
+    faircf("choose", "--trial", 2, "--max-auc", 0.99)
+    refit = load_study(faircf("train", "--from", "films", "--refit")["name"], out=study.out)
+    with browser_page() as page:
+        open_report(page, study)
+        assert same_as_choose(page) == 2
+        click_row(page, leace := study.fronts["leace"][0].trial)
+        assert same_as_choose(page) == leace
+        assert_shows(page, pd.read_csv(study.folder / "trials.csv"))
+
+        open_report(page, refit)
+        assert "trial 2 of films, trained on all ratings" in page.inner_text("#summary")
+        assert same_as_choose(page) == 0
+        assert_shows(page, pd.read_csv(refit.folder / "trials.csv"))
+        remaining = [one for one in refit.full_audit(0)["verdicts"] if one["verdict"] != "no leak found"]
+        assert {"auc_items", "auc_rated_items"} <= {one["way"] for one in remaining}
+        for one in remaining:
+            assert f"{one['from']} {one['auc']:.3f}" in page.inner_text("#leaks")
+        assert page.errors == page.refused == []
