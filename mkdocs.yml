@@ -14,6 +14,7 @@ nav:
       - install.md
       - data.md
       - studies.md
+      - comparing.md
       - shipping.md
       - audit.md
       - repair.md

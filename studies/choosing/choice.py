@@ -11,7 +11,7 @@ from faircf.files import write_file
 from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
-from studies.choosing.points import Point, best_of, candidates, competing, nearest, qualifying
+from studies.choosing.points import Point, best_of, candidates, competing, nearest, objections, qualifying
 from studies.choosing.request import Request, Rule, deciding, floors
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
@@ -30,7 +30,7 @@ class NoChoiceError(StudyError):
         self.name, self.warnings = study.name, findings.warnings(study)
         self.bounds = [str(bound) for bound in rule.bounds]
         self.nearest = [
-            study.row(point.record) | {"misses": _misses(study, point, rule)}
+            study.row(point.record) | {"misses": objections(study, point, rule)}
             for point in nearest(study, rule, _NEAREST)
         ]
         wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
@@ -41,14 +41,6 @@ class NoChoiceError(StudyError):
 
 class ChoiceLostError(StudyError):
     """The trial that was chosen is no longer in the folder, and no other may ship in its name."""
-
-
-def _misses(study: Study, point: Point, rule: Rule) -> list[str]:
-    leaks = [
-        f"{e.metric} {e.value:.4f} is clearly above the base's {e.base:.4f}"
-        for e in study.excess_leaks(point.record)
-    ]
-    return leaks + [str(miss) for miss in point.misses(rule.bounds)]
 
 
 def save(choice: Choice) -> None:

@@ -79,7 +79,7 @@ class Choice:
 
     @property
     def cautions(self) -> list[str]:
-        return self.say("cautions") + findings.remarks(self.study, self.point.record)
+        return self.say("doubts") + self.say("leaks") + findings.remarks(self.study, self.point.record)
 
     def say(self, topic: str) -> list[str]:
         """The sentences of the macro with this name."""

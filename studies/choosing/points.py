@@ -72,6 +72,15 @@ def qualifying(study: Study, rule: Rule) -> list[Point]:
     ]
 
 
+def objections(study: Study, point: Point, rule: Rule) -> list[str]:
+    """Why the point does not qualify, in words."""
+    leaks = [
+        f"{e.metric} {e.value:.4f} is clearly above the base's {e.base:.4f}"
+        for e in study.excess_leaks(point.record)
+    ]
+    return leaks + [str(miss) for miss in point.misses(rule.bounds)]
+
+
 def competing(points: Sequence[Point], rule: Rule) -> Sequence[Point]:
     """The best of many noisy trials flatters itself, so confirmed points come first if there are any."""
     return [point for point in points if point.confirmed and not rule.unconfirmed] or points

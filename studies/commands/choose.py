@@ -8,10 +8,10 @@ from cyclopts import Parameter
 from studies.api.study import load_study
 from studies.choosing.choice import CHOICE, NoChoiceError
 from studies.choosing.decision import Choice
+from studies.choosing.passing_over import passed_over
 from studies.choosing.request import Request
+from studies.commands.answer import against_base
 from studies.commands.common import command_for, print_result
-
-_COMPARED = ("base", "chosen", "better", "within_noise")
 
 
 def choose(name: str | None = None, *, out: Path = Path(), **request: Any) -> Choice | NoChoiceError:
@@ -42,11 +42,9 @@ def show(choice: Choice | NoChoiceError, json: bool) -> None:
         "goal": choice.rule.goal,
         "bounds": [str(bound) for bound in choice.rule.bounds],
         "decided_on": "confirmed" if choice.point.confirmed else "searched",
-        "against_base": {
-            one.spec.name: {key: getattr(one, key) for key in _COMPARED} for one in choice.lines
-        },
+        **against_base(choice),
         "guarantee": choice.guarantee,
-        "tied": choice.tied,
+        "passed_over": [{"trial": trial, "reason": why} for trial, why in passed_over(choice).items()],
         "notes": choice.say("not_measured") + choice.cautions,
     }
     print_result("choose", json, result, choice=choice, file=study.folder / CHOICE)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from studies.choosing import findings
 from studies.choosing.decision import alternatives
+from studies.commands.answer import answer, recommendation
 from studies.commands.common import command_line, print_result
 from studies.core.domain import TEST
 from studies.core.errors import StudyError
@@ -36,6 +37,7 @@ def _print_several(studies: Sequence[Study], json: bool) -> None:
 
 
 def _print_one(study: Study, json: bool) -> None:
+    choice = recommendation(study)
     notes = {
         "on_alternatives": alternatives(study),
         "on_the_front": findings.say("front", study, findings.remarks(study)),
@@ -61,5 +63,7 @@ def _print_one(study: Study, json: bool) -> None:
         "experiment_id": study.runs.experiment_id,
         "run_id": study.runs.parent_run_id,
         "ui_command": command_line(study.out, "ui", study.name),
+        **answer(study, choice),
     }
-    print_result("study", json, result, study=study, on_test=[TEST + n for n in study.qualities], **notes)
+    on_test = [TEST + name for name in study.qualities]
+    print_result("study", json, result, study=study, choice=choice, on_test=on_test, **notes)

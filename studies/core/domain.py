@@ -40,6 +40,20 @@ class Guarantee(NamedTuple):
     not_covered: str
 
 
+class Route(NamedTuple):
+    """A way in which a model can leak, and what closes it: more trials, unless there is `advice`."""
+
+    source: str  # goes on from "leaks from"
+    advice: str = ""
+    method: str = ""  # the one to search, if it takes its own
+
+
+class Attribute(NamedTuple):
+    name: str
+    metric: str  # the unfairness in this attribute alone
+    protected: bool
+
+
 class Served(NamedTuple):
     model: "ServedModel"
     fold_in: Figures  # the audit of new users; empty where they were not asked for
@@ -70,6 +84,8 @@ class Domain:
     # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
     leaks_more: Callable[[Figures, Figures], list[str]] | None = None
     remarks: Callable[[Mapping[str, Figures]], list[str]] | None = None  # on the references, by method
+    routes: Mapping[str, Route] = field(default_factory=dict)  # by the metric that measures each
+    attributes: Callable[[Manifest], list[Attribute]] | None = None
     guarantee: Guarantee | None = None
     training_version: int = 1  # rises when the same settings train another model
     published: Callable[[Manifest], PublishedTable] | None = None

@@ -17,7 +17,7 @@ from faircf.errors import InputError
 from faircf.front import Scale, costs_of, dominates, undominated
 from faircf.metrics import Figures
 from studies.core import records as stored
-from studies.core.domain import Domain
+from studies.core.domain import Attribute, Domain
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 
@@ -129,6 +129,10 @@ class Study:
         """The objective that a choice trades accuracy against: the domain's usual one, or the second."""
         others = list(self.manifest.objectives)[1:] or [self.accuracy]
         return self.domain.unfairness if self.domain.unfairness in others else others[0]
+
+    @property
+    def attributes(self) -> list[Attribute]:
+        return self.domain.attributes(self.manifest) if self.domain.attributes else []
 
     @cached_property
     def logged(self) -> list[str]:

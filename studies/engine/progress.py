@@ -13,7 +13,7 @@ from studies.core.study import Study
 
 
 class Display:
-    """A line for each finished trial, and on a terminal a bar below them."""
+    """A line for each stage and each finished trial, and on a terminal a bar below them."""
 
     def __init__(self, quiet: bool) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
@@ -34,6 +34,8 @@ class Display:
 
     @contextmanager
     def phase(self, label: str, total: int | None, deadline: float | None) -> Iterator[None]:
+        self.say(f"{label}: {f'up to {total} to train and audit' if total else 'until the time is up'}")
+        self._label = label
         self._task = self._bar.add_task(label, total=total, left="")
         self._total, self._done, self._began, self._deadline = total, 0, time.monotonic(), deadline
         with self._bar:
@@ -50,5 +52,7 @@ class Display:
         self._bar.update(self._task, advance=1, left=left)
         objectives = {} if record.error else study.manifest.objectives
         figures = (f"{name} {record.metrics[name]:.4f}" for name in objectives)
-        line = f"{study.run_name(record)}: {'  '.join(figures) or 'FAILED, ' + record.error}"
-        self.say(line if self._console.is_terminal else f"[{self._done}/{self._total or '?'}, {left}] {line}")
+        again = f", seed {record.seed}" if any(r.trial == record.trial for r in study.records) else ""
+        line = f"{study.run_name(record)}{again}: {'  '.join(figures) or 'FAILED, ' + record.error}"
+        where = f"[{self._label} {self._done}/{self._total or '?'}, {left}]"
+        self.say(line if self._console.is_terminal else f"{where} {line}")

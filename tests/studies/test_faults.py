@@ -117,7 +117,8 @@ def test_ctrl_c_while_the_workers_start_prints_no_traceback(out, tiny_flags, tmp
         os.killpg(running.pid, signal.SIGINT)
         assert running.wait() == 1
         until(lambda: not session_of(running), 60)
-    said = [line for line in (tmp_path / "log").read_text().splitlines() if "preparing the data" not in line]
+    lines = (tmp_path / "log").read_text().splitlines()
+    said = [line for line in lines if "preparing the data" not in line and not line.startswith("Search: ")]
     assert said == ["faircf: Interrupted. Finished trials are kept, and the same command goes on from them."]
 
 

@@ -11,6 +11,8 @@ from faircf.space import Space
 from studies import load_study
 from studies.choosing.choice import NoChoiceError, decide
 from studies.choosing.request import Request
+from studies.comparing.comparison import Comparison
+from studies.comparing.measures import Question
 from studies.core.domain import Domain, Term
 from studies.core.records import Manifest
 from studies.engine.options import RunOptions
@@ -68,6 +70,11 @@ def test_it_gets_a_choice(study):
         decide(study, Request(constraint=("smoke<=1.5",)))
     with pytest.raises(InputError, match="--constraint 'crisp>=99%'"):
         decide(study, Request(max_auc=0.6))
+
+
+def test_it_gets_a_comparison(study):
+    table = Comparison([study], Question.of([study], None, None, [])).table
+    assert table.loc[0, ["crisp_at_25%", "crisp_at_50%"]].tolist() == [5.5, 8]
 
 
 def test_it_gets_a_report_in_its_own_words(study):

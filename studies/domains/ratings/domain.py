@@ -19,6 +19,7 @@ from faircf.training.version import TRAINING_VERSION
 from studies.core.domain import Domain, Guarantee, Shipping, Shorthand, Term
 from studies.core.records import Manifest
 from studies.core.text import listed
+from studies.domains.ratings.leaks import ROUTES, attributes
 from studies.domains.ratings.served import serve
 
 
@@ -63,6 +64,8 @@ RATINGS = Domain(
     tie_breaker=AUC_LISTS.name,
     leaks_more=leaks_more,
     remarks=remarks,
+    routes=ROUTES,
+    attributes=attributes,
     guarantee=Guarantee("exchange", COVERED, NOT_COVERED),
     training_version=TRAINING_VERSION,
     published=_published,

@@ -1,0 +1,77 @@
+"""The short answer that a study ends with, and the parts of it that `choose` prints too."""
+
+from typing import Any
+
+from studies.choosing.choice import NoChoiceError, decide, is_recorded
+from studies.choosing.decision import Choice
+from studies.choosing.remedies import Leak, remaining
+from studies.choosing.request import Request
+from studies.commands.common import command_line
+from studies.core.study import Study
+
+_MORE_TRIALS = 10
+_COMPARED = ("base", "chosen", "better", "within_noise")
+
+
+def recommendation(study: Study) -> Choice | None:
+    """What `choose` gives when nothing is asked. Nothing is recorded."""
+    try:
+        return decide(study, Request())
+    except NoChoiceError:
+        return None
+
+
+def answer(study: Study, choice: Choice | None) -> dict[str, Any]:
+    """For --json and the template alike."""
+    report = study.folder / "report.html"
+    return {
+        "recommended": choice and {**choice.row, "reason": choice.reason, **against_base(choice)},
+        "has_recorded_choice": is_recorded(study),
+        "report": report if report.is_file() else None,
+        "next_command": command_line(study.out, "choose", study.name) if choice else further(study),
+    }
+
+
+def against_base(choice: Choice) -> dict[str, Any]:
+    """What the point costs and gains, what ties with it, and what it still leaks."""
+    figures, base = choice.point.figures, choice.point.base_figures
+    return {
+        "against_base": {
+            one.spec.name: {key: getattr(one, key) for key in _COMPARED} for one in choice.lines
+        },
+        "tied": choice.tied,
+        "attributes": {
+            name: {"protected": protected, "base": base.get(metric), "chosen": figures.get(metric)}
+            for name, metric, protected in choice.study.attributes
+        },
+        "leaks": [
+            {
+                "metric": leak.metric,
+                "value": leak.value,
+                "from": leak.route.source,
+                **_remedy(choice.study, leak),
+            }
+            for leak in remaining(choice)
+        ],
+    }
+
+
+def further(study: Study, method: str = "") -> str:
+    """The command that adds some trials, of this method too."""
+    adding = ["--method", method] if method and method not in study.manifest.methods else []
+    total = str(len(study.searched) + _MORE_TRIALS)
+    return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
+
+
+def _remedy(study: Study, leak: Leak) -> dict[str, str | None]:
+    route, other = leak.route, leak.tighter
+    if route.advice:
+        return {"remedy": route.advice, "command": None}
+    if other is None:
+        how = f"Search {route.method}, which protects them:" if route.method else "Search further:"
+        return {"remedy": how, "command": further(study, route.method)}
+    but = f", though {'; '.join(map(str, leak.misses))}" if leak.misses else ""
+    return {
+        "remedy": f"Trial {other.trial}, {other.record.method}, has {other.figures[leak.metric]:.3f}{but}:",
+        "command": command_line(study.out, "choose", study.name, "--trial", str(other.trial)),
+    }

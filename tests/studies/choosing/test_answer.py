@@ -1,0 +1,122 @@
+"""The short answer that a study ends with, and why `choose` passes over a confirmed point."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from studies import cli
+from studies.choosing.passing_over import passed_over
+from studies.commands.summary import print_study
+from studies.core.files import to_json
+from studies.core.records import AUDIT, confirmation_folder
+from tests.written import DATA, REFERENCES, figures, write_news_study, write_study
+
+
+@pytest.fixture
+def answer(capsys):
+    def last_part(study):
+        print_study(study, json=False)
+        return capsys.readouterr().out.partition("Browse:")[2]
+
+    return last_part
+
+
+def noise(*trials):
+    """A difference in any objective is uncertain by about 0.003."""
+    rng, names = np.random.default_rng(0), ("rmse", "auc", "fairness_at_50")
+    return {trial: {name: rng.normal(0, 0.001, 200).tolist() for name in names} for trial in trials}
+
+
+def test_it_names_the_point_that_choose_takes_and_records_nothing(tmp_path, answer, capsys):
+    base = {"none": figures(0.8, 0.8, 0.1, auc_gender=0.8, auc_age=0.7)}
+    trials = [figures(0.88, 0.52), figures(0.816, 0.54, auc_gender=0.54, auc_age=0.68)]
+    data = DATA | {"groups": {"gender": {}, "age": {}, "job": {}}}
+    study = write_study(tmp_path, trials, references=REFERENCES | base, data=data)
+    said = answer(study)
+    for part in (
+        "Recommended: trial 003 faircf β=0.3\n",
+        "goes from 0.800 to 0.540, where 0.5 is chance. Its RMSE is 2.00 % worse",
+        "auc measures a leak",
+        "  gender: 0.540, from the base's 0.800\n  age: 0.680, from the base's 0.700 (not protected)\n",
+        "Not measured: job.",
+        "found no clear leak",
+    ):
+        assert part in said
+    assert not (study.folder / "choice.json").exists()
+    assert cli.run([*shlex.split(said.splitlines()[-1])[2:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["trial"] == 3
+    print_study(study, json=True)
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["recommended"]["trial"], printed["has_recorded_choice"]) == (3, True)
+
+
+def test_ties_are_shown_as_ties(tmp_path, capsys):
+    trials = [figures(0.801, 0.541), figures(0.8015, 0.54), figures(0.85, 0.53)]
+    print_study(write_study(tmp_path, trials, resamples=noise(0, 2, 3, 4)), json=False)
+    said = capsys.readouterr().out
+    marks = {line.split()[0]: line.split()[2] for line in said.splitlines()[5:8]}
+    assert marks == {"2": "tied", "3": "recommended", "4": "0.4"}
+    assert "RMSE ties with the base's (+0.12 %, within noise)" in said
+
+
+@pytest.mark.parametrize(
+    ("rival", "remedy"),
+    [
+        (figures(0.89, 0.55, 0.09, auc_lists=0.69), "--name made-up --method faircf-lists --trials 12"),
+        (figures(0.89, 0.75, 0.09, auc_lists=0.52), "--name made-up --method faircf-lists --trials 12"),
+        (figures(0.89, 0.55, 0.09, auc_lists=0.52), "has 0.520:\n  faircf choose made-up --trial 3"),
+        (figures(0.89, 0.55, 0.09, 0.05, auc_lists=0.52), "0.520, though ndcg_at_10 0.0500 is below 0.0900"),
+    ],
+)
+def test_a_leak_comes_with_its_remedy(tmp_path, answer, rival, remedy):
+    said = answer(write_study(tmp_path, [figures(0.81, 0.54, auc_lists=0.7), rival]))
+    assert "Still leaks from top-50 lists (auc_lists 0.700)" in said
+    assert remedy in said
+    assert "no clear leak" not in said
+
+
+def test_it_names_the_leaks_that_only_the_full_audit_finds(tmp_path, answer):
+    again = {2: [figures(0.81, 0.54, auc_items=0.58, auc_rated_items=0.56)]}
+    study = write_study(tmp_path, [figures(0.81, 0.54)], again)
+    words = {"auc_items": "slight leak", "auc_rated_items": "no leak found"}
+    verdicts = [{"way": way, "protected": True, "verdict": word} for way, word in words.items()]
+    (confirmation_folder(study.folder, 2, 1) / AUDIT).write_bytes(
+        to_json({"full": True, "verdicts": verdicts})
+    )
+    leaks = [line for line in answer(study).splitlines() if line.startswith("Still leaks")]
+    assert [line.partition(" (")[0] for line in leaks] == ["Still leaks from item vectors"]
+
+
+def test_with_nothing_to_recommend_it_says_to_go_on(tmp_path, answer):
+    said = answer(write_study(tmp_path, [figures(0.81, 0.7)], constraints=["auc<=0.55"]))
+    assert "No point is recommended" in said
+    assert said.endswith(f"faircf pareto --name made-up --trials 11 --out {tmp_path}\n")
+
+
+def test_news_is_answered_in_its_own_terms(tmp_path, answer):
+    said = answer(write_news_study(tmp_path))
+    assert "rnd_at_10 measures unfairness" in said
+    assert "leak" not in said.replace(str(tmp_path), "")
+
+
+def test_choose_says_why_it_passed_over_each_confirmed_point(tmp_path, capsys):
+    searched = [
+        figures(0.81, 0.54),
+        figures(0.8, 0.54),
+        figures(0.83, 0.52),
+        figures(0.811, 0.53),
+        figures(0.9, 0.5),
+    ]
+    confirmed = {2: [searched[0]], 3: [figures(0.8, 0.57)], 4: [searched[2]], 5: [searched[3]]}
+    study = write_study(tmp_path, searched, confirmed, resamples=noise(2, 3, 4, 5))
+    assert cli.run(["choose", "--max-auc", "0.55", "--out", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.partition("passed over:\n")[2].splitlines()[:4] == [
+        "  trial 3, faircf: confirmed auc 0.5700 is above 0.5500.",
+        "  trial 4, faircf: it has rmse 0.8300 against 0.8100.",
+        "  trial 5, faircf: it ties within noise, so it is as good a choice.",
+        "",
+    ]
+    assert passed_over(study.choose())[4].startswith("it is a poorer balance, with rmse 0.8300 against")
+    assert not passed_over(study.choose(trial=2))
