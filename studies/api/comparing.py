@@ -33,8 +33,8 @@ def compare(
     Args:
         *names: The studies. By default, all in the folder that are of the same kind as its latest.
         format: How the table is written.
-        levels: The fairness at which accuracy is read, as figures or as shares of the unfair base's. Default:
-            0.55,0.6 for an AUC, and otherwise 25%,50%.
+        levels: The fairness at which accuracy is read, as figures or as shares of the unfair base's.
+            Default: 0.55,0.6 for an AUC, and otherwise 25%,50%.
         against: The method that the others are paired with. By default, the first.
         accuracy: The metric to read at each level. By default, the studies' first objective.
         unfairness: The metric that the levels bound. By default auc, or rnd_at_10 for news.

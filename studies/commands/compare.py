@@ -2,10 +2,17 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from studies.api.comparing import compare
 from studies.commands.common import command_for, print_json
 from studies.comparing.comparison import Comparison
+
+_NAMES = Annotated[
+    str, Parameter(help="The studies. By default, all that are of the same kind as the latest.")
+]
 
 
 def show(comparison: Comparison, json: bool) -> None:
@@ -16,4 +23,4 @@ def show(comparison: Comparison, json: bool) -> None:
     print(*notes, *(f"Plot: {file}" for file in comparison.plots), sep="\n", file=sys.stderr)
 
 
-app = command_for("compare", compare, show, names=str, levels=str | None, plot=Path | None)
+app = command_for("compare", compare, show, names=_NAMES, levels=str | None, plot=Path | None)

@@ -89,7 +89,13 @@ class Question:
             Measure(
                 f"{best}_{unfairness.name}", f"{best} {unfairness.label}", unfairness.sign, 3, self._fairest
             ),
-            Measure(reported.name, self.accuracy.label, reported.sign, 4, partial(self._most_accurate, None)),
+            Measure(
+                reported.name,
+                f"best {self.accuracy.label}",
+                reported.sign,
+                4,
+                partial(self._most_accurate, None),
+            ),
             *at_levels,
         ]
 

@@ -102,6 +102,7 @@ class Results:
         group = row.group
         return {
             "data": self.block.title,
+            "caveat": self.block.studies[0].manifest.caveat,
             **group.labels,
             "method": group.method,
             "variant": group.variant,

@@ -72,7 +72,7 @@ def _differences(row: Row, measures: Sequence[Measure]) -> list[list[str]]:
     against = other.method_label if other.labels == group.labels else other.label
     for measure in measures:
         if found := row.difference(measure):
-            signed = f"{{:+.{measure.digits}f}}".format
+            signed = f"{{:+z.{measure.digits}f}}".format
             interval = "" if found.low is None else f"{signed(found.low)} to {signed(found.high)}"
             figures = [str(found.seeds), signed(found.mean), interval, found.verdict(measure.sign)]
             lines.append([*group.labels.values(), group.method_label, against, measure.heading, *figures])
