@@ -29,7 +29,7 @@ FLAGS = Flags(
     NAMED_KNOBS,
     (*PATHS, "saved_split", "embeddings", "item_embeddings", "split"),
     ("user_ids", "item_ids", "user_bias", "item_bias"),
-    sources=("dataset", "ratings", "saved_split"),
+    sources=("dataset", "ratings", "saved_split", "split", "embeddings"),
     several=("base", "seed"),
     usual=("dataset", "ratings", "users", "attribute", "method", "base", "seed", "trials", "name", "out"),
 )
