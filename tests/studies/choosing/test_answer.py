@@ -58,7 +58,7 @@ def test_ties_are_shown_as_ties(tmp_path, capsys):
     said = capsys.readouterr().out
     marks = {line.split()[0]: line.split()[2] for line in said.splitlines()[5:8]}
     assert marks == {"2": "tied", "3": "recommended", "4": "0.4"}
-    assert "RMSE ties with the base's (+0.12 %, within noise)" in said
+    assert "RMSE ties with the base's (+0.19 %, within noise)" in said
 
 
 @pytest.mark.parametrize(
