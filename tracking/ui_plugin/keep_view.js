@@ -28,12 +28,13 @@
 
   function keep(view) {
     const state = view && stateOf(view);
-    if (!state) return;
+    if (!state) return false;
     const name = `MLflowLocalStorage-1.1-ExperimentPage-${JSON.stringify(view.experiments)}-ReactComponentState`;
     const saved = JSON.parse(localStorage.getItem(name)); // with the user's charts and pinned runs
     localStorage.setItem(name, JSON.stringify({ ...saved, ...state }));
     localStorage.setItem("mlflow.assistant.panelOpen_v1", "false");
     history.replaceState(null, "", view.withoutKey);
+    return true;
   }
 
   // On a first visit MLflow would open its Assistant over a third of the table, and its pages for language models.
@@ -43,10 +44,7 @@
   }
   // A link that is pasted over an open page differs only after the #, and so loads nothing by itself.
   addEventListener("hashchange", ({ newURL }) => {
-    if (viewIn(newURL)) {
-      history.replaceState(null, "", newURL);
-      location.reload();
-    }
+    if (keep(viewIn(newURL))) location.reload();
   });
   keep(viewIn(location.href));
 })();

@@ -18,7 +18,7 @@ from tracking.store import Store
 
 def rows_of(study, chosen=None, where=None):
     """The rows to expect, most accurate first. By default the front, the references and the choice."""
-    trials = trials_csv(study).assign(study=study.name)
+    trials = trials_csv(study).copy().assign(study=study.name)
     trials["name"] = [study.run_name(record) for record in study.records]
     trials["chosen"] = ["true" if trial == chosen else "-" for trial in trials.trial]
     usual = trials.on_front | trials.method.isin(["none", "biases"]) | (trials.trial == chosen)
@@ -61,7 +61,7 @@ def test_the_printed_links_open_on_tables_that_hold(study, faircf, tmp_path):
         until(lambda: {row.get("run_id") for row in table(page)} == everything, 120)
 
         running = {"out": study.out, "tracking_uri": f"http://127.0.0.1:{port}"}
-        with open_ui("films", "toy", **running) as both:
+        with open_ui("films", "toy", **running) as both, page.expect_event("load"):
             page.goto(both.url)  # pasted over the open page
         together = sorted(rows_of(study, picked) + rows_of(other), key=lambda row: row["rmse"])
         assert_shows(page, together, ["study", "rmse", "auc"])
