@@ -65,9 +65,10 @@ class Overlay:
 
     def _panel(self, axes: Axes, panel: Panel) -> None:
         for one in panel.fronts:
-            style = self._style(one)
-            axes.plot(*one.points.T, **style | {"linestyle": "none"}, alpha=0.7)
-            axes.plot(*one.steps.T, **style | {"marker": ""}, drawstyle="steps-post")
+            (points,) = axes.plot(*one.points.T, **self._style(one), alpha=0.7)
+            (line,) = axes.plot(*one.steps.T, **self._style(one), drawstyle="steps-post")
+            points.set_linestyle("none")
+            line.set_marker("")
         for level in panel.levels:
             axes.axvline(level, color="#888888", linewidth=0.8, linestyle="dotted", zorder=0)
         axes.set(xlabel=plain(panel.across), ylabel=plain(panel.up), title=plain(panel.title))

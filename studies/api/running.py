@@ -168,7 +168,8 @@ def _run(plans: Sequence[_Plan], quiet: bool) -> list[Study]:
 
     from studies.engine.search import search
 
-    done, say = [], Display(quiet).say
+    done: list[Study] = []
+    say = Display(quiet).say
     for (problem, run), name, changes in zip(plans, names, widenings, strict=True):
         if len(plans) > 1:
             say(f"Study {len(done) + 1} of {len(plans)}: {name}")

@@ -36,7 +36,7 @@ def recalled(command: Flags, given: Mapping[str, Any], folder: Path) -> dict[str
     manifest = stored.read(Manifest, folder / MANIFEST)
     if manifest.kind != command.command:
         raise InputError(f"{folder.name} was made by `faircf {manifest.kind}`, so go on with that command.")
-    kept = command.read(folder / SETTINGS) | _stores(folder)
+    kept: dict[str, Any] = command.read(folder / SETTINGS) | _stores(folder)
     given = {flag: value for flag, value in given.items() if value is not None}
     if given.keys() & _BUDGET:  # the last run's total would cut a new time short, and the other way round
         kept = {flag: value for flag, value in kept.items() if flag not in _BUDGET}

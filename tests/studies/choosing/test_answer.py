@@ -77,6 +77,11 @@ def test_a_leak_comes_with_its_remedy(tmp_path, answer, rival, remedy):
     assert "no clear leak" not in said
 
 
+@pytest.mark.parametrize(("auc", "warned"), [(0.79, True), (0.55, False)])
+def test_a_point_that_is_not_fair_is_not_recommended_as_fair(tmp_path, answer, auc, warned):
+    assert ("Do not ship it as fair" in answer(write_study(tmp_path, [figures(0.8, auc)]))) == warned
+
+
 def test_it_names_the_leaks_that_only_the_full_audit_finds(tmp_path, answer):
     again = {2: [figures(0.81, 0.54, auc_items=0.58, auc_rated_items=0.56)]}
     study = write_study(tmp_path, [figures(0.81, 0.54)], again)
