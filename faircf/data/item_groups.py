@@ -11,6 +11,9 @@ from faircf.data.settings import DataSettings
 from faircf.data.types import Split
 from faircf.errors import InputError
 
+# The quotes and dashes that a word processor puts in make no new provider.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
+
 
 def with_providers(split: Split, providers: pd.Series | None, options: DataSettings) -> Split:
     """`providers` is by item id, and named after its column. Only the items that have ratings count."""
@@ -20,7 +23,7 @@ def with_providers(split: Split, providers: pd.Series | None, options: DataSetti
             raise InputError("--protected-share needs providers: a column of --items (--provider-column).")
         return split
     column = str(providers.name)
-    cells = providers.reindex(split.item_ids, fill_value="").tolist()
+    cells = providers.reindex(split.item_ids, fill_value="").str.translate(_AS_TYPED).tolist()
     codes, names = rules.coded_names(rules.without_blanks(cells))
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "none"

@@ -53,7 +53,8 @@ def k_core(pairs: Pairs, k: int, name: str) -> Core:
         "users_at_first": int((by_user < k).sum()),
         "items_at_first": int((by_item < k).sum()),
     }
-    time, part = (None if column is None else column[rows] for column in (pairs.time, pairs.part))
+    time = None if pairs.time is None else pairs.time[rows]
+    part = None if pairs.part is None else pairs.part[rows]
     kept = Ratings(user.astype(np.int32), item.astype(np.int32), ratings.value[rows])
     return Core(replace(pairs, ratings=kept, time=time, part=part), users, items, record)
 

@@ -46,9 +46,10 @@ def read_items(source: Source, options: DataSettings, in_ratings: str, rated: pd
         fix = "Name it with --title-column or --provider-column."
         raise table.lacks("for the title or the provider", fix)
     titles = None if title is None else _titles(table, key, title)
-    what, given = ("provider", providers) if titles is None else ("title", titles)
-    assert given is not None
-    if (given.index.get_indexer(rated) < 0).all():
+    if not any(
+        (given.index.get_indexer(rated) >= 0).any() for given in (titles, providers) if given is not None
+    ):
+        what = "provider" if titles is None else "title"
         raise InputError(f"{table.name} has a {what} for none of the rated items, such as {rated[0]!r}.")
     return Items(table, titles, providers, notes)
 

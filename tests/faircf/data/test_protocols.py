@@ -166,7 +166,8 @@ def test_bad_settings_name_their_cause(flags, cause):
 
 
 def test_the_providers_with_the_fewest_training_ratings_are_protected(tmp_path):
-    items = ITEMS.copy()
+    items = ITEMS.assign(title="").replace("P2", "P2's")
+    items.loc[2, "publisher"] = "P2\u2019s"
     items.loc[0, "publisher"], items.loc[1, "publisher"] = "unknown", " p1."
     split = load_data(ratings=RATINGS, users=USERS, items=items, protected_share=0.3)
     provider = ITEMS[1:].set_index("item").publisher
@@ -174,7 +175,7 @@ def test_the_providers_with_the_fewest_training_ratings_are_protected(tmp_path):
     least = (trained / (provider.value_counts() + 1000)).nsmallest(2).index
     assert set(split.item_ids[split.protected_items]) == set(provider.index[provider.isin(least)])
     assert "1 item(s) have no provider" in notes(split)
-    assert (split.caveat, split.titles) == ("", None)
+    assert (split.caveat, split.record["providers"]["count"]) == ("", 8)
     assert fingerprint(split) == fingerprint(load_data(ratings=RATINGS, users=USERS))
     save_split(split, tmp_path)
     refit = all_ratings(load_split(tmp_path), pd.DataFrame({"user": ["u1"], "item": ["new"], "rating": [3]}))
