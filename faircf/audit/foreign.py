@@ -173,7 +173,7 @@ def _alone(users: Vectors, options: DataOptions, ledger: Ledger) -> Exposed:
     rows = matched("user", ids, users.ids, ledger)[1]
     protected, unprotected = load_attributes(options, ids)
     doubt_labels(users, options, ledger)
-    named = set(map(attribute_name, options.named_attributes))
+    named = set(map(attribute_name, options.attribute_columns))
     ledger.also_audit(attribute.name for attribute in unprotected if attribute.name in named)
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):

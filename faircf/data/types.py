@@ -99,7 +99,7 @@ class Split(_Counted):
 
     @property
     def also_audited(self) -> list[str]:
-        """The unprotected attributes that every audit attacks, as --also-audit asked."""
+        """The unprotected attributes that every audit attacks: --also-audit's, and intersections' parts."""
         made = self.record.get("attributes", {})
         return [one.name for one in self.unprotected if "also_audited" in made.get(one.name, ())]
 

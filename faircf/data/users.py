@@ -90,11 +90,14 @@ def label_users(
     found: list[Attribute] = []
     record: dict[str, Any] = {}
     notes = []
-    for name in [*named, *sorted(columns.keys() - set(named))]:
+    # An intersection's AUC is a mean over its groups, which can be low while one of its parts leaks.
+    parts = [column for name in wanted for column in columns_for(name, columns)]
+    watched = list(dict.fromkeys([*named, *parts]))
+    for name in [*watched, *sorted(columns.keys() - set(watched))]:
         try:
             if name in _RESERVED or not name:
                 raise InputError(f"An attribute cannot be called {columns[name]!r}. Rename the column.")
-            if len(found) >= len(named) + MAX_UNPROTECTED:
+            if len(found) >= len(watched) + MAX_UNPROTECTED:
                 raise InputError(f"{name} is past the limit of {MAX_UNPROTECTED} unprotected attributes.")
             cells = {column: table[columns[column]] for column in columns_for(name, columns)}
             attribute, changes = (
@@ -112,10 +115,15 @@ def label_users(
             notes.append(f"Not audited: {str(error).split('. ')[0].rstrip('.')}.")
             continue
         found.append(attribute)
-        record[name] = changes | ({"also_audited": True} if name in named[len(wanted) :] else {})
+        record[name] = changes | ({"also_audited": True} if name in watched[len(wanted) :] else {})
         notes += _notes(attribute, changes, options)
         if name in named and (smallest := min(group_sizes(attribute).values())) < SMALL_GROUP:
             notes.append(f"The smallest group of {name} has {smallest} users, so its AUC is uncertain.")
+    if unprotected := [part for part in dict.fromkeys(parts) if part not in wanted]:
+        notes.append(
+            f"An intersection's auc is a mean, so {' or '.join(unprotected)} alone can leak more. "
+            "To bound a part too, add it to --attribute."
+        )
     return tuple(found[: len(wanted)]), tuple(found[len(wanted) :]), record, notes
 
 

@@ -105,6 +105,7 @@ def test_a_leak_that_only_the_intersection_shows(strength, verdict):
     assert found == {"gender": "no leak found", "age": "no leak found", "gender_x_age": verdict}
     protected = audit_embeddings(vectors, users=users, attribute="gender_x_age", quick=True).metrics
     assert protected["auc"] == pytest.approx(0.82 if strength else 0.52, abs=0.03)
+    assert max(protected["auc_gender"], protected["auc_age"]) < 0.6
 
 
 def test_own_metrics_get_the_lists_and_only_their_own_part(case):

@@ -132,6 +132,8 @@ def test_a_column_with_an_intersections_name_is_read_as_it_is():
     in_ratings = load_data(
         ratings=RATINGS.merge(USERS).rename(columns={"gender": "sex"}), attribute="gender_x_age"
     )
+    assert apart.also_audited == ["gender", "age"]
+    assert "gender or age alone can leak more" in notes(apart)
     assert labels(apart, "gender_x_age") == labels(in_ratings, "gender_x_age")
 
 
