@@ -14,7 +14,6 @@ from studies import cli
 def open_report(page, study):
     with redirect_stdout(io.StringIO()):
         assert cli.run(["report", study.name, "--out", str(study.out)]) == 0
-    page.goto("about:blank")  # or else it would be a reload, which keeps the controls as they were
     page.goto((study.folder / "report.html").as_uri())
     return page
 

@@ -66,7 +66,7 @@ def _effects(settings: pd.DataFrame, results: Floats) -> Effects:
     for knob in range(knobs):
         versions[1 + knob, ..., knob] = rng.permuted(versions[0, ..., knob], axis=1)
     errors = ((_cross_predicted(versions, results, rng) - results) ** 2).mean(axis=(1, 2))
-    explained, losses = max(0.0, 1 - errors[0] / results.var()), (errors[1:] - errors[0]).clip(0)
+    explained, losses = max(0.0, float(1 - errors[0] / results.var())), (errors[1:] - errors[0]).clip(0)
     if explained < _CLEAR or not losses.sum():
         return Effects(explained, {})
     return Effects(explained, dict(zip(settings.columns, (losses / losses.sum()).tolist(), strict=True)))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup, escape
@@ -34,6 +35,8 @@ def render(study: Study) -> str:
     except StudyError as error:
         choice, no_choice = None, str(error)
     data = explorer(study, choice)
+    # The page's script corrects these if the folder has been moved.
+    out = Markup('<span class="out">{}</span>').format(shlex.quote(data["out"]))
     settings = study.folder / SETTINGS
     scripts = [Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS]
     return templates.render(
@@ -46,8 +49,8 @@ def render(study: Study) -> str:
         alternatives=alternatives(study),
         details=_details(study),
         importances=importances(study),
-        quoted_out=shlex.quote(data["out"]),
-        prose=_prose,
+        out=out,
+        prose=partial(_prose, out=out),
         more_trials=more_trials([volume for _, volume in data["growth"]]),
         settings=settings.read_text("utf-8") if settings.is_file() else "",
         data=data,
@@ -55,10 +58,16 @@ def render(study: Study) -> str:
     )
 
 
-def _prose(sentence: str) -> Markup:
-    """With its commands and flags as code, where two hyphens do not look like a dash."""
-    code = r"`([^`]+)`|(?<![\w-])(--[a-z][a-z0-9-]*)"
-    return Markup(re.sub(code, lambda found: f"<code>{found[1] or found[2]}</code>", escape(sentence)))
+def _prose(sentence: str, out: Markup) -> Markup:
+    """With its flags as code, where two hyphens do not look like a dash, and its commands with --out."""
+
+    def as_code(found: re.Match[str]) -> str:
+        code = found["quoted"] or found["flag"]
+        return f"<code>{code} --out {out}</code>" if code.startswith("faircf ") else f"<code>{code}</code>"
+
+    return Markup(
+        re.sub(r"`(?P<quoted>[^`]+)`|(?<![\w-])(?P<flag>--[a-z][a-z0-9-]*)", as_code, escape(sentence))
+    )
 
 
 def _details(study: Study) -> list[tuple[Point, list[Comparison]]]:

@@ -145,6 +145,6 @@ class Plots {
     const [x, y] = [0, 1].map((i) => this.data.growth.map((pair) => pair[i]));
     const trace = { type: "scatter", mode: "lines+markers", x, y, line: { shape: "hv", color: this.colourOf(0) },
       marker: { size: 4 }, hovertemplate: "after trial %{x}: %{y:.3f}<extra></extra>" };
-    this.draw(plot, [trace], { xaxis: axis("Trial"), yaxis: axis("Hypervolume (higher is better)") });
+    this.draw(plot, [trace], { xaxis: axis("Trial", x.length < 12 ? { dtick: 1 } : {}), yaxis: axis("Hypervolume (higher is better)") });
   }
 }

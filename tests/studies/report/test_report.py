@@ -195,7 +195,7 @@ def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report
     page.mouse.click(*middle_of(page.locator("#close-up .trace").nth(3).locator(".point").first))
     assert same_as_choose(page) == 2
     page.select_option("#y", "recall_at_10")
-    assert page.text_content("#overview .ytitle") == "recall_at_10 (higher is better)"
+    assert page.text_content("#overview .ytitle") == "Recall@10 (higher is better)"
     assert_shows(page, study.trials)
     assert not page.locator("#x [value=test_rmse]").count()
     page.select_option("#x", "auc_items")
@@ -216,13 +216,6 @@ def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report
     assert page.is_hidden("#command")
     page.click("#reset")
     assert (shown_trial(page), slider(page, "auc")[1]) == (5, "any")
-
-
-def test_a_choice_stays_ringed_when_later_trials_beat_it(tmp_path, report):
-    assert write_study(tmp_path, STEPS[:2]).choose(max_rmse_loss="5%").trial == 3
-    page = report(write_study(tmp_path, STEPS))
-    assert same_as_choose(page) == 3
-    assert "The bounds alone give trial 4." in page.inner_text("#because")
 
 
 def test_sliders_show_what_is_in_force_and_which_of_them_rules_everything_out(tmp_path, report):
@@ -246,15 +239,15 @@ def test_sliders_show_what_is_in_force_and_which_of_them_rules_everything_out(tm
     assert slider(page, "ndcg_at_10") == (90, "90 % of the base's (default)")
 
 
-def test_back_and_reload_keep_the_controls_and_what_they_pick(tmp_path, report):
-    study = write_study(tmp_path, STEPS)
+def test_back_keeps_the_controls_and_a_new_report_opens_on_the_choice(tmp_path, report):
+    study = write_study(tmp_path, STEPS[:2])
     page = report(study)
 
     def seen():
         return shown_trial(page), slider(page, "auc"), page.input_value("#x"), page.inner_text("#command")
 
     opening = seen()
-    slide(page, "auc", 0.3)
+    slide(page, "auc", 1)
     page.select_option("#x", "ndcg_at_10")
     changed = seen()
     assert all(before != after for before, after in zip(opening, changed, strict=True))
@@ -262,10 +255,12 @@ def test_back_and_reload_keep_the_controls_and_what_they_pick(tmp_path, report):
     page.go_back()
     assert seen() == changed
 
-    study.choose(trial=2)
-    write_report(out=tmp_path)
+    # The choice stands, though the study goes on to a trial that its bounds would prefer.
+    assert study.choose(max_rmse_loss="5%").trial == 3
+    write_report(out=write_study(tmp_path, STEPS).out)
     page.reload()
-    assert (shown_trial(page), slider(page, "auc")) == (2, opening[1])
+    assert (same_as_choose(page), slider(page, "auc")[1]) == (3, "any")
+    assert "The bounds alone give trial 4." in page.inner_text("#because")
 
 
 def test_the_command_survives_a_shell_and_a_move(tmp_path, browser):

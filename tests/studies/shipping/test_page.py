@@ -15,6 +15,11 @@ def test_the_pages_of_a_study_and_its_refit_agree_with_their_files(study, faircf
         assert same_as_choose(page) == 2
         click_row(page, leace := study.fronts["leace"][0].trial)
         assert same_as_choose(page) == leace
+        commands = [
+            said for said in page.locator("code, pre").all_inner_texts() if said.startswith("faircf ")
+        ]
+        assert len(commands) > 1
+        assert all(str(study.out) in command for command in commands)
         assert_shows(page, pd.read_csv(study.folder / "trials.csv"))
 
         open_report(page, refit)
