@@ -10,6 +10,7 @@ from studies.core.records import COMPLETE, Manifest, Record, Runs
 from studies.core.study import Study
 from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
+from studies.engine.widening import METHODS
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
 from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG
@@ -60,6 +61,8 @@ class MlflowRuns:
             volumes = study.hypervolumes()
             for method, volume in volumes.items():
                 metrics[f"hypervolume_{method}" if len(volumes) > 1 else "hypervolume"] = volume
+            if METHODS in study.manifest.widened:  # it began as the first method's, and must not go stale
+                metrics["hypervolume"] = next(iter(volumes.values()))
         written = [name for name in ("trials.csv", "front.png") if (study.folder / name).exists()]
         files = {name: study.folder / name for name in written}
         self._experiment.end(Entry(metrics=metrics, files=files), status)
