@@ -102,7 +102,7 @@ class Ledger:
             limits[name] = max(limits.get(name, 0.5), detectable)
 
     def record(self, name: str, figure: Figure) -> None:
-        """Log the figure, unless it is undefined. Names for an attribute or group get no `_se` and so on."""
+        """Log the figure, unless it is undefined. Most by attribute or group get no `_se` and so on."""
         if not math.isfinite(figure.value):
             return
         self.metrics[name] = float(figure.value)
@@ -112,7 +112,8 @@ class Ledger:
         if figure.floor is not None:
             self.details["floors"][name] = figure.floor
         bare = name.removeprefix("test_")
-        if self.additions.own(bare) or bare == family(bare):
+        is_watched = name in (for_attribute("auc", attribute) for attribute in self._also_audited)
+        if is_watched or self.additions.own(bare) or bare == family(bare):
             self.metrics |= {f"{name}_{key}": value for key, value in statistics.items() if value is not None}
             if figure.resamples is not None and not name.startswith("test_"):
                 self.details["resamples"][name] = figure.resamples.astype(np.float64).round(7).tolist()

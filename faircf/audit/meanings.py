@@ -62,7 +62,7 @@ def own_attack(attacker: str) -> MetricSpec:
 
 def attack_on(attribute: str) -> MetricSpec:
     meaning = f"how well an attacker reads {attribute}, which is not protected, from a user's vector"
-    return MetricSpec(for_attribute("auc", attribute), f"AUC on {attribute}", "minimize", meaning, chance=0.5)
+    return _attack(for_attribute("auc", attribute), f"AUC on {attribute}", meaning)
 
 
 def other_metric(name: str) -> MetricSpec:

@@ -103,6 +103,7 @@ def test_a_leak_that_only_the_intersection_shows(strength, verdict):
     )
     found = {one["attribute"]: one["verdict"] for one in audit.details["verdicts"]}
     assert found == {"gender": "no leak found", "age": "no leak found", "gender_x_age": verdict}
+    assert 0 < audit.metrics["auc_gender_x_age_se"] < 0.05
     protected = audit_embeddings(vectors, users=users, attribute="gender_x_age", quick=True).metrics
     assert protected["auc"] == pytest.approx(0.82 if strength else 0.52, abs=0.03)
     assert max(protected["auc_gender"], protected["auc_age"]) < 0.6
