@@ -27,7 +27,7 @@ class Column:
 
     @property
     def width(self) -> int:
-        return 36 + 7 * max(len(self.name), min(self.longest_text, 20))
+        return 36 + 7 * max(len(self.name), min(self.longest_text, 32))
 
 
 @dataclass(frozen=True)
