@@ -92,6 +92,7 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     out = shutil.move(out, tmp_path / "moved")
     faircf("report", "mine")
     faircf("pareto", *study, "--trials", 2)
+    faircf("compare", "mine")
     faircf("recommend", "mine", "--user", "u1")
     faircf("audit", "--run", load_study("mine", out=out).trials["run_id"][2], "--quick")
     faircf("update", "mine", "--model-name", "ours")
