@@ -18,6 +18,7 @@ from urllib.parse import unquote
 from faircf.errors import InputError
 from faircf.serving import model as served_code
 from faircf.serving.model import ServedModel
+from faircf.serving.package import Package, of_vectors
 from tracking.artifacts import log_files
 from tracking.store import Store
 from tracking.tags import STUDY_TAG, TRIAL_TAG
@@ -87,7 +88,7 @@ def check_ours(store: Store, name: str) -> None:
 def register(
     store: Store,
     run_id: str,
-    model: ServedModel,
+    model: ServedModel | Package,
     *,
     name: str,
     alias: str,
@@ -104,7 +105,7 @@ def register(
         run = tracking.get_run(run_id).info
         if run.lifecycle_stage != "active":
             raise InputError(f"The run {run.run_name} was deleted in MLflow. Restore it, or choose another.")
-        folder = _save(model, card, Path(scratch))
+        folder = _save(model if isinstance(model, Package) else of_vectors(model), card, Path(scratch))
         files = [file for file in folder.rglob("*") if file.is_file()]
         log_files(tracking, run, {file.relative_to(scratch).as_posix(): file for file in files})
     with store.registry.errors():
@@ -177,7 +178,7 @@ def _ensure_registered_model(client: "MlflowClient", name: str) -> None:
             raise
 
 
-def _save(model: ServedModel, card: str, scratch: Path) -> Path:
+def _save(package: Package, card: str, scratch: Path) -> Path:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -187,6 +188,7 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
         ColSpec("string", "user"),
         ColSpec("string", "item", required=False),
         ColSpec("double", "rating", required=False),
+        *(ColSpec("string", column, required=False) for column in package.columns),
     ]
     kinds = {"rank": "long", "score": "double"}
     answer: list[Any] = [
@@ -195,11 +197,12 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
     params = ParamSchema([ParamSpec("k", "long", 10), ParamSpec("vectors", "boolean", False)])
     signature = ModelSignature(Schema(request), Schema(answer), params)
 
-    code, arrays, folder = scratch / "faircf_served.py", scratch / "served.npz", scratch / _ARTIFACT
+    code, folder = scratch / "faircf_served.py", scratch / _ARTIFACT
     shutil.copyfile(served_code.__file__, code)
-    model.save(arrays)
+    artifacts = package.write(scratch)
     python = f"python={platform.python_version()}"
-    pinned = [f"{package}=={version(package)}" for package in ("mlflow", "numpy", "pandas")]
+    libraries = ("mlflow", "numpy", "pandas", *package.requirements)
+    pinned = [f"{name}=={version(name).partition('+')[0]}" for name in libraries]  # not torch's "+cpu"
     search_path = list(sys.path)
     try:
         sys.path.insert(0, str(scratch))
@@ -207,8 +210,8 @@ def _save(model: ServedModel, card: str, scratch: Path) -> Path:
             mlflow.pyfunc.save_model(
                 str(folder),
                 python_model=str(Path(__file__).with_name("served_model.py")),
-                code_paths=[str(code)],
-                artifacts={"model": str(arrays)},
+                code_paths=[str(path) for path in (code, *package.code)],
+                artifacts={name: str(path) for name, path in artifacts.items()},
                 signature=signature,
                 # Given only the requirements, MLflow warns where pip is not installed, as under uv.
                 conda_env={"channels": ["conda-forge"], "dependencies": [python, "pip", {"pip": pinned}]},

@@ -1,7 +1,7 @@
 """The news methods by name, and from one's setting to what would be served."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +9,23 @@ import numpy as np
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
-from faircf.knobs import declared_knobs
+from faircf.knobs import Knob, declared_knobs
 from faircf.news.data.split import NewsSplit
 from faircf.news.models.backbones import FAIR_BACKBONES
 from faircf.news.options import TrainingOptions
-from faircf.news.profairrec import PAPER_SETTING, ProFairRec
+from faircf.news.profairrec import PAPER_SETTING, Blend, ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS, Reranker
-from faircf.news.training import fit
+from faircf.news.training import Fit, fit
 from faircf.recommender import Recommender
 from faircf.space import Space, check_knobs
 from faircf.training.curves import Curves
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
-METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}  # the other three are references
+BLEND = "blend"
+TRAINED: dict[str, type[ProFairRec]] = {PROFAIRREC: ProFairRec, BLEND: Blend}
+METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}  # the published ones, which `all` stands for
+_KEPT = 3  # trained models, for the trials that differ only in what is served of them
 SWEPT = ("lambda_a", "strength", "alpha")  # each method has one of these, which trades accuracy for exposure
 _BYTES_FOR_A_CANDIDATE = 9  # in the pools of a re-ranker that sees the whole catalogue
 
@@ -51,6 +54,7 @@ class PlainBackbone:
     training: TrainingOptions
     weights: Mapping[str, Floats]
     _rankers: dict[int, ModelRanker] = field(default_factory=dict)
+    _fits: dict[tuple[ProFairRec, int], Fit] = field(default_factory=dict)
 
     @classmethod
     def train(cls, split: NewsSplit, name: str, training: TrainingOptions, device: str) -> "PlainBackbone":
@@ -78,27 +82,62 @@ class PlainBackbone:
                 self._rankers[seed] = fit(*model, None, sizes, seed=seed, device=device).ranker
         return self._rankers[seed]
 
+    def with_profairrec(self, method: ProFairRec, seed: int) -> Ranking:
+        """The same backbone, trained anew unless one of the last few trainings was the same."""
+        key, training = (method.training, seed), self.training
+        found = self._fits.pop(key, None)
+        found = found or fit(self.split, self.name, method, training.sizes, seed=seed, device=training.device)
+        self._fits[key] = found
+        for oldest in list(self._fits)[:-_KEPT]:
+            del self._fits[oldest]
+        return Ranking(found.ranker.serving(method.shares), curves=found.curves)
+
+
+def stages(method: str) -> tuple[Any, Any]:
+    """The classes of what a method trains and of its re-ranker, as in `blend-tfrom`. It may lack one."""
+    first, dash, second = method.partition("-")
+    if first in TRAINED and (not dash or second in RERANKERS):
+        return TRAINED[first], RERANKERS.get(second)
+    if method in RERANKERS:
+        return None, RERANKERS[method]
+    raise InputError(
+        f"Unknown method {method!r}. Use {', '.join([*TRAINED, *RERANKERS])} or all, or "
+        "one of the first two and then a re-ranker, as in blend-ofair. "
+        "The plain backbone and random ranking are in every study."
+    )
+
+
+def knobs_of(method: str) -> dict[str, Knob]:
+    return {
+        name: knob for stage in filter(None, stages(method)) for name, knob in declared_knobs(stage).items()
+    }
+
+
+def parts_of(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None, Reranker | None]:
+    if method == PLAIN:
+        return None, None
+    trained, reranker = (
+        stage and stage(**{name: params[name] for name in declared_knobs(stage) if name in params})
+        for stage in stages(method)
+    )
+    return trained, reranker
+
 
 def fit_method(plain: PlainBackbone, method: str, params: Mapping[str, Any], seed: int) -> Ranking:
-    """Train ProFairRec on the same backbone, re-rank the plain one, or rank as a reference does."""
-    split, training = plain.split, plain.training
-    if method == PROFAIRREC:
-        fair = fit(split, plain.name, ProFairRec(**params), training.sizes, seed=seed, device=training.device)
-        return Ranking(fair.ranker, curves=fair.curves)
+    """Train ProFairRec or take the plain backbone, and re-rank it; or rank as a reference does."""
     if method in (RANDOM, POPULAR):
-        return Ranking(RandomRanker(split, seed) if method == RANDOM else PopularRanker(split))
-    return Ranking(plain.ranker(seed), None if method == PLAIN else RERANKERS[method](**params))
+        return Ranking(RandomRanker(plain.split, seed) if method == RANDOM else PopularRanker(plain.split))
+    trained, reranker = parts_of(method, params)
+    ranking = plain.with_profairrec(trained, seed) if trained else Ranking(plain.ranker(seed))
+    return replace(ranking, reranker=reranker)
 
 
 def check_methods(names: Sequence[str], backbone: str) -> list[str]:
     """The methods, with `all` as those that the backbone can take."""
     if list(names) == ["all"]:
         return [name for name in METHODS if name != PROFAIRREC or backbone in FAIR_BACKBONES]
-    if unknown := [name for name in names or [""] if name not in METHODS]:
-        raise InputError(
-            f"Unknown method {unknown[0]!r}. Use {', '.join(METHODS)} or all. "
-            "The plain backbone and random ranking are in every study."
-        )
+    for name in names or [""]:
+        stages(name)
     return list(names)
 
 
@@ -106,10 +145,10 @@ def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Sp
     """Each method's knobs under the user's ranges. Its defaults come first, and then the paper's setting."""
     spaces = {}
     for method in methods:
-        starts = [{}, PAPER_SETTING] if method == PROFAIRREC else [{}]
-        spaces[method] = Space.within(declared_knobs(METHODS[method]), ranges, starts)
-        highest = {name: knob.high for name, knob in spaces[method].knobs.items()}
-        METHODS[method](**highest)  # refuses a range too wide
+        starts = [{}, PAPER_SETTING] if stages(method)[0] is ProFairRec else [{}]
+        spaces[method] = Space.within(knobs_of(method), ranges, starts)
+        for end in ("low", "high"):  # the classes refuse a range too wide
+            parts_of(method, {name: getattr(knob, end) for name, knob in spaces[method].knobs.items()})
     check_knobs(spaces, ranges)
     return spaces
 
@@ -127,6 +166,6 @@ def sweep(method: str, count: int) -> list[dict[str, float]]:
 def estimate_memory(split: NewsSplit, methods: Sequence[str], training: TrainingOptions) -> int:
     """About the most bytes that it takes to train and audit any of these methods."""
     candidates = 0
-    if any(getattr(METHODS[method], "whole_catalogue", False) for method in methods):
+    if any(getattr(stages(method)[1], "whole_catalogue", False) for method in methods):
         candidates = min(training.exposure_users, len(split.behaviour.user_ids)) * len(split.catalogue)
     return 2**30 + 2**24 * training.sizes.dim + _BYTES_FOR_A_CANDIDATE * candidates

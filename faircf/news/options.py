@@ -18,7 +18,8 @@ class MethodOptions:
     backbone: str = "nrms"
     """nrms, naml, lstur, npa or kred; for the re-rankers also gru, dkn, hifiark or gnewsrec."""
     method: str = "profairrec"
-    """profairrec, mmr, xquad, ofair, fairrec or tfrom; or a,b,c; or all."""
+    """profairrec; blend, which also serves a share of its biased half; the re-rankers mmr, xquad, ofair,
+    fairrec or tfrom; one after the other, as in blend-ofair; or a,b,c; or all, for the published six."""
     lambda_a: str | None = None
     """The weight of the provider adversary: a value, or LOW:HIGH. 0 switches it off."""
     lambda_u: str | None = None
@@ -26,7 +27,8 @@ class MethodOptions:
     lambda_n: str | None = None
     """The same for news."""
     set: tuple[str, ...] = ()
-    """Any knob, as NAME=VALUE or NAME=LOW:HIGH: biased, serve_fair, adversary_steps, strength, alpha."""
+    """Any knob, as NAME=VALUE or NAME=LOW:HIGH: user_share, news_share, strength, alpha, biased, serve_fair,
+    adversary_steps."""
 
     @property
     def ranges(self) -> dict[str, str]:
@@ -45,7 +47,8 @@ class TrainingOptions:
     history: int | None = None
     """The latest clicks that a user's vector is made of, up to 50."""
     epochs: int | None = None
-    """Passes over the training impressions. For the small size, 1 to 4 by the amount of data."""
+    """Passes over the training impressions. For the small size, 1 to 4 by the amount of data, or 1 with a
+    text encoder."""
     batch_size: int | None = None
     """Impressions in a step."""
     learning_rate: float | None = None

@@ -1,6 +1,7 @@
 """ProFairRec (Qi et al. 2022): a biased half takes up what providers explain; the fair half is served."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,15 +12,21 @@ from faircf.errors import InputError
 from faircf.knobs import declared_knobs, fixed, knob
 from faircf.news.data.groups import provider_classes
 from faircf.news.data.split import Catalogue
-from faircf.news.models.backbones import Backbone
+from faircf.news.models.backbones import Backbone, Encoders
 from faircf.news.models.features import Features
 from faircf.news.models.layers import table
-from faircf.news.sizes import Sizes
 
 PAPER_SETTING = {"lambda_a": 0.004, "lambda_u": 0.02, "lambda_n": 1.0}
 _HIDDEN = 64
 _RATE = 0.01
 _MOST_ITEMS = 1024
+
+
+class Shares(NamedTuple):
+    """How much of the user's and of the item's biased vector is served."""
+
+    user: float = 0.0
+    news: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,29 +53,79 @@ class ProFairRec:
     adversary_steps: int = fixed(2)
 
     def __post_init__(self) -> None:
-        for name, declared in declared_knobs(ProFairRec).items():
+        for name, declared in declared_knobs(type(self)).items():
             object.__setattr__(self, name, declared.check(name, getattr(self, name)))
         for name in ("biased", "serve_fair"):
             if getattr(self, name) > 1:
                 raise InputError(f"{name} is a switch: 0 or 1, not {getattr(self, name)}.")
 
+    @property
+    def shares(self) -> Shares:
+        return Shares() if self.serve_fair else Shares(1.0, 1.0)
+
+    @property
+    def training(self) -> "ProFairRec":
+        """The settings that decide the weights, whatever is served of them."""
+        trained = (each.name for each in fields(ProFairRec) if each.name != "serve_fair")
+        return ProFairRec(**{name: getattr(self, name) for name in trained})
+
+
+@dataclass(frozen=True)
+class Blend(ProFairRec):
+    """ProFairRec's training, with a share of each biased vector served. At 0 and 0 it is the published form.
+
+    The weights of the loss are searched only where they are given a range, so one training serves a search.
+
+    Attributes:
+        user_share: The share of the user's biased vector that is added to their fair one.
+        news_share: The same for an item. Above 0, the item's vector gives its provider away.
+    """
+
+    lambda_a: float = knob(0.02, 0.02, 0.02)
+    lambda_u: float = knob(0.02, 0.02, 0.02)
+    lambda_n: float = knob(0.1, 0.1, 0.1)
+    user_share: float = knob(1.0, 0.0, 1.0, log=False)
+    news_share: float = knob(0.0, 0.01, 1.0, switchable=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("user_share", "news_share"):
+            if getattr(self, name) > 1:
+                raise InputError(f"{name} is a share, from 0 to 1, not {getattr(self, name):g}.")
+        if not self.serve_fair:
+            raise InputError("serve_fair is for profairrec. For blend, set user_share and news_share to 1.")
+
+    @property
+    def shares(self) -> Shares:
+        return Shares(self.user_share, self.news_share)
+
 
 class BiasedHalf(nn.Module):
     """An item is its provider's embedding, and a second user encoder reads those."""
 
-    def __init__(self, backbone: Backbone, features: Features, catalogue: Catalogue, sizes: Sizes) -> None:
+    def __init__(self, backbone: Backbone, fair: Encoders, catalogue: Catalogue) -> None:
         super().__init__()
-        # Row 1 is for the items without a provider, and for the blank one.
-        self.provider = features.tensor(np.append(catalogue.provider + 2, 1))
-        self.embedding = table(len(catalogue.provider_names) + 2, sizes.dim)
-        self.dense = nn.Linear(sizes.dim, sizes.dim)
-        self.user_encoder = backbone.user_encoder(features, sizes)
+        dim = self._dim = fair.sizes.dim
+        self._padding = 0, fair.width - dim  # where the fair half has its sentence embeddings
+        self.provider = provider_rows(catalogue, fair.features)
+        self.embedding = table(len(catalogue.provider_names) + 2, dim)
+        self.dense = nn.Linear(dim, dim)
+        self.user_encoder = backbone.user_encoder(fair.features, fair.sizes)
 
     def news(self, items: Tensor) -> Tensor:
-        return self.dense(self.embedding(self.provider[items]))
+        return self.of_providers(self.provider[items])
+
+    def of_providers(self, rows: Tensor) -> Tensor:
+        return functional.pad(self.dense(self.embedding(rows)), self._padding)
 
     def users(self, biased_news: Tensor, history: Tensor, mask: Tensor, users: Tensor) -> Tensor:
-        return self.user_encoder(functional.embedding(history, biased_news), mask, users).vectors
+        clicked = functional.embedding(history, biased_news[:, : self._dim])
+        return functional.pad(self.user_encoder(clicked, mask, users).vectors, self._padding)
+
+
+def provider_rows(catalogue: Catalogue, features: Features) -> Tensor:
+    """(items + 1,) rows of the providers' table. Row 1 is for the items without one, and the blank item."""
+    return features.tensor(np.append(catalogue.provider + 2, 1))
 
 
 def orthogonality(fair: Tensor, biased: Tensor) -> Tensor:

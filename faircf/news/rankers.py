@@ -1,6 +1,7 @@
 """What is audited and served: anything that scores items for an impression's user."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -9,16 +10,18 @@ import torch
 from faircf.arrays import Floats, Ints
 from faircf.errors import DivergedError, InputError
 from faircf.news.data.ragged import Ragged
-from faircf.news.data.split import Impressions, NewsSplit
+from faircf.news.data.split import Catalogue, Impressions, NewsSplit, Sentences
 from faircf.news.models.backbones import Encoders, check_backbone
 from faircf.news.models.features import Features
 from faircf.news.models.matching import Users, match, match_all
-from faircf.news.profairrec import BiasedHalf
+from faircf.news.profairrec import BiasedHalf, Shares, provider_rows
 from faircf.news.sizes import Sizes
 from faircf.recommender import Recommender
 from faircf.training.graph import check_device
 
 _USERS_TOGETHER = 128
+_WHOLE = Shares(1.0, 1.0)
+_BIASED = "biased."  # starts the names of that half's weights
 
 
 class Ranker(Protocol):
@@ -62,36 +65,96 @@ class PopularRanker:
         return np.tile(self._clicks, (len(impressions), 1))
 
 
+class SentenceRanker:
+    """No training: the mean of the clicked titles' sentence embeddings, against each candidate's."""
+
+    def __init__(self, sentences: Sentences) -> None:
+        self.news_vectors = sentences.vectors
+
+    def score_shown(self, impressions: Impressions) -> Floats:
+        users, shown = self._users(impressions), impressions.shown
+        return np.concatenate([self.news_vectors[shown.row(row)] @ user for row, user in enumerate(users)])
+
+    def score_catalogue(self, impressions: Impressions) -> Floats:
+        return self._users(impressions) @ self.news_vectors.T
+
+    def _users(self, impressions: Impressions) -> Floats:
+        clicked = map(impressions.history.row, range(len(impressions)))
+        return np.array([self.news_vectors[items].sum(axis=0) / max(len(items), 1) for items in clicked])
+
+
 class ModelRanker:
-    """A trained model with its catalogue encoded once. Unless it is given `biased`, it knows no provider."""
+    """A trained model with its catalogue encoded once. It knows providers only by `shares` of `biased`."""
 
     @torch.no_grad()
-    def __init__(self, split: NewsSplit, fair: Encoders, biased: BiasedHalf | None = None) -> None:
+    def __init__(
+        self, split: NewsSplit, fair: Encoders, biased: BiasedHalf | None = None, shares: Shares = _WHOLE
+    ) -> None:
         self._split, self._fair, self._biased = split, fair.eval(), biased.eval() if biased else None
         self._features = fair.features
         items = self._features.tensor(np.arange(self._features.blank + 1))
-        self._fair_news = self._news = fair.news(items)
-        if biased:
-            self._biased_news = biased.news(items)
-            self._news = self._news.plus(self._biased_news)
-        if not self._news.vectors.isfinite().all():
-            raise DivergedError("a news vector is not finite")
+        self._fair_news = fair.news(items)
+        self._biased_news = biased.news(items) if biased else None
+        self._serve(shares)
 
     @classmethod
     def restore(
-        cls, split: NewsSplit, backbone: str, sizes: Sizes, weights: Mapping[str, Floats], device: str = "cpu"
+        cls,
+        split: NewsSplit,
+        backbone: str,
+        sizes: Sizes,
+        weights: Mapping[str, Floats],
+        device: str = "cpu",
+        shares: Shares = _WHOLE,
     ) -> "ModelRanker":
-        """The fair half whose `weights()` these are."""
-        behaviour = split.behaviour
+        """The model whose `weights()` these are."""
+        behaviour, chosen = split.behaviour, check_backbone(backbone)
         features = Features(
             split.catalogue.content, behaviour.train, len(behaviour.user_ids), check_device(device)
         )
-        fair = Encoders(check_backbone(backbone), features, sizes)
-        fair.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return cls(split, fair.to(features.device))
+        tensors = {name: torch.tensor(array) for name, array in weights.items()}
+        of_biased = {name.removeprefix(_BIASED): tensors.pop(name) for name in weights if _BIASED in name}
+        fair, biased = Encoders(chosen, features, sizes), None
+        fair.load_state_dict(tensors)
+        if of_biased:
+            biased = BiasedHalf(chosen, fair, split.catalogue)
+            biased.to(features.device).load_state_dict(of_biased)
+        return cls(split, fair.to(features.device), biased, shares)
 
     def weights(self) -> dict[str, Floats]:
-        return {name: tensor.cpu().numpy() for name, tensor in self._fair.state_dict().items()}
+        """Those that are served."""
+        tensors = self._fair.state_dict()
+        if self._biased and any(self.shares):
+            tensors.update(self._biased.state_dict(prefix=_BIASED))
+        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+    def serving(self, shares: Shares) -> "ModelRanker":
+        """The same trained model, with other shares of its biased half."""
+        other = copy(self)
+        other._serve(shares)
+        return other
+
+    @torch.no_grad()
+    def with_items(self, later: Catalogue) -> "ModelRanker":
+        """It also scores these, in the rows after its own. They are in the codes of its catalogue."""
+        features = Features(later.content, self._split.behaviour.train[:0], 0, self._features.device)
+        other = copy(self)
+        other._features = copy(self._features)
+        other._features.blank += len(later)
+        encoded = self._fair.reading(features).news(features.tensor(np.arange(len(later) + 1)))
+        other._fair_news = self._fair_news.with_inserted(encoded)
+        if self._biased and self._biased_news is not None:
+            more = self._biased.of_providers(provider_rows(later, features))
+            other._biased_news = torch.cat([self._biased_news[:-1], more])
+        other._serve(self.shares)
+        return other
+
+    def _serve(self, shares: Shares) -> None:
+        self.shares, self._news = shares, self._fair_news
+        if self._biased_news is not None and shares.news:
+            self._news = self._news.plus(shares.news * self._biased_news)
+        if not self._news.vectors.isfinite().all():
+            raise DivergedError("a news vector is not finite")
 
     @property
     def news_vectors(self) -> Floats:
@@ -129,23 +192,24 @@ class ModelRanker:
         return [(str(ids[item]), float(scores[item])) for item in order[~np.isin(order, history)][:k]]
 
     @torch.no_grad()
+    def user_vectors(self, impressions: Impressions) -> Floats | None:
+        """(impressions, width), if the score is a dot product of a user's vector and an item's."""
+        vectors = np.zeros((len(impressions), self._fair.width), np.float32)
+        for rows, users in self._in_blocks(impressions, impressions.history.lengths):
+            if users.query is not None or users.keys is not None:
+                return None
+            vectors[rows] = users.vectors.cpu().numpy()
+        return vectors
+
     def recommender(self) -> Recommender | None:
         """Each user as of their last impression, if the score is a dot product of two stored vectors."""
         behaviour = self._split.behaviour
-        vectors = np.zeros((len(behaviour.user_ids), self._fair.sizes.dim), np.float32)
-        done = np.zeros(len(vectors), bool)
-        for part in (behaviour.test, behaviour.valid, behaviour.train):
-            latest = part[part.latest()]
-            latest = latest[~done[latest.user]]
-            for rows, users in self._in_blocks(latest, latest.history.lengths):
-                if users.query is not None or users.keys is not None:
-                    return None
-                vectors[latest.user[rows]] = users.vectors.cpu().numpy()
-            done[latest.user] = True
-        items = self.news_vectors
-        biases = np.zeros(done.sum(), np.float32), np.zeros(len(items), np.float32)
-        ids = behaviour.user_ids[done], self._split.catalogue.ids
-        return Recommender(*ids, vectors[done], items, *biases, 0.0, (0.0, 1.0))
+        latest, items = behaviour.latest(), self.news_vectors
+        if (users := self.user_vectors(latest)) is None:
+            return None
+        biases = np.zeros(len(users), np.float32), np.zeros(len(items), np.float32)
+        ids = behaviour.user_ids[latest.user], self._split.catalogue.ids
+        return Recommender(*ids, users, items, *biases, 0.0, (0.0, 1.0))
 
     def _in_blocks(self, impressions: Impressions, lengths: Ints) -> Iterator[tuple[Ints, Users]]:
         order = np.argsort(lengths, kind="stable")
@@ -162,4 +226,6 @@ class ModelRanker:
             map(features.tensor, (*features.histories(history, self._fair.sizes.history), user_rows))
         )
         users = self._fair.users(self._fair_news, *inputs)
-        return users.plus(self._biased.users(self._biased_news, *inputs)) if self._biased else users
+        if self._biased and self._biased_news is not None and self.shares.user:
+            return users.plus(self.shares.user * self._biased.users(self._biased_news, *inputs))
+        return users

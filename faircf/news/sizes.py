@@ -30,7 +30,7 @@ class Sizes:
         batch_size: The impressions in a step, each with all of its clicks.
         learning_rate: Adam's rate, which falls to 0 over the second half of training.
         dropout: The dropout rate of the encoders.
-        epochs: By default from 1 to 4, whichever is nearest to 300 steps.
+        epochs: By default from 1 to 4, whichever is nearest to 300 steps; 1 with a text encoder.
 
     Raises:
         InputError: A value is outside its range, which the message gives.

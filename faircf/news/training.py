@@ -1,7 +1,7 @@
 """Training a backbone, plain or with ProFairRec."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from faircf.news.data.split import NewsSplit
 from faircf.news.models.backbones import Encoders, check_backbone
 from faircf.news.models.features import Features
 from faircf.news.models.matching import match
-from faircf.news.profairrec import Adversary, BiasedHalf, ProFairRec, orthogonality
+from faircf.news.profairrec import Adversary, BiasedHalf, ProFairRec, Shares, orthogonality
 from faircf.news.rankers import ModelRanker
 from faircf.news.sizes import Sizes
 from faircf.training.curves import CurveRecorder, Curves
@@ -40,11 +40,9 @@ class Trainer:
             split.catalogue.content, behaviour.train, len(behaviour.user_ids), check_device(device)
         )
         self.method, self.fair = method, Encoders(chosen, features, sizes)
-        self.biased = (
-            BiasedHalf(chosen, features, split.catalogue, sizes) if method and method.biased else None
-        )
+        self.biased = BiasedHalf(chosen, self.fair, split.catalogue) if method and method.biased else None
         self.adversary = (
-            Adversary(features, split.catalogue, sizes.dim) if method and method.lambda_a else None
+            Adversary(features, split.catalogue, self.fair.width) if method and method.lambda_a else None
         )
         model = nn.ModuleList([self.fair, *([self.biased] if self.biased else [])]).to(features.device)
         sparse = [part.weight for part in model.modules() if isinstance(part, nn.Embedding) and part.sparse]
@@ -115,6 +113,9 @@ def fit(
         DivergedError: The loss or a news vector is no longer finite.
     """
     train = split.behaviour.train
+    if split.catalogue.content.sentences and not sizes.epochs:
+        # It starts from a good ranking, and further passes over few clicks learn them by heart.
+        sizes = replace(sizes, epochs=1)
     steps = sizes.epochs_for(len(train)) * -(-len(train) // sizes.batch_size)
     recorder, recent = CurveRecorder(), defaultdict(list)
     with torch.random.fork_rng([check_device(device)] if device.startswith("cuda") else []):
@@ -128,5 +129,5 @@ def fit(
                 recent[name].append(value)
             if step % -(-steps // _CURVE_POINTS) == 0 or step == steps:
                 recorder.add(step, **{name: float(np.mean(recent.pop(name))) for name in list(recent)})
-    served = trainer.biased if method and not method.serve_fair else None
-    return Fit(ModelRanker(split, trainer.fair, served), recorder.curves)
+    shares = method.shares if method else Shares()
+    return Fit(ModelRanker(split, trainer.fair, trainer.biased, shares), recorder.curves)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from faircf.data import DataOptions
@@ -12,7 +13,7 @@ from faircf.data.own_ratings import read_ratings
 from faircf.data.pairs import Kind, merge_repeats
 from faircf.errors import InputError
 
-History = dict[str, dict[str, float]]  # user -> item -> rating
+History = dict[str, dict[str, float]]  # user -> item -> rating, oldest first
 
 
 def read_histories(
@@ -49,6 +50,10 @@ def _from_file(path: Path, options: DataOptions, given: History) -> tuple[Histor
     user, users = pd.factorize(rows.user)
     item, items = pd.factorize(rows.item)
     merged = merge_repeats(user, item, rows.value, kind, rows.time).ratings  # as in training
-    for one, rated, value in zip(users[merged.user], items[merged.item], merged.value.tolist(), strict=True):
-        history[one][rated] = value
+    pairs = zip(users[merged.user], items[merged.item], strict=True)
+    values = dict(zip(pairs, merged.value.tolist(), strict=True))
+    # Oldest first, since a news model reads clicks in order.
+    order = np.arange(len(user)) if rows.time is None else np.argsort(rows.time, kind="stable")
+    for one, rated in zip(users[user[order]], items[item[order]], strict=True):
+        history[one][rated] = values[one, rated]
     return dict(history), [*rows.table.notes, *rows.notes]

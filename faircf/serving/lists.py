@@ -1,6 +1,6 @@
 """Lists for many users, and how far the model covers them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from faircf.errors import InputError
@@ -8,6 +8,7 @@ from faircf.recommender import Recommender
 from faircf.serving.bundle import bulk_ranker
 from faircf.serving.histories import History
 from faircf.serving.model import Answer, RequestError, ServedModel
+from faircf.serving.package import Model
 
 _MANY_SCORES = 2 * 10**8
 
@@ -23,17 +24,28 @@ class Coverage(NamedTuple):
 
 
 def lists_for(
-    model: ServedModel, trained: Recommender, users: Sequence[str], k: int, history: History
+    model: Model,
+    trained: Callable[[], Recommender],
+    users: Sequence[str],
+    k: int,
+    history: History,
+    candidates: Sequence[str] = (),
 ) -> Iterator[Answer]:
-    """`model` serves `trained`."""
-    ranker = bulk_ranker(trained) if len(users) * len(model.item_ids) > _MANY_SCORES else None
+    """`trained` loads the vectors that `model` serves, where it has such. Candidates are all ranked."""
     try:
-        yield from model.recommend(users, k, history, ranker)
+        if candidates:
+            yield model.score(
+                [user for user in users for _ in candidates], [*candidates] * len(users), history
+            )
+        elif isinstance(model, ServedModel) and len(users) * len(model.item_ids) > _MANY_SCORES:
+            yield from model.recommend(users, k, history, bulk_ranker(trained()))
+        else:
+            yield from model.recommend(users, k, history)
     except RequestError as error:
         raise InputError(str(error)) from None
 
 
-def coverage(model: ServedModel, users: Sequence[str], history: History) -> Coverage:
+def coverage(model: Model, users: Sequence[str], history: History) -> Coverage:
     items, new = set(model.item_ids.tolist()), [user for user in users if not model.knows(user)]
     return Coverage(
         list(dict.fromkeys(item for user in users for item in history.get(user, ()) if item not in items)),

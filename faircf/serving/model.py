@@ -26,7 +26,7 @@ class RequestError(ValueError):
     """The request cannot be answered as it is."""
 
 
-def _check_ids(ids: Sequence[str]) -> None:
+def check_ids(ids: Sequence[str]) -> None:
     """In an array of text, every id takes the room of the longest."""
     longest = max(map(str, ids), key=len, default="")
     if len(longest) > MAX_ID_LENGTH:
@@ -101,7 +101,7 @@ class ServedModel:
         """
         if k < 1:
             raise RequestError(f"k must be at least 1, not {k}.")
-        _check_ids(users)
+        check_ids(users)
         k = min(k, len(self.item_ids))
         step = max(1, _ROWS_PER_BLOCK // k)
         for start in range(0, len(users), step):
@@ -121,7 +121,7 @@ class ServedModel:
         ratings: Mapping[str, Mapping[str, float]] | None = None,
     ) -> Answer:
         """Eq. 7 for each pair. An unknown item has no vector and no bias."""
-        _check_ids([*users, *items])
+        check_ids([*users, *items])
         ids, row = np.unique(np.array(users, dtype=str), return_inverse=True)
         profiles, _, sources = self._users(ids.tolist(), ratings or {})
         rows = np.array([self._item_rows.get(item, NO_ITEM) for item in items], dtype=np.int64)
@@ -134,7 +134,7 @@ class ServedModel:
         self, users: Sequence[str], ratings: Mapping[str, Mapping[str, float]] | None = None
     ) -> dict[str, list[Any]]:
         """The columns `user`, `vector`, `bias` and `source`, for a nearest-neighbour index of one's own."""
-        _check_ids(users)
+        check_ids(users)
         profiles, _, sources = self._users(users, ratings or {})
         vectors, biases = profiles[:, :-1].tolist(), profiles[:, -1].tolist()
         return {"user": list(users), "vector": vectors, "bias": biases, "source": sources.tolist()}
@@ -186,7 +186,7 @@ class ServedModel:
 
     def _history(self, user: str, ratings: Mapping[str, float]) -> tuple[Array, Array]:
         """The rows and ratings of the items that the model knows."""
-        _check_ids(list(ratings))
+        check_ids(list(ratings))
         known = sorted((self._item_rows[i], value) for i, value in ratings.items() if i in self._item_rows)
         if self.fold_in and self.fold_in.unclicked_weight:
             known = [(row, 1.0) for row, value in known if value > 0]

@@ -11,9 +11,10 @@ from faircf.serving.histories import read_histories
 from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
+from studies.domains.news.domain import NEWS
 from studies.report import refresh
 from studies.report.showing import REGISTERED, or_warning
-from studies.shipping.recommendations import Recommendations, check_output, recommend_from
+from studies.shipping.recommendations import Recommendations, Wanted, check_output, recommend_from
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry
 from tracking.store import Store
@@ -80,6 +81,8 @@ def recommend(
     output: StrPath | None = None,
     rated: str | Sequence[str] = (),
     ratings: StrPath | None = None,
+    candidate: str | Sequence[str] = (),
+    articles: StrPath | None = None,
     rating_column: str | None = None,
     encoding: str = "utf-8",
     decimal: str | None = None,
@@ -96,10 +99,14 @@ def recommend(
         k: The length of each list.
         output: A .csv or .parquet file to write the lists to instead.
         rated: ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
+            For news, a reader's clicks, oldest first.
         ratings: A table of user, item and rating, by which new users are folded in.
+        candidate: For news: an article to rank, or several. All are ranked, instead of the catalogue.
+        articles: For news: a table of fresh articles, with item and title, and any of provider, abstract,
+            category and subcategory. They join the catalogue.
         rating_column: The column of --ratings that holds the ratings or marks the clicks, where its name does
             not say so.
-        encoding: The encoding of --ratings.
+        encoding: The encoding of --ratings and --articles.
         decimal: The decimal mark of --ratings, where it could be read in two ways.
         trial: Use this trial instead of the chosen one.
         guaranteed: Use only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
@@ -117,11 +124,18 @@ def recommend(
     users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
     feedback = study.manifest.settings.get("feedback", "implicit")  # a study that does not say is of clicks
     reading = DataOptions(feedback=feedback, rating_column=rating_column, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
+    if study.domain.name == NEWS.name:  # which has the times read, since the order of clicks matters
+        reading = replace(reading, split_by="leave-one-out")
     histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
     choice = chosen(study, trial, guaranteed)
-    found = recommend_from(choice, users or list(histories), all_users, k, histories, path)
+    candidates, fresh = (
+        [str(each).strip() for each in _several(candidate)],
+        Path(articles) if articles else None,
+    )
+    wanted = Wanted(users or list(histories), all_users, k, histories, candidates, fresh, encoding)
+    found = recommend_from(choice, wanted, path)
     return replace(found, notes=[*notes, *found.notes])
 
 

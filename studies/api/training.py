@@ -56,7 +56,8 @@ class Training:
 
     @property
     def embeddings(self) -> Path | None:
-        return None if self.record.error else self.study.trial_folder(self.record.trial) / EMBEDDINGS
+        path = self.study.trial_folder(self.record.trial) / EMBEDDINGS
+        return path if path.is_file() else None
 
     @property
     def broken(self) -> list[str]:
@@ -78,7 +79,7 @@ def train(
         source: Take this study's data and chosen setting (--from). The command exits with 1 if the bounds of
             the choice are broken.
         refit: With --from: train on all ratings and audit in full. --ratings and --users add next week's
-            data.
+            data. A news study is trained on all its clicks.
         guaranteed: With --from: take only a guaranteed setting.
         quiet: Show no progress.
         **flags: The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
@@ -116,16 +117,14 @@ def retrain(
     choice: Choice, stores: StoreOptions, quiet: bool, log_embeddings: bool | None = None, **how: Any
 ) -> Training:
     """`log_embeddings` is the study's unless it is given. `how` is for `retraining_problem`."""
-    if choice.study.domain.name != RATINGS.name:
-        raise InputError(
-            f"{choice.study.name} is a {choice.study.domain.name} study, and this takes only ratings."
-        )
-
-    from studies.domains.ratings.refit import retraining_problem
+    if choice.study.domain.name == RATINGS.name:
+        from studies.domains.ratings import refit
+    else:
+        from studies.domains.news import refit  # type: ignore[no-redef]
 
     logs = choice.study.runs.log_embeddings if log_embeddings is None else log_embeddings
     stores = replace(stores, log_embeddings=logs)
-    return _train(*retraining_problem(choice, stores.name, **how), stores, quiet)
+    return _train(*refit.retraining_problem(choice, stores.name, **how), stores, quiet)
 
 
 def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Training:
@@ -139,7 +138,9 @@ def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Tra
     with or_warning("The run is logged, but its view in MLflow is not saved."):
         show(study, Store.at(stores.out, stores.tracking_uri))
     record, origin = study.record(job.trial), Origin.read(study, job.trial)
-    notes = [*origin.sentences(record.metrics), *about_new_data(study.manifest.data)] if origin else []
+    notes = origin.sentences(record.metrics) if origin else []
+    if origin and study.domain.name == RATINGS.name:
+        notes += about_new_data(study.manifest.data)
     return Training(study, record, origin, notes + findings.remarks(study, record))
 
 

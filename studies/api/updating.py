@@ -11,6 +11,7 @@ from studies.api.study import StrPath, load_study
 from studies.api.training import Training, check_flags_with_source, retrain
 from studies.choosing.choice import chosen
 from studies.domains.flags import grouped
+from studies.domains.ratings.domain import RATINGS
 from studies.engine.options import StoreOptions
 from studies.report import refresh
 from studies.report.showing import REGISTERED, or_warning
@@ -62,6 +63,11 @@ def update(
     """
     new, files = grouped(flags, *GROUPS)
     study = load_study(name, out=out)
+    if study.domain.name != RATINGS.name:
+        raise InputError(
+            f"{name} is a {study.domain.name} study, and update takes only ratings. Run `faircf train --from "
+            f"{name} --refit` and `faircf register`."
+        )
     if "from" in study.manifest.settings:
         raise InputError(f"Name the study that the choice was made in: {study.manifest.settings['from']}.")
     stores = StoreOptions(out=Path(out), tracking_uri=tracking_uri or study.runs.tracking_uri)

@@ -22,6 +22,8 @@ class Origin:
     refit: bool
     trained_differently: bool = False  # an earlier version trained the trial that was chosen
     notes: list[str] = field(default_factory=list)  # what the domain has to say about a refit
+    trained_on: str = "ratings"
+    usual_bound: str = "--max-auc 0.55"
 
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
@@ -43,7 +45,7 @@ class Origin:
         return [str(Miss(limit, metrics[limit.metric])) for limit in checked if limit.excess(metrics) > 0]
 
     def sentences(self, metrics: Mapping[str, float]) -> list[str]:
-        again = "on all ratings and audited in full" if self.refit else "again"
+        again = f"on all {self.trained_on} and audited in full" if self.refit else "again"
         said = [f"This is the setting of trial {self.trial} of {self.study}, trained {again}."]
         if self.trained_differently:
             said.append("An earlier version of faircf trained that trial differently: this is another model.")
@@ -54,8 +56,10 @@ class Origin:
             held = [f"{c.metric} at {'most' if c.at_most else 'least'} {c.bound:.4g}" for c in kept]
             said.append(f"It keeps {listed(held)}.")
         if unchecked := self.unchecked(metrics):
-            why = "no ratings are held out of a refit" if self.refit else "it was not measured"
+            why = f"no {self.trained_on} are held out of a refit" if self.refit else "it was not measured"
             said.append(f"The bound on {listed(unchecked)} cannot be checked: {why}.")
         if not (kept or broken):
-            said.append("No bound was checked. Choose with one, such as --max-auc 0.55, to guard a refit.")
+            said.append(
+                f"No bound was checked. Choose with one, such as {self.usual_bound}, to guard a refit."
+            )
         return said + self.notes

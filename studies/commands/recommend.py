@@ -24,7 +24,9 @@ app = command_for(
     all_users=Annotated[bool, Parameter(name="--all", negative=())],
     k=Annotated[int, Parameter(name=("--k", "-k"))],
     output=Path | None,
-    rated=tuple[str, ...],
+    rated=Annotated[tuple[str, ...], Parameter(name=("--rated", "--clicked"))],
+    candidate=tuple[str, ...],
+    articles=Path | None,
     ratings=Path | None,
     decimal=Literal[".", ","] | None,
 )

@@ -13,7 +13,7 @@ from studies.core.records import Manifest, Record
 from studies.core.text import listed
 
 if TYPE_CHECKING:
-    from faircf.serving.model import ServedModel
+    from faircf.serving.package import Model, Package
 
 TEST = "test_"  # starts the name of a figure on test data, on which nothing may be decided
 
@@ -55,9 +55,15 @@ class Attribute(NamedTuple):
 
 
 class Served(NamedTuple):
-    model: "ServedModel"
+    model: "Model"
     fold_in: Figures  # the audit of new users; empty where they were not asked for
     new_users: str  # what that audit means
+    package: "Package | None" = None  # for a model that is more than stored vectors
+    limits: Sequence[str] = ()  # for the model card, beside the domain's
+    folds_in: bool = True  # whether a new user's own ratings give them a vector
+    only_for_all: str = ""  # why it answers only for all its users at once, if so
+    # For a model that reads content: gets a table of new items and its encoding.
+    with_articles: "Callable[[Any, str], Model] | None" = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,6 @@ class Shipping:
     # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
     serve: Callable[[Path, Record, Figures, bool], Served]
     limits: Sequence[str]  # for the model card
-    folds_in: bool = True  # whether a new user's own ratings give them a vector
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,7 @@ RECORD = "record.json"
 AUDIT = "audit.json"
 CURVES = "curves.json"
 EMBEDDINGS = "embeddings.npz"
+ENCODERS = "encoders.npz"  # the weights of a model that makes its vectors on request
 
 COMPLETE, FAIL = "COMPLETE", "FAIL"
 T = TypeVar("T", bound="DataclassInstance")

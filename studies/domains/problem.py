@@ -7,6 +7,8 @@ from typing import Any
 
 from faircf.errors import InputError
 from faircf.training.graph import check_device
+from studies.choosing.decision import Choice
+from studies.choosing.origin import Origin
 from studies.core.files import to_json
 from studies.core.naming import canonical, changed, slug
 from studies.core.text import listed, with_caveat
@@ -89,6 +91,16 @@ def as_search(
     )
     asked = [enqueued.parse(text, problem.spaces) for text in search.enqueue]
     return replace(problem, manifest=manifest, sampler=search.sampler, enqueued=asked)
+
+
+def origin_of(choice: Choice, refit: bool) -> Origin:
+    """A refit of a refit still answers to the study's bounds."""
+    if choice.origin:
+        return replace(choice.origin, refit=refit)
+    point = choice.point
+    limits = [str(bound.against({**point.confirmed_base, **point.base})) for bound in choice.rule.bounds]
+    is_earlier = point.record.training_version < choice.study.domain.training_version
+    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.figures, refit, is_earlier)
 
 
 def in_column_order(knobs: Sequence[str], columns: Sequence[str]) -> list[str]:

@@ -21,7 +21,7 @@ class MlflowRuns:
     def __init__(self, store: Store, study: Study, problem: Problem, options: RunOptions) -> None:
         self._left_out = {stored.RECORD, stored.CURVES}
         if not options.log_embeddings:
-            self._left_out.add(stored.EMBEDDINGS)
+            self._left_out |= {stored.EMBEDDINGS, stored.ENCODERS}
         manifest, self._storage = study.manifest, _without_password(options.storage)
         parent = Entry(
             manifest.name,

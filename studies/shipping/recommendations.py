@@ -1,16 +1,18 @@
 """Lists from the chosen model, returned or written to a file a block of users at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from faircf.errors import InputError
 from faircf.files import replacing
 from faircf.serving.histories import History
 from faircf.serving.lists import coverage, lists_for
+from faircf.serving.package import Model
 from faircf.serving.tables import as_frame, write_answers
 from studies.choosing.choice import Choice, unchosen
+from studies.core.domain import Served
 from studies.core.templates import sentences
 from studies.shipping import shipping_of
 
@@ -27,23 +29,43 @@ class Recommendations:
     warnings: list[str]  # that the model leaks more than its base
 
 
-def recommend_from(
-    choice: Choice, users: list[str], everyone: bool, k: int, history: History, output: Path | None
-) -> Recommendations:
-    shipping, point = shipping_of(choice.study), choice.point
-    served = shipping.serve(choice.study.folder, point.record, point.figures, bool(history))
-    users = list(dict.fromkeys([*(served.model.user_ids.tolist() if everyone else ()), *users]))
-    answers = lists_for(served.model, choice.recommender, users, k, history)
+class Wanted(NamedTuple):
+    users: list[str]
+    everyone: bool
+    k: int
+    history: History
+    candidates: Sequence[str] = ()
+    articles: Path | None = None
+    encoding: str = "utf-8"  # of the articles
+
+
+def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recommendations:
+    point, history = choice.point, wanted.history
+    served = shipping_of(choice.study).serve(choice.study.folder, point.record, point.figures, bool(history))
+    model = _model_for(wanted, served, choice)
+    users = list(dict.fromkeys([*(model.user_ids.tolist() if wanted.everyone else ()), *wanted.users]))
+    answers = lists_for(model, lambda: choice.recommender, users, wanted.k, history, wanted.candidates)
     if output:
         with replacing(output) as draft:
             rows, count = [], write_answers(answers, draft)
     else:
         rows = [row for answer in answers for row in as_frame(answer).to_dict("records")]
         count = len(rows)
-    covered = coverage(served.model, users, history)
-    notes = sentences("shipping/notes.txt.jinja", "on_users", covered, shipping, served) + unchosen(choice)
+    covered = coverage(model, users, history)
+    notes = sentences("shipping/notes.txt.jinja", "on_users", covered, served) + unchosen(choice)
     fold_in = served.fold_in or None
     return Recommendations(choice, rows, output, len(users), count, fold_in, notes, choice.warnings)
+
+
+def _model_for(wanted: Wanted, served: Served, choice: Choice) -> Model:
+    if served.only_for_all and not wanted.everyone:
+        raise InputError(f"Trial {choice.trial} needs --all. {served.only_for_all}")
+    if not served.with_articles and (wanted.candidates or wanted.articles):
+        why = "" if served.folds_in else f" {served.new_users}"
+        raise InputError(f"--candidate and --articles take a news model with its encoders.{why}")
+    if served.with_articles and wanted.articles:
+        return served.with_articles(wanted.articles, wanted.encoding)
+    return served.model
 
 
 def check_output(path: Path, study_folder: Path) -> None:

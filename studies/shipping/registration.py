@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from faircf.errors import InputError
 from faircf.files import write_file
+from faircf.serving.model import ServedModel
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served
 from studies.core.templates import render
@@ -30,10 +32,13 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
             f"Trial {choice.trial} is not in MLflow yet. Run the study's command again to log it."
         )
     served = shipping_of(study).serve(study.folder, record, figures, True)
+    if served.only_for_all:
+        raise InputError(f"Trial {choice.trial} cannot be registered. {served.only_for_all}")
     card, path = model_card(choice, served), study.folder / registry.CARD
     tags = {"study": study.name, "trial": str(choice.trial), "method": record.method}
     tags |= {"data_caveat": study.manifest.caveat} if study.manifest.caveat else {}
-    entry = registry.register(store, run_id, served.model, name=name, alias=alias, card=card, tags=tags)
+    model = served.package or cast(ServedModel, served.model)
+    entry = registry.register(store, run_id, model, name=name, alias=alias, card=card, tags=tags)
     write_file(path, card.encode())
 
     notes = [*unchosen(choice), *choice.say("origin"), *choice.cautions]

@@ -44,7 +44,7 @@ def evaluate(
     catalogue = split.catalogue
     groups = {"": protected_items(split, protocol.protected_share)}
     groups |= {f"_r{share * 100:.0f}": protected_items(split, share) for share in SHARES}
-    supply = Supply(catalogue.provider.astype(np.int64) + 1, groups[""], catalogue.content.category)
+    supply = Supply.of(catalogue, groups[""])
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {"resamples": {}, "notes": []}
 
@@ -62,6 +62,7 @@ def evaluate(
         # Like histories side by side need little padding.
         users = users[np.argsort(users.history.lengths, kind="stable")]
         lists, spread = top_of_catalogue(ranker, users, reranker, supply, seed)
+        details.setdefault("spread", spread)
         order = ranked_shown(ranker, shown_to, reranker, supply, spread, seed)
         for name, values in click_metrics(shown_to.labels()[order], shown_to.shown.lengths).items():
             keep(prefix + name, mean_and_resamples(shown_to.user, values))

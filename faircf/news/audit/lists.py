@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from faircf.arrays import Floats, Ints
+from faircf.arrays import Bools, Floats, Ints
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Impressions
 from faircf.news.rankers import Ranker
@@ -40,16 +40,15 @@ def top_of_catalogue(
     # Columns are shuffled, so that the catalogue's order does not break ties.
     shuffle = np.random.default_rng(seed).permutation(count)
     protected = supply.protected[shuffle]
-    width = count if reranker and reranker.whole_catalogue else _SHORTLIST + DEPTH if reranker else DEPTH
-    items = np.empty((len(users), min(width, count)), np.int32)
+    items = np.empty((len(users), min(_width(reranker, count), count)), np.int32)
     scores, spreads = np.empty(items.shape, np.float32), np.zeros(len(users))
     for start in range(0, len(users), _USERS_TOGETHER):
         rows = slice(start, start + _USERS_TOGETHER)
         block = np.take(ranker.score_catalogue(users[rows]), shuffle, axis=1)
         if reranker:
             spreads[rows] = block.std(axis=1)
-        best = _shortlist(block, np.flatnonzero(protected), width) if reranker else _best(block, width)
-        items[rows], scores[rows] = shuffle[best], np.take_along_axis(block, best, axis=1)
+        pool = pool_of(block, protected, reranker)
+        items[rows], scores[rows] = shuffle[pool], np.take_along_axis(block, pool, axis=1)
     if reranker is None:
         return items, 1.0
     spread = float(spreads.mean()) or 1.0
@@ -59,7 +58,19 @@ def top_of_catalogue(
     return items.ravel()[chosen[:, :count]], spread
 
 
-def _best(scores: Floats, count: int) -> Ints:
+def pool_of(scores: Floats, protected: Bools, reranker: Reranker | None) -> Ints:
+    """The columns of (users, items) scores that a list is made from, best first."""
+    width = _width(reranker, scores.shape[1])
+    return _shortlist(scores, np.flatnonzero(protected), width) if reranker else best(scores, width)
+
+
+def _width(reranker: Reranker | None, items: int) -> int:
+    if reranker is None:
+        return DEPTH
+    return items if reranker.whole_catalogue else _SHORTLIST + DEPTH
+
+
+def best(scores: Floats, count: int) -> Ints:
     if count >= scores.shape[1]:
         return np.argsort(-scores, axis=1)
     return torch.from_numpy(scores).topk(count).indices.numpy()
@@ -68,10 +79,10 @@ def _best(scores: Floats, count: int) -> Ints:
 def _shortlist(scores: Floats, protected: Ints, width: int) -> Ints:
     """Each user's best items, always with their best protected ones, which the model may rank far down."""
     if width >= scores.shape[1]:
-        return _best(scores, width)
+        return best(scores, width)
     lifted = scores.copy()
-    np.put_along_axis(lifted, protected[_best(np.take(scores, protected, axis=1), DEPTH)], np.inf, axis=1)
-    kept = _best(lifted, width)
+    np.put_along_axis(lifted, protected[best(np.take(scores, protected, axis=1), DEPTH)], np.inf, axis=1)
+    kept = best(lifted, width)
     return np.take_along_axis(kept, np.argsort(-np.take_along_axis(scores, kept, axis=1), axis=1), axis=1)
 
 

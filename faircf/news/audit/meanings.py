@@ -26,5 +26,13 @@ def other_metric(name: str) -> MetricSpec:
 
 
 def remarks(references: Mapping[str, Figures]) -> list[str]:
-    popular = references.get("none", {}).get("popular_click_auc")
-    return [] if popular is None else [f"Ranking by popularity gives click_auc {popular:.4f}."]
+    plain = references.get("none", {})
+    untrained = {
+        "popular": "popularity",
+        "sentences": "the mean of the clicked titles' embeddings, untrained,",
+    }
+    return [
+        f"Ranking by {how} gives click_auc {plain[f'{name}_click_auc']:.4f}."
+        for name, how in untrained.items()
+        if f"{name}_click_auc" in plain
+    ]

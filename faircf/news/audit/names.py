@@ -26,3 +26,8 @@ def direction(name: str) -> str:
     if name.startswith("er_"):
         raise InputError(f"{name} is best at 1, not at either end. Search on rnd{name[2:]}.")
     return "minimize" if name.startswith(("rnd_", "provider_")) else "maximize"
+
+
+def is_held_out(name: str) -> bool:
+    """Whether the figure needs clicks that training did not see."""
+    return name.startswith(("test_", *CLICK_METRICS, "catalogue_recall", "impressions"))

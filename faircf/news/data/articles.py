@@ -15,7 +15,7 @@ from faircf.arrays import Ints
 from faircf.data.providers import coded_names
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged
-from faircf.news.data.split import NO_PROVIDER, Catalogue, Content
+from faircf.news.data.split import NO_PROVIDER, Catalogue, Codebook, Content
 from faircf.news.data.vectors import text_vectors, word_vectors
 
 TITLE_TOKENS, ABSTRACT_TOKENS = 30, 50
@@ -62,14 +62,15 @@ def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue
     # A word that occurs once links no two articles, unless its vector comes from elsewhere.
     words = ["", "", *sorted(word for word, times in seen.items() if pretrained or times > 1)]
     code = {word: position for position, word in enumerate(words)}
-    title = _coded(titles, code)
-    title[title[:, 0] == 0, 0] = UNKNOWN_WORD
+    title = _coded_titles(titles, code)
     entities = ["", *sorted({m.entity for row in articles.mentions.values() for m in row})]
+    category, categories = coded_names(articles.categories or [""] * count)
+    subcategory, subcategories = coded_names(articles.subcategories or [""] * count)
     content = Content(
         title,
         _coded(abstracts, code),
-        coded_names(articles.categories or [""] * count)[0],
-        coded_names(articles.subcategories or [""] * count)[0],
+        category,
+        subcategory,
         *_knowledge(articles.mentions, entities, titles, title.shape[1]),
         word_vectors(pretrained, words) if pretrained else None,
         text_vectors(articles.entity_files, entities) if articles.entity_files else None,
@@ -78,7 +79,41 @@ def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "none"
         raise InputError(f"Fairness to providers takes at least two of them, and the items have {found}.")
-    return Catalogue(np.array(articles.ids, dtype=np.str_), content, provider + NO_PROVIDER, names)
+    ids, codebook = np.array(articles.ids, dtype=np.str_), Codebook(tuple(words), categories, subcategories)
+    return Catalogue(ids, content, provider + NO_PROVIDER, names, tuple(articles.titles), codebook)
+
+
+def coded_like(known: Catalogue, articles: Articles) -> Catalogue:
+    """Later articles, in the codes of a catalogue. A word or name that it lacks counts as unknown."""
+    count, codebook = len(articles.ids), known.codebook
+    code = {word: position for position, word in enumerate(codebook.words)}
+    title = _coded_titles([tokens(text)[:TITLE_TOKENS] for text in articles.titles], code)
+    content = Content(
+        title,
+        _coded([tokens(text)[:ABSTRACT_TOKENS] for text in articles.abstracts or [""] * count], code),
+        _coded_as(codebook.categories, articles.categories or [""] * count),
+        _coded_as(codebook.subcategories, articles.subcategories or [""] * count),
+        np.zeros((count, 1, 4), np.int32),
+        np.zeros_like(title),
+        known.content.neighbours,
+    )
+    provider = _coded_as(known.provider_names, articles.providers) + NO_PROVIDER
+    ids = np.array(articles.ids, dtype=np.str_)
+    return Catalogue(ids, content, provider, known.provider_names, tuple(articles.titles), codebook)
+
+
+def _coded_as(names: Sequence[str], cells: Sequence[str]) -> Ints:
+    """Each cell's place among the names, from 1, or 0 if it is no spelling of any."""
+    together = coded_names([*names, *cells])[0]
+    place = np.zeros(together.max() + 1, np.int32)
+    place[together[: len(names)]] = np.arange(1, len(names) + 1)
+    return place[together[len(names) :]]
+
+
+def _coded_titles(titles: Sequence[Sequence[str]], code: Mapping[str, int]) -> Ints:
+    title = _coded(titles, code)
+    title[title[:, 0] == 0, 0] = UNKNOWN_WORD
+    return title
 
 
 def _coded(texts: Sequence[Sequence[str]], code: Mapping[str, int]) -> Ints:

@@ -23,6 +23,16 @@ class NewsDataOptions(NewsDataSettings):
     def load(self) -> NewsSplit:
         """Read, check and divide the data, as `load_news` does."""
         self._check()
+        if self.text_encoder is None:
+            return self._read()
+
+        from faircf.news.data.sentences import with_sentences
+        from faircf.news.text.encoder import TextEncoder
+
+        encoder = TextEncoder(str(self.text_encoder))
+        return with_sentences(self._read(), encoder)
+
+    def _read(self) -> NewsSplit:
         if self.dataset == "demo":
             return demo.generate(pretrained=self.word_vectors)
         if self.dataset == "mind":

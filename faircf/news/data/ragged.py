@@ -1,5 +1,6 @@
 """Rows of unequal length over one flat array."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,19 @@ class Ragged:
     def of_lengths(cls, values: Ints, lengths: Ints) -> "Ragged":
         stop = np.cumsum(lengths, dtype=np.int64)
         return cls(values, stop - lengths, stop)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        values, lengths = [part.flat() for part in parts], [part.lengths for part in parts]
+        return cls.of_lengths(np.concatenate(values), np.concatenate(lengths))
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Ints]) -> "Ragged":
+        lengths = np.fromiter(map(len, rows), np.int64)
+        return cls.of_lengths(np.concatenate([np.zeros(0, np.int64), *rows]), lengths)
+
+    def row(self, index: int) -> Ints:
+        return self.values[self.start[index] : self.stop[index]]
 
     def __len__(self) -> int:
         return len(self.start)

@@ -40,3 +40,6 @@ class NewsDataSettings:
     """The encoding of your text files, such as cp1252 or utf-16."""
     click_column: str | None = None
     """The column that is 0 for an item shown and not clicked, where its name does not say so; '' for none."""
+    text_encoder: str | None = None
+    """A sentence-transformers model's name or folder, such as sentence-transformers/all-MiniLM-L6-v2. Every
+    backbone then also reads its frozen embeddings of the titles."""

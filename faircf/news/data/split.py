@@ -1,7 +1,7 @@
 """The immutable values that the readers hand to training and to the audit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,20 @@ from faircf.news.data.ragged import Ragged
 
 HISTORY = 50  # clicks kept before an impression
 NO_PROVIDER = -1
+STRANGER = -1  # an impression's user whom the data does not have
+NOT_SPLIT = "nothing: every click is trained on"
 _BLOCK = 100_000
 _TRAIN_SHARE, _VALID_SHARE = 0.7, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """The titles' frozen sentence embeddings."""
+
+    vectors: Floats  # (items, width), less `centre`, and then of length 1
+    centre: Floats  # (width,) the catalogue's mean, which every title has in common
+    source: str  # the model's name, or its folder
+    digest: str  # of the model's files
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +40,16 @@ class Content:
     neighbours: Ints  # (entities, neighbours) the entities most often named beside each
     word_vectors: Floats | None = None  # (words, width); a row of zeros for a word that has none
     entity_vectors: Floats | None = None  # (entities, width)
+    sentences: Sentences | None = None
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What the codes of `Content` stand for, so that an article that comes later gets the same ones."""
+
+    words: tuple[str, ...]  # from code 0
+    categories: tuple[str, ...]  # from code 1
+    subcategories: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +58,8 @@ class Catalogue:
     content: Content
     provider: Ints  # (items,) positions in `provider_names`, or NO_PROVIDER
     provider_names: tuple[str, ...]
+    titles: tuple[str, ...]
+    codebook: Codebook
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -65,6 +89,22 @@ class Impressions:
     def __getitem__(self, rows: Ints | Bools | slice) -> "Impressions":
         return Impressions(self.user[rows], self.history[rows], self.shown[rows], self.clicked)
 
+    @classmethod
+    def of_histories(cls, user: Ints, history: Ragged) -> "Impressions":
+        """In which nothing is shown yet."""
+        nothing = Ragged.of_lengths(np.zeros(0, np.int32), np.zeros(len(user), np.int64))
+        return cls(user, history, nothing, np.zeros(0, bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Impressions"]) -> "Impressions":
+        """One after another, with no values but those that they use."""
+        return cls(
+            np.concatenate([part.user for part in parts]),
+            Ragged.joined([block.history for part in parts for block in part.blocks()]),
+            Ragged.joined([block.shown for part in parts for block in part.blocks()]),
+            np.concatenate([block.labels() for part in parts for block in part.blocks()]),
+        )
+
     def labels(self) -> Bools:
         """Beside `shown.flat()`."""
         return self.clicked[self.shown.places()]
@@ -82,6 +122,10 @@ class Impressions:
         each = (np.bincount(b.shown.flat()[b.labels()], minlength=items) for b in self.blocks())
         return sum(each, np.zeros(items, np.int64))
 
+    def first(self) -> Ints:
+        """The row of each user's first impression."""
+        return np.unique(self.user, return_index=True)[1]
+
     def latest(self) -> Ints:
         """The row of each user's last impression."""
         return len(self) - 1 - np.unique(self.user[::-1], return_index=True)[1]
@@ -98,6 +142,17 @@ class Behaviour:
     train_clicks: Ints  # (items,)
     split_by: str
     notes: tuple[str, ...] = ()
+
+    def latest(self) -> Impressions:
+        """The last impression of each user who has one, in the order of `user_ids`."""
+        each = Impressions.joined([part[part.latest()] for part in (self.train, self.valid, self.test)])
+        return each[each.latest()]
+
+    def trained_on_all(self) -> "Behaviour":
+        """For a refit. Validation and test stay, to say whose lists are audited, but are not held out."""
+        later = sum(part.clicks_by_item(len(self.train_clicks)) for part in (self.valid, self.test))
+        everything = Impressions.joined([self.train, self.valid, self.test])
+        return replace(self, train=everything, train_clicks=self.train_clicks + later, split_by=NOT_SPLIT)
 
 
 @dataclass(frozen=True, eq=False)

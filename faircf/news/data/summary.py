@@ -1,8 +1,10 @@
 """What was read, and a fingerprint of it."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 
 from faircf.data.providers import FEW_PROTECTED
 from faircf.news.data.groups import SHARES, protected_items
-from faircf.news.data.split import NO_PROVIDER, NewsSplit
+from faircf.news.data.split import NO_PROVIDER, NewsSplit, Sentences
 
 _LITTLE_KNOWLEDGE = 0.1
 
@@ -30,6 +32,8 @@ def describe(split: NewsSplit, share: float) -> dict[str, Any]:
     ]
     if (vectors := catalogue.content.word_vectors) is not None:
         notes.append(f"{vectors.any(axis=1).sum():,} of {len(vectors) - 2:,} words have a pretrained vector.")
+    if sentences := catalogue.content.sentences:
+        notes.append(f"Titles are also read by the frozen text encoder {Path(sentences.source).name}.")
     return {
         "dataset": split.name,
         "caveat": split.caveat,
@@ -85,16 +89,19 @@ def fingerprint(split: NewsSplit) -> str:
     for array in arrays_of(split):
         digest.update(str(array.shape).encode())
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    if sentences := split.catalogue.content.sentences:
+        # What the vectors follow from, since their last digits differ between machines.
+        digest.update(json.dumps([sentences.digest, split.catalogue.titles]).encode())
     return digest.hexdigest()[:16]
 
 
 def arrays_of(split: NewsSplit) -> list[np.ndarray]:
-    """Each array once, though the three parts may share theirs."""
+    """Each array that was read, and once, though the three parts may share theirs."""
 
     def walk(value: Any) -> Iterator[np.ndarray]:
         if isinstance(value, np.ndarray):
             yield value
-        elif is_dataclass(value):
+        elif is_dataclass(value) and not isinstance(value, Sentences):
             for each in fields(value):
                 yield from walk(getattr(value, each.name))
 

@@ -60,6 +60,27 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
     return articles, [*table.notes, *notes, *more]
 
 
+def read_later_articles(source: Path | pd.DataFrame, encoding: str) -> dict[str, dict[str, str]]:
+    """Articles for a trained model, by id. Only the title is needed."""
+    optional = {
+        "provider": columns.PROVIDER,
+        "abstract": _ABSTRACT,
+        "category": _CATEGORY,
+        "subcategory": _SUBCATEGORY,
+    }
+    table = _open(source, NewsDataSettings(encoding=encoding), "articles", _ITEM, _TITLE, *optional.values())
+    places = {
+        role: table.find(names, "another name")
+        for role, names in {"item": _ITEM, "title": _TITLE, **optional}.items()
+    }
+    key = places.pop("item")
+    if key is None or places["title"] is None:
+        raise table.lacks("for the item" if key is None else "for the title", "Name it in a header.")
+    ids, rows = _distinct(table, key)
+    cells = {role: _agreed(table, key, at)[rows] for role, at in places.items() if at is not None}
+    return {item: {role: column[row] for role, column in cells.items()} for row, item in enumerate(ids)}
+
+
 def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[str], list[str]]:
     """Each item's provider from --providers, or "" where it names none; and notes."""
     source, notes = options.providers, []

@@ -9,9 +9,9 @@ import numpy as np
 from faircf.arrays import Floats
 from faircf.data.sources import open_member
 from faircf.errors import InputError
+from faircf.news.text.hub import WEIGHTS, HubModel
 
 _TABLE = re.compile(r"(^|\.)(word_embeddings|tok_embeddings|embed_tokens|wte|shared|embedding)\.weight$")
-_WEIGHTS = "model.safetensors"
 
 
 def word_vectors(source: str, words: Sequence[str]) -> Floats:
@@ -59,24 +59,11 @@ def text_vectors(files: Sequence[tuple[Path, str]], keys: Sequence[str]) -> Floa
 
 def _model_vectors(source: str, words: Sequence[str]) -> Floats:
     """A word's vector is the mean of its pieces' rows in the model's input table. The model is never run."""
-    try:
-        from safetensors import SafetensorError, safe_open
-        from tokenizers import Tokenizer
-    except ImportError:
-        raise InputError("A Hugging Face model needs an extra: pip install 'faircf[huggingface]'.") from None
-    vocabulary, weights = _model_file(source, "tokenizer.json"), _model_file(source, _WEIGHTS)
-    try:
-        tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
-    except Exception as error:  # the library raises nothing more specific
-        raise InputError(f"Cannot read {vocabulary}: {error}.") from None
-    try:
-        with safe_open(weights, framework="pt") as stored:
-            names = sorted(filter(_TABLE.search, stored.keys()), key=len)
-            if not names:
-                raise InputError(f"{weights} has no table of word embeddings.")
-            table = stored.get_tensor(names[0]).float().numpy()
-    except SafetensorError as error:
-        raise InputError(f"Cannot read {weights}: {error}.") from None
+    model = HubModel(source, "--word-vectors")
+    tokenizer, weights = model.tokenizer(), model.weights()
+    if not (names := sorted(filter(_TABLE.search, weights), key=len)):
+        raise InputError(f"{model.path(WEIGHTS)} has no table of word embeddings.")
+    table = weights[names[0]].float().numpy()
     special = {piece for piece, token in tokenizer.added_tokens.items() if token.special}
     # The space makes a byte-level tokenizer see the start of a word.
     spaced = [f" {word}" if word else "" for word in words]
@@ -85,19 +72,3 @@ def _model_vectors(source: str, words: Sequence[str]) -> Floats:
         if pieces := [piece for piece in encoded.ids if piece not in special and piece < len(table)]:
             vectors[row] = table[pieces].mean(axis=0)
     return vectors
-
-
-def _model_file(source: str, name: str) -> Path:
-    if (folder := Path(source).expanduser()).is_dir():
-        if not (folder / name).is_file():
-            raise InputError(f"{folder} has no {name}. A model's folder holds tokenizer.json and {_WEIGHTS}.")
-        return folder / name
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(source, name))
-    except Exception as error:  # its errors differ between releases, and share no base
-        raise InputError(
-            f"--word-vectors {source} is no file or folder, and its {name} could not be fetched from the "
-            f"Hugging Face Hub ({type(error).__name__})."
-        ) from None

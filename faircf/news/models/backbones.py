@@ -1,5 +1,6 @@
 """The table from a backbone's name to its two encoders, and the model that they make."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +12,7 @@ from faircf.news.models import news_encoders as news
 from faircf.news.models import user_encoders as user
 from faircf.news.models.features import Features
 from faircf.news.models.matching import News, Users
+from faircf.news.models.titles import FrozenTitles
 from faircf.news.sizes import Sizes
 
 _LENGTHS = (3, 6, 9, 12, 16)  # titles between two of these share a pass of the news encoder
@@ -59,8 +61,20 @@ class Encoders(nn.Module):
         self.features, self.sizes = features, sizes
         self.news_encoder = backbone.news_encoder(features, sizes)
         self.user_encoder = backbone.user_encoder(features, sizes)
+        frozen = features.sentences
+        self.titles = None if frozen is None else FrozenTitles(frozen.shape[1], sizes.dim)
+        self.width = sizes.dim + (self.titles.width if self.titles else 0)  # of the vectors
+
+    def reading(self, features: Features) -> "Encoders":
+        """The same weights, over other items in the same codes."""
+        shared = {id(weight): weight for weight in self.parameters()}
+        return deepcopy(self, shared | {id(self.features): features})
 
     def news(self, items: Tensor) -> News:
+        own, frozen = self._own_news(items), self.features.sentences
+        return self.titles.news(own, frozen[items]) if self.titles and frozen is not None else own
+
+    def _own_news(self, items: Tensor) -> News:
         """Encode items in order of length, so that little of the work is padding."""
         lengths, order = self.features.lengths[items].sort(stable=True)
         ends = torch.searchsorted(lengths, lengths.new_tensor(_LENGTHS), right=True).tolist()
@@ -77,4 +91,8 @@ class Encoders(nn.Module):
     def users(self, encoded: News, history: Tensor, mask: Tensor, users: Tensor) -> Users:
         """`history` holds (users, slots) rows of `encoded`."""
         query = self.news_encoder.query(users)
-        return self.user_encoder(encoded.seen_by(query, history), mask, users)._replace(query=query)
+        if self.titles and query is not None:
+            query = self.titles.widened(query)
+        clicked = encoded.seen_by(query, history)
+        own = self.user_encoder(clicked[..., : self.sizes.dim], mask, users)
+        return (self.titles.users(own, clicked, mask) if self.titles else own)._replace(query=query)

@@ -27,11 +27,12 @@ class Features:
         self.mentions = self._with_blank(content.mentions)
         self.title_entities = self._with_blank(content.title_entities)
         self.neighbours = self.tensor(content.neighbours)
+        self.sentences = self._with_blank(content.sentences.vectors) if content.sentences else None
         self.lengths = (self.title > 0).sum(1)
         self.words = int(max(self.title.max(), self.abstract.max())) + 1
         # Users without a training impression share row 0 of any table of users.
         trained = np.unique(train.user)
-        self.user_rows = np.zeros(users, np.int64)
+        self.user_rows = np.zeros(users + 1, np.int64)  # the last is for a STRANGER
         self.user_rows[trained] = np.arange(1, len(trained) + 1)
         self.users = len(trained) + 1
 
@@ -50,11 +51,11 @@ class Features:
 
         Later clicks are what training predicts, so an edge for one would give its label away.
         """
-        first = self._train[np.unique(self._train.user, return_index=True)[1]]
+        first = self._train[self._train.first()]
         items, users = first.history.flat(), self.user_rows[first.user][first.history.owners()]
         order = np.lexsort((np.random.default_rng(0).random(len(items)), items))
         by_item = Ragged.of_lengths(users[order], np.bincount(items, minlength=self.blank + 1))
         return self.tensor(by_item.last(_READERS).padded(0)[0])
 
-    def _with_blank(self, array: Ints) -> Tensor:
+    def _with_blank(self, array: np.ndarray) -> Tensor:
         return self.tensor(np.concatenate([array, np.zeros_like(array[:1])]))

@@ -30,6 +30,19 @@ class News(NamedTuple):
         words = None if self.words is None else self.words + biased[:, None]
         return News(self.vectors + biased, words, self.mask)
 
+    def with_inserted(self, more: "News") -> "News":
+        """The items of both. Each ends in the blank item, and so does the result."""
+
+        def join(own: Tensor, others: Tensor) -> Tensor:
+            return torch.cat([own[:-1], others])
+
+        if self.words is None or self.mask is None or more.words is None or more.mask is None:
+            return News(join(self.vectors, more.vectors))
+        most = max(self.mask.shape[1], more.mask.shape[1])
+        words = (functional.pad(each, (0, 0, 0, most - each.shape[1])) for each in (self.words, more.words))
+        masks = (functional.pad(each, (0, most - each.shape[1])) for each in (self.mask, more.mask))
+        return News(join(self.vectors, more.vectors), join(*words), join(*masks))
+
 
 class Users(NamedTuple):
     """Encoded users. With `keys`, each has several vectors, and each candidate chooses among them."""

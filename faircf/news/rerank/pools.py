@@ -8,6 +8,7 @@ import numpy as np
 from faircf.arrays import Bools, Floats, Ints
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged
+from faircf.news.data.split import Catalogue
 
 DEPTH = 50  # places that are re-ranked; the rest keep the model's order
 PAGE = 10  # FairRec and TFROM share out this many places at a time, so that every cut-off is fair
@@ -33,6 +34,13 @@ class Supply:
     provider: Ints  # (items,) from 0; the items without one share a code
     protected: Bools  # (items,)
     category: Ints  # (items,) 0 for none
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, protected: Bools) -> "Supply":
+        return cls(catalogue.provider.astype(np.int64) + 1, protected, catalogue.content.category)
+
+    def followed_by(self, more: "Supply") -> "Supply":
+        return Supply(*(np.append(own, vars(more)[name]) for name, own in vars(self).items()))
 
 
 class Reranker(Protocol):

@@ -29,6 +29,8 @@ NEWS = Domain(
         "lambda_a": Term("λa", "weighs the adversary that guesses an item's provider"),
         "lambda_u": Term("λu", "keeps a user's fair and biased vectors apart"),
         "lambda_n": Term("λn", "keeps an item's fair and biased vectors apart"),
+        "user_share": Term("user share", "is how much of a user's biased vector is served"),
+        "news_share": Term("news share", "is how much of an item's biased vector is served"),
     },
     remarks=remarks,
     shipping=SHIPPING,

@@ -10,7 +10,7 @@ FLAGS = Flags(
     {NewsDataOptions: "Data", MethodOptions: "Model", TrainingOptions: "Training and audit", **STUDY_GROUPS},
     WEIGHTS,
     ("data_dir", "items", "clicks", "providers"),
-    paths_or_names=("word_vectors",),
+    paths_or_names=("word_vectors", "text_encoder"),
     sources=("dataset", "items", "clicks"),
     several=("backbone", "seed"),
     usual=("dataset", "data_dir", "items", "clicks", "method", "backbone", "seed", "trials", "name", "out"),

@@ -9,7 +9,7 @@ from faircf.news.audit.names import check_metric, direction
 from faircf.news.data.options import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note
-from faircf.news.methods import PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory, spaces_of
+from faircf.news.methods import PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory, spaces_of, stages
 from faircf.news.models.backbones import check_backbone
 from faircf.news.options import WEIGHTS, MethodOptions, TrainingOptions
 from faircf.space import Space
@@ -57,7 +57,8 @@ def backbone_problem(
     split: NewsSplit, backbone: str, spaces: Mapping[str, Space], training: TrainingOptions, cluster: bool
 ) -> Problem:
     """Trials of these methods on one backbone. The caller names the study."""
-    chosen, about = check_backbone(backbone, PROFAIRREC in spaces), describe(split, training.protected_share)
+    chosen = check_backbone(backbone, any(stages(method)[0] for method in spaces))
+    about = describe(split, training.protected_share)
     if chosen.uses_entities and (note := knowledge_note(split)):
         about["notes"].append(f"{chosen.label} {note}.")
     manifest = Manifest(
@@ -89,8 +90,13 @@ def default_name(stem: str, data: NewsDataOptions, training: TrainingOptions, mo
     read = {
         "providers": data.providers is not None,
         "provider_column": data.provider_column,
-        "word_vectors": data.word_vectors and data.word_vectors.replace("\\", "/").split("/")[-1],
+        "word_vectors": _last_part(data.word_vectors),
+        "text_encoder": _last_part(data.text_encoder),
         "split_seed": data.split_seed,
     }
     unusual = changed(training.settings, TrainingOptions().settings) | dict(more)
     return with_hash(stem, unusual | {name: value for name, value in read.items() if value})
+
+
+def _last_part(source: str | None) -> str | None:
+    return source and str(source).replace("\\", "/").split("/")[-1]

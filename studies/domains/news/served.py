@@ -1,29 +1,80 @@
-"""The served model of a news trial."""
+"""The served model of a news trial. What loads torch is imported only when one is served."""
 
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from faircf.errors import InputError
 from faircf.metrics import Figures
-from faircf.news.serving import LIMITS, NEW_READERS, bundle
-from faircf.recommender import Recommender
 from studies.core.domain import Served, Shipping
-from studies.core.records import EMBEDDINGS, Record, trial_folder
+from studies.core.records import EMBEDDINGS, ENCODERS, Record, trial_folder
 
-CLICKS = "clicks.npz"
+if TYPE_CHECKING:
+    from faircf.news.serving.model import NewsModel
+
+SPLIT = "split.npz"
+_CLICKS = "clicks.npz"  # what a study kept before it kept its split
+_PRIVATE = "The model holds which items each reader has clicked, so keep its files as private as the clicks."
+_NEW_READERS = (
+    "Clicks that are given, oldest first, are the reader's whole history: the trained encoder reads them."
+)
+_LIMITS = (
+    "Without given clicks, a reader is served as of their last impression.",
+    "Exposure was audited on the study's readers and whole catalogue, read items included. It can differ for "
+    "other readers, candidates and fresh articles.",
+    "A fresh article is read without entities, and a provider that the study did not have counts as none.",
+)
+_SHARED_OUT = (
+    "{method} shares out exposure among many readers at once, so it cannot answer for one reader or one "
+    "request. `faircf recommend --all` gives every reader's list. mmr, xquad and ofair re-rank each request "
+    "on its own, and can be served."
+)
 
 
 def _serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
-    embeddings = trial_folder(folder, record.trial) / EMBEDDINGS
-    if not embeddings.is_file():
-        raise InputError(
-            f"Trial {record.trial} of {folder.name} has no {EMBEDDINGS} to serve. Re-rankers store none, nor "
-            "do npa, dkn and hifiark, whose scores are not dot products. Take another with --trial."
-        )
-    if not (folder / CLICKS).is_file():
-        raise InputError(
-            f"{folder} has no {CLICKS}. Run the study's command with one more trial to write it."
-        )
-    return Served(bundle(Recommender.load(embeddings), folder / CLICKS), {}, NEW_READERS)
+    encoders = trial_folder(folder, record.trial) / ENCODERS
+    if not encoders.is_file():
+        return _from_vectors(folder, record)
+
+    from faircf.news.data import storage
+    from faircf.news.data.split import NewsSplit
+    from faircf.news.serving.model import NewsModel
+    from faircf.news.serving.package import package
+    from faircf.news.serving.stored import Stored, Trained
+
+    model = NewsModel(Stored.of(Trained.load(encoders), storage.load(folder / SPLIT, NewsSplit)))
+    shares_out = model.reranker and model.reranker.whole_catalogue
+    return Served(
+        model,
+        {},
+        _NEW_READERS,
+        package=package(model),
+        limits=_LIMITS,
+        only_for_all=_SHARED_OUT.format(method=record.method) if shares_out else "",
+        with_articles=lambda table, encoding: _with_articles(model, table, encoding),
+    )
 
 
-SHIPPING = Shipping(_serve, LIMITS, folds_in=False)
+def _with_articles(model: "NewsModel", table: Any, encoding: str) -> "NewsModel":
+    from faircf.news.data.tables import read_later_articles
+
+    return model.with_articles(read_later_articles(table, encoding), listed=True)
+
+
+def _from_vectors(folder: Path, record: Record) -> Served:
+    """A trial from before trials kept their encoders."""
+    from faircf.news.serving.vectors_only import bundle
+    from faircf.recommender import Recommender
+
+    name, embeddings = shlex.quote(folder.name), trial_folder(folder, record.trial) / EMBEDDINGS
+    missing = f"Trial {record.trial} of {folder.name} has no {ENCODERS}"
+    again = f"`faircf choose {name} --trial {record.trial}` and `faircf train --from {name}` train it again"
+    if not (embeddings.is_file() and (folder / _CLICKS).is_file()):
+        raise InputError(f"{missing} to serve. {again}, with one.")
+    model = bundle(Recommender.load(embeddings), folder / _CLICKS)
+    new_readers = f"{missing}, so it reads no new clicks or articles: clicks only leave items out. {again}."
+    limits = ["Each reader's vector is as of their last impression, and the catalogue is the study's own."]
+    return Served(model, {}, new_readers, limits=limits, folds_in=False)
+
+
+SHIPPING = Shipping(_serve, [_PRIVATE])

@@ -7,25 +7,26 @@ from pathlib import Path
 
 from faircf.files import cached, replacing
 from faircf.news.audit.evaluation import evaluate
+from faircf.news.audit.protocol import Protocol
+from faircf.news.data import storage
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import PLAIN, PlainBackbone, fit_method
 from faircf.news.options import TrainingOptions
-from faircf.news.rankers import PopularRanker
-from faircf.news.serving import save_clicks
+from faircf.news.rankers import ModelRanker, PopularRanker, Ranker, SentenceRanker
+from faircf.news.serving.stored import Trained
 from faircf.plots.curves import curves_png
 from studies.core.files import to_json
-from studies.core.records import AUDIT, CACHE, EMBEDDINGS
-from studies.domains.news.served import CLICKS
+from studies.core.records import AUDIT, CACHE, EMBEDDINGS, ENCODERS
+from studies.domains.news.served import SPLIT
 from studies.engine.problem import Job, Outcome
 
 
 def prepare(
     folder: Path, split: NewsSplit, backbone: str, training: TrainingOptions, device: str
 ) -> PlainBackbone:
-    """Save the clicks and train the plain backbone on `device`, unless an earlier run of the study has."""
-    if not (folder / CLICKS).is_file():
-        with replacing(folder / CLICKS) as draft:
-            save_clicks(split, draft)
+    """Save the split, and train the plain backbone on `device`, unless an earlier run of the study has."""
+    with replacing(folder / SPLIT) as draft, draft.open("wb") as file:
+        storage.save(split, file)
     path = folder / CACHE / "backbone.npz"
     if not (plain := cached(path, partial(PlainBackbone.load, split, backbone, training))):
         plain = PlainBackbone.train(split, backbone, training, device)
@@ -42,11 +43,25 @@ def run_trial(plain: PlainBackbone, job: Job) -> Outcome:
     if job.confirming:
         return Outcome(metrics, files=files)
     if job.method == PLAIN:
-        popular = evaluate(PopularRanker(split), split, None, replace(protocol, exposure_users=1))
-        metrics = metrics | {"popular_click_auc": popular.metrics["click_auc"]}
+        metrics = metrics | _untrained(split, protocol)
+    elif isinstance(ranking.ranker, ModelRanker):
+        model = plain.name, plain.training.sizes, ranking.ranker.weights()
+        trained = Trained(*model, job.method, job.params, job.seed, protocol, audit.details["spread"])
+        storage.save(trained, encoders := io.BytesIO())
+        files[ENCODERS] = encoders.getvalue()
     if served := ranking.recommender():
         served.save(embeddings := io.BytesIO())
         files[EMBEDDINGS] = embeddings.getvalue()
     if ranking.curves:
         files["curves.png"] = curves_png(ranking.curves, split.caveat)
     return Outcome(metrics, dict(ranking.curves), files)
+
+
+def _untrained(split: NewsSplit, protocol: Protocol) -> dict[str, float]:
+    """The click AUC of what takes no training, which a backbone has to beat."""
+    rankers: dict[str, Ranker] = {"popular": PopularRanker(split)}
+    if sentences := split.catalogue.content.sentences:
+        rankers["sentences"] = SentenceRanker(sentences)
+    clicks_only = replace(protocol, exposure_users=1)
+    audits = {name: evaluate(each, split, None, clicks_only, attack=False) for name, each in rankers.items()}
+    return {f"{name}_click_auc": audit.metrics["click_auc"] for name, audit in audits.items()}

@@ -24,6 +24,7 @@ from studies.choosing.origin import ORIGIN, Origin
 from studies.core.records import EMBEDDINGS
 from studies.core.study import Study
 from studies.domains.flags import flat
+from studies.domains.problem import origin_of
 from studies.domains.ratings.problem import training_problem
 from studies.domains.ratings.trial import TrainBase, base_file, run_trial
 from studies.engine.problem import Job, Outcome, Problem
@@ -66,7 +67,7 @@ def retraining_problem(
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
         **flat(AuditOptions.among(settings)),
     )
-    origin, split = _origin(choice, refit), given.split if given else split
+    origin, split = origin_of(choice, refit), given.split if given else split
     # Other data or another seed means another base, and so another folder.
     is_new = new.ratings is not None or new.users is not None or given or last is not choice
     plain = not is_new and choice.study.name == origin.study and model.seed == record.seed
@@ -76,16 +77,6 @@ def retraining_problem(
     train_base = partial(_base, source=choice.study, model=model, refit=origin.refit, given=given)
     problem, job = _problem(choice.study, split, model, origin, name, train_base)
     return replace(problem, trial=partial(_trial, origin=origin, space=last.recommender)), job
-
-
-def _origin(choice: Choice, refit: bool) -> Origin:
-    """A refit of a refit still answers to the study's bounds."""
-    if choice.origin:
-        return replace(choice.origin, refit=refit)
-    point = choice.point
-    limits = [str(bound.against({**point.confirmed_base, **point.base})) for bound in choice.rule.bounds]
-    is_earlier = point.record.training_version < choice.study.domain.training_version
-    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.figures, refit, is_earlier)
 
 
 def _problem(

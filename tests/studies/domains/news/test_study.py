@@ -2,18 +2,20 @@
 
 import json
 import shutil
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from faircf.errors import InputError
 from faircf.news import ProFairRec, Sizes, evaluate, fit, load_news
 from faircf.recommender import Recommender
-from studies import load_study, recommend, register, run_news_study
+from studies import load_study, recommend, register, run_news_study, train
 from studies.cli import run
 from tests.news_cases import own_tables, write_own
 from tests.stores import assert_whole, results, trials_csv, with_stores
-from tracking.store import Store
 
 QUICK = ["--dim", "8", "--word-dim", "8", "--epochs", "2", "--jobs", "1"]
 SEARCH = ["--method", "profairrec,tfrom", "--lambda-n", "0.5", "--name", "own", "--confirm", "1"]
@@ -65,30 +67,56 @@ def test_choose_and_report_take_it(study, capsys):
     assert "rND@10" in (study.folder / "report.html").read_text()
 
 
-def test_a_trial_with_vectors_is_registered_and_served_without_what_was_clicked(study, tmp_path):
-    import mlflow
-
-    out, (_, clicks) = shutil.copytree(study.out, tmp_path / "copy"), own_tables()
-    model = Recommender.load(study.trial_folder(2) / "embeddings.npz")
+def test_a_reader_is_served_as_their_stored_vector_says_without_what_they_clicked(study):
+    model, (_, clicks) = Recommender.load(study.trial_folder(2) / "embeddings.npz"), own_tables()
     reader = str(model.user_ids[0])
     expected = model.top_k(reader, 10_000, exclude=clicks.loc[clicks["user"] == reader, "item"])
     assert len(expected) < len(model.item_ids)
+    given = recommend("own", user=reader, k=10_000, trial=2, out=study.out).recommendations
+    assert {row["item"]: row["score"] for row in given} == pytest.approx(dict(expected), abs=1e-5)
 
-    given = pd.DataFrame(recommend("own", user=reader, k=10_000, trial=2, out=out).recommendations)
-    done = register("own", trial=2, out=out)
-    source = Store(out).client().get_model_version_by_alias("own", "champion").source
-    served = mlflow.pyfunc.load_model(source).predict(pd.DataFrame({"user": [reader]}), {"k": 10_000})
-    for answer in (given, served):
-        assert dict(zip(answer["item"], answer["score"], strict=True)) == pytest.approx(
-            dict(expected), abs=1e-5
-        )
-    assert "as of their last impression" in done.card.read_text()
 
-    new = recommend("own", rated=expected[0][0], trial=2, out=out)
-    assert {row["source"] for row in new.recommendations} == {"fallback"}
-    assert "folds no new reader in" in new.notes[0]
-    with pytest.raises(InputError, match="Re-rankers store none"):
-        register("own", trial=3, out=out)
+def test_a_reranker_that_shares_out_exposure_answers_only_for_all(study):
+    for refused in (partial(register, "own"), partial(recommend, "own", user="u1")):
+        with pytest.raises(InputError, match="tfrom shares out exposure among many readers"):
+            refused(trial=3, out=study.out)
+    lists = pd.DataFrame(recommend("own", all_users=True, trial=3, out=study.out).recommendations)
+    assert lists.groupby("user").size().tolist() == [10] * 40
+    shares = lists.merge(own_tables()[0], on="item")["publisher"].value_counts(normalize=True)
+    assert shares.tolist() == pytest.approx([0.4, 0.2, 0.2, 0.2], abs=0.05)
+
+
+def test_a_trial_from_before_encoders_were_kept_is_served_and_says_how_to_get_them(study, tmp_path):
+    out = shutil.copytree(study.out, tmp_path / "copy")
+    earlier = load_study(out=out)
+    for path in [earlier.folder / "split.npz", *earlier.folder.glob("trials/*/encoders.npz")]:
+        path.unlink()
+    users = Recommender.load(study.trial_folder(2) / "embeddings.npz").user_ids
+    np.savez(earlier.folder / "clicks.npz", user_ids=users, starts=np.arange(41), items=np.zeros(40, int))
+    assert len(recommend("own", user="u1", k=100, trial=2, out=out).recommendations) == 59
+    advice = "`faircf choose own --trial 2` and `faircf train --from own`"
+    assert advice in recommend("own", rated="a1", trial=2, out=out).notes[0]
+    with pytest.raises(InputError, match=advice):
+        recommend("own", rated="a1", candidate="a2", trial=2, out=out)
+
+    earlier.choose(trial=2)
+    again = train(source="own", out=out, quiet=True)
+    assert again.record.metrics["click_auc"] == pytest.approx(study.record(2).metrics["click_auc"], abs=1e-3)
+    now, then = (
+        recommend(name, rated="a1", trial=trial, out=folder).recommendations
+        for name, trial, folder in (("own-retrain", None, out), ("own", 2, study.out))
+    )
+    assert [row["item"] for row in now] == [row["item"] for row in then]
+
+
+@pytest.mark.slow
+def test_a_study_of_the_first_format_goes_on_and_then_ships(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[3] / "fixtures/format-1.tar.xz", tmp_path, filter="data")
+    with pytest.raises(InputError, match="`faircf train --from news`"):
+        recommend("news", user="U1", out=tmp_path)
+    after = run_news_study(settings=tmp_path / "results/news/settings.toml", trials=2, out=tmp_path)
+    assert after.trials["state"].tolist() == ["COMPLETE"] * 4
+    assert len(recommend("news", rated="N1", trial=3, out=tmp_path).recommendations) == 10
 
 
 def test_it_resumes_from_its_settings_file_unless_a_setting_changed(study, tmp_path, capsys):
@@ -127,6 +155,10 @@ def test_describe_trains_nothing(files, tmp_path, capsys):
         ("--method mmr --lambda-a 1", "mmr has no knob lambda_a"),
         ("--method tfrom --set alpha=0:2", "from 0 to 1"),
         ("--set biased=2", "0 or 1"),
+        ("--method blend --set news_share=0:2", "a share, from 0 to 1"),
+        ("--method mmr-blend", "as in blend-ofair"),
+        ("--method blend-mmr --backbone gru", "gru is a plain model"),
+        ("--text-encoder .", "has no config.json"),
         ("--lambda-a 1:0.1", "LOW:HIGH"),
         ("--objectives click_auc,er_at_10", "Search on rnd_at_10"),
         ("--constraint test_click_auc>=0.5", "may not see test"),

@@ -1,0 +1,1 @@
+"""A trained news model that answers requests: clicks and candidates in, ranked articles out."""

@@ -1,0 +1,226 @@
+"""The served news model. It encodes whatever clicks and articles a request brings."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from faircf.arrays import Floats, Ints
+from faircf.errors import InputError
+from faircf.news.audit.lists import best, pool_of
+from faircf.news.data.articles import Articles, coded_like
+from faircf.news.data.ragged import Ragged
+from faircf.news.data.sentences import with_vectors
+from faircf.news.data.split import HISTORY, STRANGER, Catalogue, Impressions
+from faircf.news.methods import parts_of
+from faircf.news.profairrec import Shares
+from faircf.news.rankers import ModelRanker
+from faircf.news.rerank.pools import DEPTH, Pools, Supply
+from faircf.news.serving.stored import Stored
+from faircf.news.text.encoder import TextEncoder
+from faircf.serving.model import FALLBACK, FOLDED_IN, TRAINED, Answer, RequestError, check_ids
+from faircf.serving.package import Ratings
+
+ARTICLE_COLUMNS = ("title", "provider", "abstract", "category", "subcategory")
+_READERS_TOGETHER = 128
+_LONGEST_TEXT = 2000  # characters that are read, which is more than the encoders' words take
+
+
+class _Reader(NamedTuple):
+    row: int  # among the trained ones, or STRANGER
+    history: Ints
+    clicked: Ints
+    source: str
+
+
+class NewsModel:
+    """Clicks that are given take the place of a reader's stored history."""
+
+    def __init__(self, stored: Stored, text_encoder: str | None = None) -> None:
+        """`text_encoder` is a copy of the model that the study named."""
+        trained, catalogue = stored.trained, stored.split.catalogue
+        method, self.reranker = parts_of(trained.method, trained.params)
+        shares = method.shares if method else Shares()
+        model = stored.split, trained.backbone, trained.sizes, trained.weights
+        self.stored, self._ranker = stored, ModelRanker.restore(*model, shares=shares)
+        self._latest = stored.split.behaviour.latest()
+        self.user_ids = stored.split.behaviour.user_ids[self._latest.user]
+        self.item_ids, self._titles = catalogue.ids, np.array(catalogue.titles, object)
+        self._user_rows, self._item_rows = _rows(self.user_ids.tolist()), _rows(self.item_ids.tolist())
+        self._supply, self._listed = self._supply_of(catalogue), len(catalogue)
+        self.text_encoder = cache(lambda: self._same_text_encoder(text_encoder))
+
+    @classmethod
+    def load(cls, path: str, text_encoder: str | None = None) -> "NewsModel":
+        return cls(Stored.load(Path(path)), text_encoder)
+
+    def knows(self, user: str) -> bool:
+        return user in self._user_rows
+
+    def unknown(self, items: Iterable[str]) -> list[str]:
+        return [name for name in items if name not in self._item_rows]
+
+    def with_articles(self, articles: Mapping[str, Mapping[str, str]], listed: bool = False) -> "NewsModel":
+        """A model that also knows these, each by its id and with any of `ARTICLE_COLUMNS`.
+
+        They are in lists of the whole catalogue only if `listed`. Ids that it knows already are passed over.
+        """
+        if not (ids := self.unknown(articles)):
+            return self
+        check_ids(ids)
+        texts = [[articles[name].get(key, "")[:_LONGEST_TEXT] for name in ids] for key in ARTICLE_COLUMNS]
+        known = self.stored.split.catalogue
+        later = coded_like(known, Articles(ids, *texts))  # type: ignore[arg-type]
+        if sentences := known.content.sentences:
+            encoder = self.text_encoder()
+            later = with_vectors(later, encoder.encode(later.titles), sentences.centre, encoder)
+        other = copy(self)
+        vars(other).pop("_average", None)
+        other._ranker = self._ranker.with_items(later)
+        other.item_ids, other._titles = np.append(self.item_ids, ids), np.append(self._titles, later.titles)
+        other._item_rows = self._item_rows | _rows(ids, len(self.item_ids))
+        other._supply = self._supply.followed_by(self._supply_of(later))
+        other._listed = len(other.item_ids) if listed else self._listed
+        return other
+
+    def recommend(
+        self, users: Sequence[str], k: int = 10, ratings: Ratings | None = None
+    ) -> Iterator[Answer]:
+        """Each reader's k best articles among those they have not clicked, a block of readers at a time."""
+        if k < 1:
+            raise RequestError(f"k must be at least 1, not {k}.")
+        return self._answers(users, ratings or {}, k, None)
+
+    def score(self, users: Sequence[str], items: Sequence[str], ratings: Ratings | None = None) -> Answer:
+        """Each reader's candidates, ranked."""
+        candidates: dict[str, list[int]] = {}
+        for user, item in dict.fromkeys(zip(users, items, strict=True)):
+            if item not in self._item_rows:
+                raise RequestError(
+                    f"The model has no article {item[:40]!r}. Give a fresh one with its title."
+                )
+            candidates.setdefault(user, []).append(self._item_rows[item])
+        answers = self._answers(list(candidates), ratings or {}, len(items), candidates)
+        return Answer(*map(np.concatenate, zip(*answers, strict=True)))
+
+    def vectors(self, users: Sequence[str], ratings: Ratings | None = None) -> dict[str, list[Any]]:
+        """The columns `user`, `vector`, `bias` and `source`, for a nearest-neighbour index of one's own."""
+        check_ids(users)
+        readers = [self._reader(user, (ratings or {}).get(user, {})) for user in users]
+        typical = self._ranker.user_vectors(self._typical)
+        vectors = self._ranker.user_vectors(_as_impressions(readers))
+        if self.reranker or typical is None or vectors is None:
+            raise RequestError("This model's lists do not follow from one vector for each reader.")
+        sources = [reader.source for reader in readers]
+        vectors[np.array(sources) == FALLBACK] = typical.mean(axis=0)
+        return {
+            "user": list(users),
+            "vector": vectors.tolist(),
+            "bias": [0.0] * len(users),
+            "source": sources,
+        }
+
+    def _answers(
+        self, users: Sequence[str], ratings: Ratings, k: int, candidates: Mapping[str, list[int]] | None
+    ) -> Iterator[Answer]:
+        check_ids(users)
+        for ids in self._rounds(users):
+            readers = [self._reader(user, ratings.get(user, {})) for user in ids]
+            scores = self._scores(readers)
+            if candidates is None:
+                offered = [self._unread(reader) for reader in readers]
+            else:
+                offered = [np.array(candidates[user]) for user in ids]
+            lists = self._lists(scores, offered, readers, k, shortlisted=candidates is None)
+            row, items = lists.owners(), lists.flat()
+            user, source = np.array(ids, str)[row], np.array([reader.source for reader in readers])[row]
+            listed = self.item_ids[items], scores[row, items].astype(np.float64), self._titles[items]
+            yield Answer(user, lists.offsets() + 1, *listed, source)
+
+    def _rounds(self, users: Sequence[str]) -> Iterator[Sequence[str]]:
+        """A re-ranker that shares out exposure gets about as many readers at once as it was audited on."""
+        shares_out = self.reranker and self.reranker.whole_catalogue
+        most = self.stored.trained.protocol.exposure_users if shares_out else _READERS_TOGETHER
+        count = -(-len(users) // most)
+        # Neighbours may be alike, so those who share a budget are taken from all over.
+        return (users[i::count] if shares_out else users[i * most : (i + 1) * most] for i in range(count))
+
+    def _reader(self, user: str, given: Mapping[str, float]) -> _Reader:
+        known = [
+            self._item_rows[item] for item, value in given.items() if value > 0 and item in self._item_rows
+        ]
+        clicks = np.array(known, np.int64)
+        if (place := self._user_rows.get(user)) is None:
+            return _Reader(STRANGER, clicks, clicks, FOLDED_IN if known else FALLBACK)
+        row = int(self._latest.user[place])
+        history, source = (clicks, FOLDED_IN) if known else (self._latest.history.row(place), TRAINED)
+        return _Reader(row, history, np.append(self.stored.clicked.row(row), clicks), source)
+
+    def _unread(self, reader: _Reader) -> Ints:
+        unread = np.ones(len(self.item_ids), bool)
+        unread[reader.clicked] = False
+        return np.flatnonzero(unread[: self._listed]).astype(np.int32)
+
+    def _scores(self, readers: Sequence[_Reader]) -> Floats:
+        blocks = _as_impressions(readers).blocks(_READERS_TOGETHER)
+        scores = np.concatenate([self._ranker.score_catalogue(block) for block in blocks])
+        if unknown := [row for row, reader in enumerate(readers) if reader.source == FALLBACK]:
+            scores[unknown] = self._average
+        return scores
+
+    def _lists(
+        self, scores: Floats, offered: Sequence[Ints], readers: Sequence[_Reader], k: int, shortlisted: bool
+    ) -> Ragged:
+        """The re-ranker's places, and then the rest in the model's order."""
+        pairs = list(zip(scores, offered, strict=True))
+        in_order = [items[best(own[None, items], k + DEPTH)[0]] for own, items in pairs]
+        if not self.reranker or not any(map(len, offered)):
+            return Ragged.of_rows([items[:k] for items in in_order])
+        pooled = in_order
+        if shortlisted:
+            protected = self._supply.protected
+            pooled = [
+                items[pool_of(own[None, items], protected[items], self.reranker)[0]] for own, items in pairs
+            ]
+        trained, items = self.stored.trained, np.concatenate(pooled, dtype=np.int32)
+        units = np.concatenate([own[pool] / trained.spread for own, pool in zip(scores, pooled, strict=True)])
+        bounds = np.cumsum([0, *map(len, pooled)])
+        pools = Pools(bounds, items, units, _as_impressions(readers).history)
+        heads = [
+            items[places[places >= 0]] for places in self.reranker.choose(pools, self._supply, trained.seed)
+        ]
+        both = zip(heads, in_order, strict=True)
+        return Ragged.of_rows([np.append(head, rest[~np.isin(rest, head)])[:k] for head, rest in both])
+
+    @property
+    def _typical(self) -> Impressions:
+        return self._latest[:: -(-len(self._latest) // _READERS_TOGETHER)]
+
+    @cached_property
+    def _average(self) -> Floats:
+        return np.asarray(self._ranker.score_catalogue(self._typical).mean(axis=0))
+
+    def _supply_of(self, catalogue: Catalogue) -> Supply:
+        return Supply.of(catalogue, np.append(self.stored.protected, False)[catalogue.provider])
+
+    def _same_text_encoder(self, source: str | None) -> TextEncoder:
+        sentences = self.stored.split.catalogue.content.sentences
+        assert sentences
+        encoder = TextEncoder(source or sentences.source)
+        if encoder.digest != sentences.digest:
+            raise InputError(
+                f"{encoder.source} is no longer the text encoder that this model was trained with."
+            )
+        return encoder
+
+
+def _rows(ids: Sequence[str], first: int = 0) -> dict[str, int]:
+    return {name: row for row, name in enumerate(ids, first)}
+
+
+def _as_impressions(readers: Sequence[_Reader]) -> Impressions:
+    histories = Ragged.of_rows([reader.history[-HISTORY:] for reader in readers])
+    return Impressions.of_histories(np.array([reader.row for reader in readers], np.int64), histories)

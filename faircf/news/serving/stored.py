@@ -1,0 +1,81 @@
+"""All that a served news model is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from faircf.arrays import Bools, Floats
+from faircf.news.audit.protocol import Protocol
+from faircf.news.data import storage
+from faircf.news.data.groups import protected_items
+from faircf.news.data.ragged import Ragged
+from faircf.news.data.split import Behaviour, Impressions, NewsSplit
+from faircf.news.sizes import Sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """What a trial keeps of its model."""
+
+    backbone: str
+    sizes: Sizes
+    weights: Mapping[str, Floats]
+    method: str
+    params: Mapping[str, float]
+    seed: int
+    protocol: Protocol
+    spread: float  # the unit in which the audit gave scores to the re-ranker
+
+    @classmethod
+    def load(cls, path: Path) -> "Trained":
+        return storage.load(path, cls, Sizes, Protocol)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    trained: Trained
+    split: NewsSplit  # with only each reader's first and last history
+    clicked: Ragged  # (users,) every item that each has clicked
+    protected: Bools  # (providers,)
+
+    @classmethod
+    def of(cls, trained: Trained, split: NewsSplit) -> "Stored":
+        """`split` is what it was trained on."""
+        behaviour, catalogue = split.behaviour, split.catalogue
+        # The encoders read who was trained on, and GNewsRec what they had clicked at first.
+        first, latest = map(_unshown, (behaviour.train[behaviour.train.first()], behaviour.latest()))
+        content = replace(catalogue.content, word_vectors=None, entity_vectors=None)
+        kept = replace(
+            split,
+            catalogue=replace(catalogue, content=content),
+            behaviour=replace(behaviour, train=first, valid=latest, test=latest),
+        )
+        protected = protected_items(split, trained.protocol.protected_share).astype(np.int64)
+        return cls(trained, kept, _clicked(behaviour, len(catalogue)), catalogue.by_provider(protected) > 0)
+
+    @classmethod
+    def load(cls, path: Path) -> "Stored":
+        return storage.load(path, cls, Trained, Sizes, Protocol)
+
+
+def _unshown(impressions: Impressions) -> Impressions:
+    return Impressions.of_histories(impressions.user, Ragged.joined([impressions.history]))
+
+
+def _clicked(behaviour: Behaviour, count: int) -> Ragged:
+    """Held-out clicks included."""
+    users, items = [], []
+    for part in (behaviour.train, behaviour.valid, behaviour.test):
+        for block in part.blocks():
+            users.append(block.user[block.shown.owners()[block.labels()]])
+            items.append(block.shown.flat()[block.labels()])
+        # A history also holds the clicks from before the first impression.
+        for block in part[np.union1d(part.first(), part.latest())].blocks():
+            users.append(block.user[block.history.owners()])
+            items.append(block.history.flat())
+    user, item = np.concatenate(users), np.concatenate(items)
+    table = sparse.csr_array((np.ones(len(user), bool), (user, item)), (len(behaviour.user_ids), count))
+    return Ragged.of_lengths(table.indices, np.diff(table.indptr))

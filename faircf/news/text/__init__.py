@@ -1,0 +1,1 @@
+"""Pretrained text models: their files, and sentence embeddings of titles."""
