@@ -20,7 +20,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def main(dataset: str = "ml1m") -> None:
     graph = Graph(load_data(dataset=dataset).for_training())
-    matrix, x, bias = graph.targets, torch.randn(graph.n_nodes, DIM), torch.zeros(graph.n_nodes)
+    matrix, x, bias = graph.adjacency, torch.randn(graph.n_nodes, DIM), torch.zeros(graph.n_nodes)
     square, entries = torch.randn(1024, 1024), matrix.csr.nnz
     with limit_threads(1):
         flops = 2 * len(square) ** 3 / _seconds(lambda: square @ square)
@@ -29,7 +29,7 @@ def main(dataset: str = "ml1m") -> None:
         print(f"limits: {flops / 1e9:.0f} GFLOP/s, {bandwidth / 1e9:.0f} GB/s over {x.nbytes / 1e6:.1f} MB")
         steps: list[tuple[str, Callable[[], object], int]] = [
             ("product", lambda: matrix.multiply(x), 2),
-            ("loss and gradients", lambda: matrix.residuals(x, bias), 4),
+            ("loss and gradients", lambda: graph.standardised.residuals(x, bias), 3),
         ]
         for name, step, operations in steps:
             ours = _seconds(step)

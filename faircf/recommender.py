@@ -254,9 +254,8 @@ def score_rows(model: Recommender, users: Ints, items: Ints) -> Floats:
     scores = model.user_bias[users].astype(np.float64) + model.item_bias[items] + model.mu
     for start in range(0, len(users), _PAIRS_PER_BLOCK):
         block = slice(start, start + _PAIRS_PER_BLOCK)
-        scores[block] += np.einsum(
-            "ij,ij->i", model.user_factors[users[block]], model.item_factors[items[block]]
-        )
+        sides = model.user_factors.take(users[block], axis=0), model.item_factors.take(items[block], axis=0)
+        scores[block] += np.einsum("ij,ij->i", *sides)
     return scores
 
 

@@ -19,7 +19,8 @@ def fit_biases(graph: Graph, penalty: float) -> Floats:
     if graph.implicit:
         bias[n:] = degrees[n:] / (degrees[n:] + UNCLICKED_WEIGHT * n + penalty)
         return bias
-    sums, shrunk = graph.targets.csr.sum(axis=1), degrees + penalty
+    targets, shrunk = graph.standardised.csr, degrees + penalty
+    sums = np.concatenate([targets.sum(axis=1), targets.sum(axis=0)])
     for _ in range(_SWEEPS):
         bias[n:] = (sums[n:] - graph.edges.T @ bias[:n]) / shrunk[n:]
         bias[:n] = (sums[:n] - graph.edges @ bias[n:]) / shrunk[:n]

@@ -1,13 +1,10 @@
 """LR-GCCF (Chen et al. 2020) as the FairCF paper adapts it to ratings: linear layers, added up."""
 
-import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
-from faircf.training.graph import Graph, with_values
+from faircf.training.graph import Graph
 from faircf.training.model import DIM, Base
-from faircf.training.sparse import SparseMatrix
 
 LAYERS = 2
 
@@ -19,9 +16,7 @@ class LRGCCF(Base):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
-        pairs, scale = graph.targets.csr, 1 / np.sqrt(graph.degrees + 1)
-        between = with_values(pairs, np.repeat(scale, np.diff(pairs.indptr)) * scale[pairs.indices])
-        self.adjacency = SparseMatrix(between + sparse.diags_array(scale**2, format="csr"), symmetric=True)
+        self.adjacency = graph.adjacency
 
     def forward(self, table: Tensor) -> Tensor:
         embeddings = table

@@ -1,8 +1,8 @@
 """A trained base, as every trial of a study shares it."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class TrainedBase:
     fine_tuned: bool = False  # whether the unfair model went on from `state` as a fair one does
     training_version: int = TRAINING_VERSION
     flat: bool = False  # LR-GCCF did better on validation with no layers, which makes it PMF
+    # What methods have worked out from this base alone, kept for the next trial in this process.
+    memo: dict[Hashable, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_given(self) -> bool:

@@ -68,7 +68,17 @@ def fit(
 
     with seeded(seed, graph) as generator:
         contexts = [
-            Context(graph, attribute, unfair, width, recipe, generator, recipe == "paper", base.is_given)
+            Context(
+                graph,
+                attribute,
+                unfair,
+                width,
+                recipe,
+                generator,
+                recipe == "paper",
+                base.is_given,
+                base.memo,
+            )
             for attribute in graph.data.protected
         ]
         penalties = [

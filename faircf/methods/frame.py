@@ -3,7 +3,6 @@
 How the model was trained is unknown, so its accuracy is kept by keeping its scores: see `MovingCost`.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from faircf.data.types import Ratings, TrainingData
 from faircf.errors import InputError
 from faircf.methods.moving import MovingCost
 from faircf.recommender import Recommender
+from faircf.training.adam import Adam, cosine
 from faircf.training.curves import CurveRecorder, Curves
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
@@ -73,10 +73,7 @@ class Frame:
         grams = graph.tensor(self.cost.grams) * _WHOLE_COST / spread.square().sum().clamp_min(1e-20)
 
         steps = torch.zeros_like(points, requires_grad=True)
-        optimiser = torch.optim.Adam([steps], _RATE, _BETAS, fused=True)
-        decay = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda t: (1 + math.cos(math.pi * t / rounds)) / 2
-        )
+        optimiser = Adam([([steps], _RATE)], _BETAS)
         for step in range(rounds):
             move = steps * spread
             pull = grams[:, 0] * move if self.cost.is_isotropic else (grams @ move[..., None])[..., 0]
@@ -84,10 +81,8 @@ class Frame:
             served = Embeddings(torch.cat([points + move, items]), bias, graph.n_users)
             terms = [term for penalty in penalties for term in penalty(served, step / rounds)]
             loss = sum((term.weight * term.value for term in terms), drift)
-            optimiser.zero_grad()
             (graph.n_users * loss).backward()  # a mean would drown in Adam's epsilon
-            optimiser.step()
-            decay.step()
+            optimiser.step(cosine(step, rounds))
             if step % max(1, rounds // _CURVE_POINTS) == 0:
                 recorder.add(step, loss=loss, drift=drift, **{term.name: term.value for term in terms})
         ended = (points + steps.detach() * spread).cpu().numpy()

@@ -1,6 +1,7 @@
 """What a method is: its settings for one attribute, and what it does to training or to the result."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -32,6 +33,7 @@ class Context:
     generator: torch.Generator
     own_labels: bool = False  # press on each user by their own label, and without restraint, as published
     repairing: bool = False  # the model was trained elsewhere, and only its users can move
+    _memo: dict[Hashable, Floats] = field(default_factory=dict, repr=False)  # the base's
 
     @cached_property
     def labels(self) -> Floats:
@@ -102,7 +104,16 @@ class Context:
 
     @cached_property
     def _guesses(self) -> Floats:
-        return guess_groups(self.graph.edges, truncated(self.base, self.rank), self.attribute)
+        key = (
+            "guesses",
+            self.rank,
+            self.graph.n_ratings,
+            self.attribute.groups,
+            self.attribute.codes.tobytes(),
+        )
+        if key not in self._memo:
+            self._memo[key] = guess_groups(self.graph.edges, truncated(self.base, self.rank), self.attribute)
+        return self._memo[key]
 
     @cached_property
     def _pressure(self) -> Pressure:

@@ -81,7 +81,8 @@ def stake(served: Embeddings, graph: Graph) -> float:
     vectors, bias = served.vectors.detach(), served.bias.detach()
     if not vectors.any():
         return 1.0  # only the biases can move
-    explained = squared_error(graph.targets, 0 * vectors, bias) - squared_error(graph.targets, vectors, bias)
+    without, with_them = (squared_error(graph.standardised, each, bias) for each in (0 * vectors, vectors))
+    explained = without - with_them
     return float((explained / graph.n_ratings / _FULL_STAKE).clamp(0, 1))
 
 

@@ -27,7 +27,7 @@ class Regularisation:
 
 def accuracy_loss(served: Embeddings, graph: Graph) -> Tensor:
     """Eq. 10 times the number of ratings. Clicks add iALS's term, which pulls every pair's score to 0."""
-    loss = squared_error(graph.targets, served.vectors, served.bias)
+    loss = squared_error(graph.standardised, served.vectors, served.bias)
     if graph.implicit:
         loss = loss + UNCLICKED_WEIGHT * _squared_scores(served)
     return loss

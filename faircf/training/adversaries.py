@@ -31,7 +31,6 @@ class SmoothedAdversary:
         )
         # Drawing noise costs more than a step, so steps take windows of one table.
         self._noise = NOISE * torch.randn(2 * _NOISE_ROWS * width, generator=generator, device=rows.device)
-        self._weight = torch.ones(1, 1, device=rows.device)
         self._pending = WARM_UP_STEPS
 
     def play(self, x: Tensor, steps: int) -> Tensor:
@@ -39,14 +38,13 @@ class SmoothedAdversary:
         z = standardise(x if len(self._rows) == len(x) else x.index_select(0, self._rows))
         steps, self._pending = steps + self._pending, 0
         size = min(len(z), max(1024, len(z) // 64))
-        with torch.no_grad():
-            for rows in self._draws(len(z), size, steps):
-                noisy = self._add_noise(z.index_select(0, rows))
-                self._network.learn(noisy, self._targets.index_select(0, rows), self._weight / size)
-        parts = zip(z.split(_NOISE_ROWS), self._targets.split(_NOISE_ROWS), strict=True)
-        return torch.stack(
-            [self._network.loss(self._add_noise(p), t, self._weight / len(z)) for p, t in parts]
-        ).sum()
+        draws = self._draws(len(z), size, steps)
+        batches = list(zip(draws, self._windows([size * z.shape[1]] * steps), strict=True))
+        self._network.learn_under_noise(z, self._targets, batches)
+        parts = z.split(_NOISE_ROWS) if len(z) > _NOISE_ROWS else [z]
+        noises = self._windows([part.numel() for part in parts])
+        pieces = zip(parts, self._targets.split(_NOISE_ROWS), noises, strict=True)
+        return torch.stack([self._network.loss_under_noise(*piece, 1 / len(z)) for piece in pieces]).sum()
 
     def _draws(self, count: int, size: int, steps: int) -> list[Tensor]:
         draws: list[Tensor] = []
@@ -55,9 +53,12 @@ class SmoothedAdversary:
             draws += order[: count - count % size].split(size)
         return draws[:steps]
 
-    def _add_noise(self, z: Tensor) -> Tensor:
-        start = int(torch.randint(len(self._noise) // 2, (), generator=self._generator, device=z.device))
-        return z + self._noise[start : start + z.numel()].view_as(z)
+    def _windows(self, lengths: list[int]) -> list[Tensor]:
+        noise = self._noise
+        starts = torch.randint(
+            len(noise) // 2, (len(lengths),), generator=self._generator, device=noise.device
+        )
+        return [noise[start : start + length] for start, length in zip(starts.tolist(), lengths, strict=True)]
 
 
 class BatchAdversary:

@@ -1,14 +1,20 @@
 """The four-layer classifier of Eq. 4 and 12, with its own optimiser."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-_SLOPE = 0.1
+from faircf.training import perceptron
+from faircf.training.perceptron import SLOPE
+from faircf.training.sparse import has_kernel
+
+_NONE = np.empty((0, 0), np.float32)
 
 
 class Criterion(Protocol):
@@ -70,11 +76,11 @@ class Discriminator:
     ) -> None:
         self.criterion = criterion
         self._rate, self._betas, self._steps = rate, betas, 0
-        shapes = list(pairwise((inputs, hidden, 16, 8, outputs)))
+        self._sizes = np.array([inputs, hidden, 16, 8, outputs])
+        shapes = list(pairwise(self._sizes.tolist()))
         sizes = [(fan_in + 1) * fan_out for fan_in, fan_out in shapes]
-        self._weights, self._gradient, self._mean, self._square = torch.zeros(
-            4, sum(sizes), device=generator.device
-        )
+        self._state = torch.zeros(4, sum(sizes), device=generator.device)
+        self._weights, self._gradient, self._mean, self._square = self._state
 
         def layers(flat: Tensor) -> list[tuple[Tensor, Tensor]]:
             blocks = (
@@ -100,7 +106,7 @@ class Discriminator:
             torch.sum(delta, 0, out=self.gradients[depth][1])
             if depth:
                 delta = torch.ops.aten.leaky_relu_backward(
-                    delta @ self.layers[depth][0].T, inputs[depth], _SLOPE, True
+                    delta @ self.layers[depth][0].T, inputs[depth], SLOPE, True
                 )
         self._steps += 1
         first, second = self._betas
@@ -109,9 +115,52 @@ class Discriminator:
         spread = (self._square / (1 - second**self._steps)).sqrt_().add_(1e-8)
         self._weights.addcdiv_(self._mean, spread, value=-self._rate / (1 - first**self._steps))
 
+    def learn_under_noise(self, x: Tensor, target: Tensor, batches: Sequence[tuple[Tensor, Tensor]]) -> None:
+        """A step on the mean loss of each batch: some row numbers, and the noise for their values, flat."""
+        if not self._has_kernel(x):
+            for rows, noise in batches:
+                weight = x.new_full((1, 1), 1 / len(rows))
+                self.learn(x.detach()[rows] + noise.view(len(rows), -1), target[rows], weight)
+            return
+        state, given = self._state.numpy(), self._for_kernel(x, target)
+        state[1] = 0
+        for rows, noise in batches:
+            perceptron.propagate(*given, rows.numpy(), noise.numpy(), 1 / len(rows), state[1], _NONE)
+            self._steps += 1
+            perceptron.adam_step(state, self._rate, *self._betas, self._steps)
+
+    def loss_under_noise(self, x: Tensor, target: Tensor, noise: Tensor, weight: float) -> Tensor:
+        """`weight` times the loss summed over all the rows. It is differentiable in x."""
+        if not self._has_kernel(x):
+            return self.loss(x + noise.view_as(x), target, x.new_full((1, 1), weight))
+        gradient, rows = x.new_empty(x.shape), np.arange(len(x))
+        given = self._for_kernel(x, target)
+        loss = perceptron.propagate(*given, rows, noise.numpy(), weight, _NONE.ravel(), gradient.numpy())
+        return _Known.apply(x, x.new_tensor(loss), gradient)
+
+    def _has_kernel(self, x: Tensor) -> bool:
+        return has_kernel(x) and type(self.criterion) in (CrossEntropy, SquaredError)
+
+    def _for_kernel(self, x: Tensor, target: Tensor) -> tuple[Any, ...]:
+        arrays = (each.detach().contiguous().numpy() for each in (x, target))
+        return self._weights.numpy(), self._sizes, isinstance(self.criterion, CrossEntropy), *arrays
+
     def _activations(self, x: Tensor) -> list[Tensor]:
         activations = [x]
         for matrix, offset in self.layers[:-1]:
-            activations.append(functional.leaky_relu_(torch.addmm(offset, activations[-1], matrix), _SLOPE))
+            activations.append(functional.leaky_relu_(torch.addmm(offset, activations[-1], matrix), SLOPE))
         matrix, offset = self.layers[-1]
         return [*activations, torch.addmm(offset, activations[-1], matrix)]
+
+
+class _Known(torch.autograd.Function):
+    """A loss whose gradient in x has been worked out with it."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, loss: Tensor, gradient: Tensor) -> Tensor:
+        ctx.save_for_backward(gradient)
+        return loss.clone()
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.saved_tensors[0] * scale, None, None

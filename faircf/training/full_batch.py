@@ -1,12 +1,12 @@
 """The tuned recipe's loop: Eq. 8 by full-batch steps. Bases and fair methods are both trained by it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 
 from faircf.training.accuracy import Regularisation, accuracy_loss
+from faircf.training.adam import Adam, cosine
 from faircf.training.curves import CurveRecorder, Curves
 from faircf.training.model import Model
 from faircf.training.penalty import Penalty
@@ -33,13 +33,10 @@ def descend(
     validate: bool = True,
 ) -> Curves:
     graph, recorder = model.graph, CurveRecorder()
-    groups = [{"params": [model.table, model.bias, *model.base.parameters()], "lr": schedule.rate}]
+    groups = [([model.table, model.bias, *model.base.parameters()], schedule.rate)]
     if model.filter is not None:
-        groups.append({"params": list(model.filter.parameters()), "lr": schedule.filter_rate})
-    optimiser = torch.optim.Adam(groups, betas=schedule.betas, fused=True)
-    decay = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda t: (1 + math.cos(math.pi * t / schedule.rounds)) / 2
-    )
+        groups.append((list(model.filter.parameters()), schedule.filter_rate))
+    optimiser = Adam(groups, schedule.betas)
     row_weights = regularisation.row_weights(graph)
     every = max(1, schedule.rounds // _CURVE_POINTS)
 
@@ -52,7 +49,6 @@ def descend(
             for term in penalty(served, step / schedule.rounds):
                 loss = loss + graph.n_ratings * term.weight * term.value
                 watched[term.name] = term.value
-        optimiser.zero_grad()
         loss.backward()
         if step % every == 0:
             recorder.add(
@@ -65,8 +61,7 @@ def descend(
                 model.table.grad.addcmul_(row_weights, model.table, value=2)
             if model.bias.grad is not None:
                 model.bias.grad.add_(model.bias, alpha=2 * regularisation.bias)
-        optimiser.step()
-        decay.step()
+        optimiser.step(cosine(step, schedule.rounds))
 
     if validate:
         recorder.add_validation(schedule.rounds, model.recommender(), graph)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
-from faircf.training.sparse import SparseMatrix
+from faircf.training.sparse import Normalised, SparseMatrix
 
 
 class Graph:
@@ -44,21 +44,26 @@ class Graph:
         return with_values(self.ratings, self.ratings.data + (1 - low if low <= 0 else 0))
 
     @cached_property
+    def standardised(self) -> SparseMatrix:
+        """(users, items): the ratings that training fits."""
+        return SparseMatrix(with_values(self.ratings, (self.ratings.data - self.mu) / self.sigma))
+
+    @cached_property
     def targets(self) -> SparseMatrix:
         """(nodes, nodes): the standardised rating of each pair, in both directions."""
-        upper = with_values(self.ratings, (self.ratings.data - self.mu) / self.sigma)
-        lower = upper.T.tocsr()
-        parts = (
-            np.concatenate([upper.data, lower.data]),
-            np.concatenate([upper.indices + self.n_users, lower.indices]),
-            np.concatenate([upper.indptr, lower.indptr[1:] + upper.nnz]),
-        )
-        return SparseMatrix(sparse.csr_array(parts, shape=(self.n_nodes, self.n_nodes)), symmetric=True)
+        return SparseMatrix(self._both_ways(self.standardised.csr), symmetric=True)
+
+    @cached_property
+    def adjacency(self) -> SparseMatrix:
+        """(nodes, nodes): each node with itself and its neighbours, normalised by both degrees."""
+        links = self._both_ways(self.edges) + sparse.eye_array(self.n_nodes, dtype=np.float32, format="csr")
+        return Normalised(links, self.tensor(1 / np.sqrt(self.degrees + 1)))
 
     @cached_property
     def degrees(self) -> np.ndarray:
         """(nodes,): each node's number of training ratings."""
-        return np.diff(self.targets.csr.indptr).astype(np.float32)
+        raters = np.bincount(self.ratings.indices, minlength=self.n_items)
+        return np.concatenate([np.diff(self.ratings.indptr), raters]).astype(np.float32)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """A copy on the device: float32, or int64 for whole numbers."""
@@ -66,6 +71,15 @@ class Graph:
         return torch.tensor(
             np.asarray(array), dtype=torch.int64 if whole else torch.float32, device=self.device
         )
+
+    def _both_ways(self, upper: sparse.csr_array) -> sparse.csr_array:
+        lower = upper.T.tocsr()
+        parts = (
+            np.concatenate([upper.data, lower.data]),
+            np.concatenate([upper.indices + self.n_users, lower.indices]),
+            np.concatenate([upper.indptr, lower.indptr[1:] + upper.nnz]),
+        )
+        return sparse.csr_array(parts, shape=(self.n_nodes, self.n_nodes))
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:

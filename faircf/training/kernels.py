@@ -1,70 +1,111 @@
 """The two passes over a CSR matrix that take most of training's time on a CPU.
 
-Each writes only the rows from `first` to `last`, so threads share nothing and their number changes no result.
+Each takes the rows from `first` to `last`, and writes only those rows and what it was given for itself.
 """
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from faircf.arrays import Floats, Ints
 from faircf.training.vectors import Lanes, add_scaled, dot, load, prefetch, store, zeros
 
 # How many entries early a row is fetched. It pays only when the table is far larger than the cache.
-_AHEAD = 12
+_AHEAD = np.uintp(12)
 _CACHED_BYTES = 4_000_000
 _RUN = 64
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uintp)  # unsigned, so that no index is tested for a sign
+
+
+def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
+    """A kernel's `starts`, `columns` and `values`, in the fewest bytes: reading them is most of its time."""
+    columns = matrix.indices.astype(np.uint16) if matrix.shape[1] <= 2**16 else matrix.indices
+    return (
+        matrix.indptr,
+        columns,
+        None if (matrix.data == 1).all() else matrix.data.astype(np.float32, copy=False),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _value(values: Floats | None, entry: np.uintp) -> np.float32:
+    return np.float32(1) if values is None else values[entry]
 
 
 @njit(cache=True, nogil=True)
 def multiply(
-    first: int, last: int, starts: Ints, columns: Ints, values: Floats, lanes: Lanes, x: Floats, out: Floats
+    first: int,
+    last: int,
+    starts: Ints,
+    columns: Ints,
+    values: Floats | None,
+    lanes: Lanes,
+    x: Floats,
+    out: Floats,
 ) -> None:
-    """out = matrix @ x."""
-    fetch_until = len(columns) - _AHEAD if x.nbytes > _CACHED_BYTES else 0
+    """out = matrix @ x. With no `values`, every entry is 1."""
+    fetch_until = np.uintp(max(0, len(columns) - 16) if x.nbytes > _CACHED_BYTES else 0)
     for row in range(first, last):
-        total = zeros(lanes)
-        for entry in range(starts[row], starts[row + 1]):
-            at = np.uintp(entry)
-            if entry < fetch_until:
-                prefetch(x, columns[at + np.uintp(_AHEAD)], lanes)
-            total = add_scaled(total, values[at], load(x, columns[at], lanes))
-        store(out, row, total)
+        # Two sums, so that no addition waits for the one before.
+        even = odd = zeros(lanes)
+        at, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
+        while at + _FOUR <= end:
+            if at < fetch_until:
+                for entry in range(at + _AHEAD, at + _AHEAD + _FOUR):
+                    prefetch(x, columns[entry], lanes)
+            even = add_scaled(even, _value(values, at), load(x, columns[at], lanes))
+            odd = add_scaled(odd, _value(values, at + _ONE), load(x, columns[at + _ONE], lanes))
+            even = add_scaled(even, _value(values, at + _TWO), load(x, columns[at + _TWO], lanes))
+            odd = add_scaled(odd, _value(values, at + _THREE), load(x, columns[at + _THREE], lanes))
+            at += _FOUR
+        for entry in range(at, end):
+            even = add_scaled(even, _value(values, entry), load(x, columns[entry], lanes))
+        store(out, row, add_scaled(even, np.float32(1), odd))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def residuals(
     first: int,
     last: int,
     starts: Ints,
     columns: Ints,
-    targets: Floats,
+    targets: Floats | None,
     lanes: Lanes,
-    x: Floats,
-    bias: Floats,
-    x_gradient: Floats,
-    bias_gradient: Floats,
-    squares: Floats,
-) -> None:
-    """For each row, the sum of its squared errors, and that sum's gradient for its vector and bias."""
-    fetch_until = len(columns) - _AHEAD if x.nbytes > _CACHED_BYTES else 0
-    run = np.empty(_RUN, np.float32)
+    users: Floats,
+    user_bias: Floats,
+    items: Floats,
+    item_bias: Floats,
+    user_gradient: Floats,
+    user_bias_gradient: Floats,
+    item_gradient: Floats,
+    item_bias_gradient: Floats,
+) -> float:
+    """These users' sum of squared errors. Its gradients are written for them, and added for the items."""
+    fetch_until = np.uintp(max(0, len(columns) - 16) if 2 * items.nbytes > _CACHED_BYTES else 0)
+    run, squares = np.empty(_RUN, np.float32), 0.0
     for row in range(first, last):
-        own, own_bias, total = load(x, row, lanes), bias[row], zeros(lanes)
-        errors = squared = np.float32(0)
+        own, own_bias, total = load(users, row, lanes), user_bias[row], zeros(lanes)
+        pulls = squared = np.float32(0)
         # A run's errors come first and its sums after, so that the processor overlaps many dot products.
-        for start in range(starts[row], starts[row + 1], _RUN):
-            size = min(_RUN, starts[row + 1] - start)
+        for begin in range(starts[row], starts[row + 1], _RUN):
+            start, size = np.uintp(begin), np.uintp(min(_RUN, starts[row + 1] - begin))
             for offset in range(size):
-                at = np.uintp(start + offset)
                 if start + offset < fetch_until:
-                    prefetch(x, columns[at + np.uintp(_AHEAD)], lanes)
-                column = np.uintp(columns[at])
-                run[offset] = dot(own, load(x, column, lanes)) + (own_bias + bias[column] - targets[at])
+                    prefetch(items, columns[start + offset + _AHEAD], lanes)
+                    prefetch(item_gradient, columns[start + offset], lanes)
+                item = np.uintp(columns[start + offset])
+                run[offset] = dot(own, load(items, item, lanes)) + item_bias[item]
             for offset in range(size):
-                error = run[offset]
-                total = add_scaled(total, error, load(x, columns[np.uintp(start + offset)], lanes))
-                errors += error
+                error = run[offset] + (own_bias - _value(targets, start + offset))
+                run[offset] = error + error
+                pulls += error + error
                 squared += error * error
-        store(x_gradient, row, add_scaled(total, np.float32(1), total))
-        bias_gradient[row] = 2 * errors
-        squares[row] = squared
+            for offset in range(size):
+                item, pull = np.uintp(columns[start + offset]), run[offset]
+                total = add_scaled(total, pull, load(items, item, lanes))
+                store(item_gradient, item, add_scaled(load(item_gradient, item, lanes), pull, own))
+                item_bias_gradient[item] += pull
+        store(user_gradient, row, total)
+        user_bias_gradient[row] = pulls
+        squares += squared
+    return squares

@@ -1,7 +1,7 @@
 """Differentiable operations on a fixed sparse matrix: our kernels on a CPU, torch's anywhere else."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +16,7 @@ from faircf.training import kernels
 from faircf.training.vectors import LANE, lanes_of
 
 _ENTRIES_PER_THREAD = 200_000
+_ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM, _MOST_PIECES = 1_000_000, 16, 8
 _WIDEST = 128
 
 
@@ -34,30 +35,53 @@ class SparseMatrix:
     def _transposed(self) -> "SparseMatrix":
         return SparseMatrix(self.csr.T.tocsr())
 
+    @cached_property
+    def _compact(self) -> tuple[Any, ...]:
+        return kernels.compact(self.csr)
+
     def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
         if transposed and not self._symmetric:
             return self._transposed.multiply(x)
         if not has_kernel(x):
             return self._tensor(x) @ x
+        if len(x) != self.csr.shape[1]:
+            raise ValueError(f"a matrix of shape {self.csr.shape} cannot take {len(x)} rows")
         padded = _in_whole_lanes(x)
         out = x.new_empty(self.csr.shape[0], padded.shape[1])
-        self._run(kernels.multiply, padded, out)
+        # More pieces than threads, since users' rows and items' rows differ in speed.
+        threads = min(torch.get_num_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
+        self._run(kernels.multiply, [(padded, out)] * (4 * threads if threads > 1 else 1))
         return _as_wide_as(x, out)
 
     def residuals(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Over a symmetric matrix of targets, each pair counted once: Σ error², and its two gradients."""
-        if has_kernel(x):
-            padded = _in_whole_lanes(x)
-            x_gradient = x.new_empty(padded.shape)
-            bias_gradient, squares = x.new_empty(len(x)), x.new_empty(len(x))
-            self._run(kernels.residuals, padded, bias, x_gradient, bias_gradient, squares)
-            return squares.sum() / 2, _as_wide_as(x, x_gradient), bias_gradient
+        """Σ error² over this (users, items) matrix of targets, and its gradients. x: (nodes, dim)."""
+        n = self.csr.shape[0]
+        if len(x) != sum(self.csr.shape):
+            raise ValueError(f"a matrix of shape {self.csr.shape} cannot take {len(x)} nodes")
+        if not has_kernel(x):
+            return self._residuals_in_torch(x, bias)
+        padded = _in_whole_lanes(x)
+        gradients = x.new_empty(padded.shape), x.new_empty(len(x))
+        # Each piece sums the items' gradients for itself. Their number follows from the matrix alone, so the
+        # threads change no result.
+        count = self.csr.nnz // max(_ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM * self.csr.shape[1])
+        sums = [[each[n:].zero_() for each in gradients]]
+        sums += [[torch.zeros_like(each) for each in sums[0]] for _ in range(min(count, _MOST_PIECES) - 1)]
+        shared = (padded[:n], bias[:n], padded[n:], bias[n:], *(each[:n] for each in gradients))
+        squares = self._run(kernels.residuals, [(*shared, *own) for own in sums])
+        for own in sums[1:]:
+            for total, part in zip(sums[0], own, strict=True):
+                total += part
+        return x.new_tensor(sum(squares)), _as_wide_as(x, gradients[0]), gradients[1]
+
+    def _residuals_in_torch(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Two more columns carry the biases through the same products.
-        ones = x.new_ones(len(x), 1)
+        n, ones = self.csr.shape[0], x.new_ones(len(x), 1)
         left, right = torch.cat([x, bias[:, None], ones], 1), torch.cat([x, ones, bias[:, None]], 1)
-        errors = torch.sparse.sampled_addmm(self._tensor(x), left, right.T, beta=-1)
-        gradient = 2 * (errors @ right)
-        return errors.values().square().sum() / 2, gradient[:, :-2].contiguous(), gradient[:, -2].contiguous()
+        by_user = torch.sparse.sampled_addmm(self._tensor(x), left[:n], right[n:].T, beta=-1)
+        by_item = torch.sparse.sampled_addmm(self._transposed._tensor(x), left[n:], right[:n].T, beta=-1)
+        gradient = 2 * torch.cat([by_user @ right[n:], by_item @ right[:n]])
+        return by_user.values().square().sum(), gradient[:, :-2].contiguous(), gradient[:, -2].contiguous()
 
     def _tensor(self, like: Tensor) -> Tensor:
         if like.device not in self._on_device:
@@ -70,26 +94,32 @@ class SparseMatrix:
             self._on_device[like.device] = matrix.to(like.device)
         return self._on_device[like.device]
 
-    def _run(self, kernel: Callable[..., None], x: Tensor, *tensors: Tensor) -> None:
-        csr = self.csr
-        if len(x) != csr.shape[1]:
-            raise ValueError(f"a matrix of shape {csr.shape} cannot take {len(x)} rows")
-        arrays = [
-            csr.indptr,
-            csr.indices,
-            csr.data,
-            lanes_of(x.shape[1]),
-            *(t.detach().contiguous().numpy() for t in (x, *tensors)),
-        ]
-        threads = min(torch.get_num_threads(), csr.nnz // _ENTRIES_PER_THREAD)
-        if threads <= 1:
-            return kernel(0, csr.shape[0], *arrays)
-        # More pieces than threads, since users' rows and items' rows differ in speed.
-        cuts = np.searchsorted(
-            csr.indptr, np.linspace(0, csr.nnz, 4 * threads, endpoint=False, dtype=csr.indptr.dtype)
-        )
+    def _run(self, kernel: Callable[..., Any], pieces: Sequence[Sequence[Tensor]]) -> list[Any]:
+        """Cut the rows into pieces of equally many entries, and run the kernel on each with its tensors."""
+        csr, compact = self.csr, self._compact
+        shares = [csr.indptr.dtype.type(csr.nnz * n // len(pieces)) for n in range(1, len(pieces))]
+        cuts = [0, *(int(csr.indptr.searchsorted(share)) for share in shares), csr.shape[0]]
+
+        def work(rows: tuple[int, int], tensors: Sequence[Tensor]) -> Any:
+            arrays = [each.detach().contiguous().numpy() for each in tensors]
+            return kernel(*rows, *compact, lanes_of(arrays[0].shape[1]), *arrays)
+
+        threads = min(torch.get_num_threads(), len(pieces))
+        if threads == 1:
+            return list(map(work, pairwise(cuts), pieces))
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda rows: kernel(*rows, *arrays), pairwise([*cuts.tolist(), csr.shape[0]])))
+            return list(pool.map(work, pairwise(cuts), pieces))
+
+
+class Normalised(SparseMatrix):
+    """D·M·D, for a symmetric M of ones and a diagonal D. So the kernel has no values to read."""
+
+    def __init__(self, ones: sparse.csr_array, diagonal: Tensor) -> None:
+        super().__init__(ones, symmetric=True)
+        self._diagonal = diagonal[:, None]
+
+    def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
+        return super().multiply(x * self._diagonal).mul_(self._diagonal)
 
 
 def has_kernel(x: Tensor) -> bool:
@@ -98,7 +128,7 @@ def has_kernel(x: Tensor) -> bool:
 
 def _in_whole_lanes(x: Tensor) -> Tensor:
     missing = -x.shape[1] % LANE
-    return torch.nn.functional.pad(x, (0, missing)) if missing else x
+    return torch.nn.functional.pad(x, (0, missing)) if missing else x.contiguous()
 
 
 def _as_wide_as(x: Tensor, padded: Tensor) -> Tensor:
@@ -106,7 +136,7 @@ def _as_wide_as(x: Tensor, padded: Tensor) -> Tensor:
 
 
 def squared_error(targets: SparseMatrix, x: Tensor, bias: Tensor) -> Tensor:
-    """Σ (x_u·x_v + b_u + b_v − target)² over the pairs of a symmetric matrix. x: (nodes, dim)."""
+    """Σ (x_u·x_v + b_u + b_v − target)² over a (users, items) matrix's pairs. x: (nodes, dim)."""
     return _SquaredError.apply(targets, x, bias)
 
 

@@ -15,6 +15,8 @@ def paper_mlp(features: Floats, targets: Bools, train: Bools, seed: int) -> Floa
     import torch
     from torch.nn import functional
 
+    from faircf.training.adam import Adam
+
     generator = torch.Generator().manual_seed(seed)
     inputs = torch.tensor(features, dtype=torch.float32)
     groups = targets.shape[1]
@@ -33,11 +35,10 @@ def paper_mlp(features: Floats, targets: Bools, train: Bools, seed: int) -> Floa
     for known in torch.tensor(train):
         sizes = pairwise((features.shape[1], *_HIDDEN, groups + 1))
         layers = [(uniform(before, before, after), uniform(before, after)) for before, after in sizes]
-        optimiser = torch.optim.Adam([part for layer in layers for part in layer], lr=0.005)
+        optimiser = Adam([([part for layer in layers for part in layer], 0.005)])
         x, y = inputs[known], labels[known][None]
         with torch.enable_grad():
             for _ in range(_STEPS):
-                optimiser.zero_grad()
                 functional.cross_entropy(forward(layers, x).T[None], y).backward()
                 optimiser.step()
         logits = forward(layers, inputs).detach().double()

@@ -13,6 +13,7 @@ from faircf.data.types import Ratings
 from faircf.threads import limit_threads
 from faircf.training import sparse as operations
 from faircf.training.accuracy import UNCLICKED_WEIGHT, accuracy_loss
+from faircf.training.adam import Adam, cosine
 from faircf.training.discriminator import CrossEntropy, Discriminator, RootSquaredError, SquaredError
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
@@ -96,7 +97,8 @@ def test_a_table_of_the_wrong_height_never_reaches_the_kernel(toy):
         SparseMatrix(Graph(toy).ratings) @ torch.zeros(3, 64)
 
 
-def test_threads_and_prefetching_change_no_bit(toy):
+def test_threads_and_prefetching_change_no_bit(toy, monkeypatch):
+    monkeypatch.setattr(operations, "_ENTRIES_PER_PIECE", 80_000)
     users = 60_000
     rng = np.random.default_rng(0)
     pairs = np.unique(rng.integers(users * 41, size=260_000))
@@ -108,13 +110,13 @@ def test_threads_and_prefetching_change_no_bit(toy):
     results = []
     for threads in (1, 2):
         with limit_threads(threads):
-            results.append([graph.targets.multiply(x), *graph.targets.residuals(x, bias)[1:]])
+            results.append([graph.targets.multiply(x), *graph.standardised.residuals(x, bias)[1:]])
     assert all(torch.equal(one, two) for one, two in zip(*results, strict=True))
     np.testing.assert_allclose(results[0][0], graph.targets.csr @ x.numpy(), atol=1e-3)
-    # The items' rows are far longer than the kernel's runs.
-    exact = graph.targets.residuals(x[:, :63].contiguous(), bias)
-    padded = graph.targets.residuals(torch.nn.functional.pad(x[:, :63], (0, 1)), bias)
-    torch.testing.assert_close(padded[1][:, :63], exact[1], rtol=1e-3, atol=0.05)
+    assert len(pairs) > 2 * operations._ENTRIES_PER_PIECE
+    in_torch = graph.standardised._residuals_in_torch(x, bias)
+    for ours, theirs in zip(results[0][1:], in_torch[1:], strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=0.05)
 
 
 def test_standardising(toy):
@@ -150,3 +152,41 @@ def test_a_discriminator_learns_as_torch_would(criterion, plain):
         optimiser.step()
         ours.learn(x, target, weight)
     assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("criterion", [CrossEntropy(), SquaredError()])
+@pytest.mark.parametrize(("width", "groups"), [(1, 2), (17, 3)])
+def test_the_compiled_discriminator_is_torchs(criterion, width, groups, monkeypatch):
+    found = []
+    for compiled in (True, False):
+        monkeypatch.setattr(Discriminator, "_has_kernel", lambda self, x, answer=compiled: answer)
+        generator = torch.Generator().manual_seed(0)
+        x = torch.randn(700, width, generator=generator).requires_grad_()
+        target, noise = (
+            torch.rand(700, groups, generator=generator).softmax(1),
+            torch.randn(700 * width, generator=generator),
+        )
+        network = Discriminator(width, groups, criterion, generator, hidden=24, rate=0.01, betas=(0.5, 0.99))
+        rows = torch.randperm(700, generator=generator)
+        network.learn_under_noise(x, target, [(rows[n:], noise[n * width :]) for n in (0, 187, 699)])
+        loss = network.loss_under_noise(x, target, noise, 0.5)
+        found.append([loss, *torch.autograd.grad(3 * loss, x), *(matrix for matrix, _ in network.layers)])
+    for ours, theirs in zip(*found, strict=True):
+        assert theirs.abs().max() > 1e-3
+        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+
+
+def test_adam_takes_torchs_steps(toy):
+    ours, theirs = leaves(Graph(toy), (9, 4), (3,)), leaves(Graph(toy), (9, 4), (3,))
+    adam = Adam([(ours[:1], 0.1), (ours[1:], 0.01)], (0.2, 0.99))
+    groups = [{"params": theirs[:1], "lr": 0.1}, {"params": theirs[1:], "lr": 0.01}]
+    optimiser = torch.optim.Adam(groups, betas=(0.2, 0.99))
+    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 6)
+    for step in range(6):
+        optimiser.zero_grad()
+        for parameters in (ours, theirs):
+            sum(each.sin().sum() for each in parameters).backward()
+        adam.step(cosine(step, 6))
+        optimiser.step()
+        decay.step()
+    torch.testing.assert_close(ours, theirs)
