@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 
-from faircf.arrays import Bools, Floats
+from faircf.arrays import Bools, Floats, Ints
 from faircf.audit import roc
 from faircf.audit.attackers import QUICK, Panel
 from faircf.audit.folds import Folds, stratified_folds
@@ -77,7 +78,10 @@ class Attack:
     def resampled(self, name: str) -> Floats:
         """(resamples,) raw AUCs with the users resampled, widened for what the folds have in common."""
         weights = user_weights(self.folds.users)
-        each = [roc.weighted_aucs(score, target, weights[rows]) for rows, score, target in self._tests(name)]
+        each = [
+            roc.weighted_aucs(score, target, weights, np.flatnonzero(rows))
+            for rows, score, target in self._tests(name)
+        ]
         aucs = np.mean(each, axis=0, dtype=np.float64)
         return self.aucs[name] + (aucs - aucs.mean()) * np.sqrt(1 + self._overlap(name) * self._noise(name))
 
@@ -98,11 +102,13 @@ class Attack:
         # Labels move only among users who are tested in the same folds, so each fold keeps its groups' sizes.
         tested_in = 2 ** np.arange(len(folds.test)) @ folds.test
         for pattern in np.unique(tested_in[tested_in > 0]):
-            peers = tested_in == pattern
-            codes = np.tile(folds.codes[peers].astype(np.int16), (PERMUTATIONS, 1))
-            rng.permuted(codes, axis=1, out=codes)
-            for group, part in zip(folds.groups.tolist(), parts[:, peers], strict=True):
-                excess += (codes == group).astype(np.float32) @ part
+            peers = np.flatnonzero(tested_in == pattern)
+            sizes = folds.targets[peers].sum(axis=0)
+            if groups == 1 and 2 * sizes[0] > len(peers):  # it is quicker to draw those who are left out
+                excess += parts[0, peers].sum(axis=0, dtype=np.float64)
+                _deal(-parts, peers, len(peers) - sizes, rng, excess)
+            else:
+                _deal(parts, peers, sizes, rng, excess)
         widening = np.sqrt([1 + self._overlap(name) for name in self.scores])
         return np.minimum(0.5 + np.abs(excess * widening).max(axis=1), 1)
 
@@ -140,6 +146,20 @@ class Attack:
         return replace(
             self, scores={**self.scores, **other.scores}, outsiders=self.outsiders | other.outsiders
         )
+
+
+@njit(cache=True, nogil=True)
+def _deal(parts: Floats, users: Ints, sizes: Ints, rng: np.random.Generator, excess: Floats) -> None:
+    """For each row of `excess`, draw each group's `sizes` members from `users`, and add up their parts."""
+    for total in excess:
+        drawn = 0
+        for group in range(len(sizes)):
+            for _ in range(sizes[group]):
+                at = drawn + int(rng.random() * (len(users) - drawn))
+                users[drawn], users[at] = users[at], users[drawn]
+                for attacker in range(len(total)):
+                    total[attacker] += parts[group, users[drawn], attacker]
+                drawn += 1
 
 
 def attack(features: Floats | sparse.csr_array, folds: Folds, panel: Panel, seed: int) -> Attack:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from faircf.arrays import Floats, Ints, Texts
+from faircf.audit.roc import centred_ranks
 from faircf.audit.vectors import Embeddings, Vectors
 from faircf.data.types import Attribute, Split
 
@@ -170,12 +171,12 @@ def _telling(vectors: Floats, codes: Ints) -> tuple[float, float]:
     groups = np.flatnonzero(sizes)
     trace = sum(np.square(axes[codes[users] == group].sum(axis=0)).sum() / sizes[group] for group in groups)
     freedom = axes.shape[1] * (len(groups) - 1)
-    return len(users) * trace / freedom, float(stats.chi2.sf(len(users) * trace, freedom))
+    return len(users) * trace / freedom, float(special.chdtrc(freedom, max(0, len(users) * trace)))
 
 
 def _ranked(vectors: Floats) -> Floats:
     """Centred ranks in each column, so that neither a column's scale nor one far user decides."""
-    return stats.rankdata(vectors, axis=0) - (len(vectors) + 1) / 2
+    return np.column_stack([centred_ranks(column) for column in vectors.T])
 
 
 def _whole(users: Vectors) -> Floats:

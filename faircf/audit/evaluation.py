@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from faircf.arrays import Bools, Floats
 from faircf.audit import accuracy, parity
 from faircf.audit.accuracy import Mean
 from faircf.audit.alignment import aligned
@@ -25,6 +26,7 @@ from faircf.recommender import Recommender
 
 _GAP_RESAMPLES = 50
 _GAP_SHUFFLES = 20
+_GAP_CELLS = 200_000  # in the draws that are measured together
 _BYTES_A_PLACE = 60  # at the peak, for each place in each user's list
 
 
@@ -195,17 +197,31 @@ def _measure_parity(prefix: str, model: Recommender, split: Split, lists: Lists,
 
 
 def _measure_gap(name: str, gap: parity.Gap, split: Split, ledger: Ledger) -> None:
-    figures, users = {}, np.arange(split.n_users)
+    figures = {}
     for attribute in split.protected:
         members = parity.membership(attribute.codes)
-        figure = Figure(gap(members))
+        figure = Figure(float(gap(members)))
         if ledger.full and np.isfinite(figure.value):
-            resamples = [gap(members * user_weights(users, turn)[:, None]) for turn in range(_GAP_RESAMPLES)]
-            rng, labelled, floors = np.random.default_rng(ledger.seed), users[attribute.labelled], []
-            for _ in range(_GAP_SHUFFLES):
-                members[labelled] = members[rng.permutation(labelled)]
-                floors.append(gap(members))
+            found = _drawn(gap, members, attribute.labelled, split.n_items, ledger.seed)
+            resamples, floors = np.split(found, [_GAP_RESAMPLES])
             floor = float(np.nanmean(floors)) if np.isfinite(floors).any() else None
-            figure = Figure(figure.value, np.array(resamples), floor)
+            figure = Figure(figure.value, resamples, floor)
         figures[attribute.name] = figure
     ledger.record_worst(name, figures)
+
+
+def _drawn(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed: int) -> Floats:
+    """The gap for each resample of the users, and then for each shuffle of their labels."""
+    rng, known, rows = np.random.default_rng(seed), np.flatnonzero(labelled), np.arange(len(members))
+    together = max(1, _GAP_CELLS // (max(len(members), n_items) * members.shape[1]))
+    found = []
+    for start in range(0, _GAP_RESAMPLES, together):
+        weights = user_weights(rows, slice(start, min(start + together, _GAP_RESAMPLES)))
+        found.append(gap(members[:, :, None] * weights[:, None]))
+    for start in range(0, _GAP_SHUFFLES, together):
+        shuffles = []
+        for _ in range(min(together, _GAP_SHUFFLES - start)):
+            rows[known] = rows[rng.permutation(known)]
+            shuffles.append(members.take(rows, axis=0))
+        found.append(gap(np.stack(shuffles, axis=2)))
+    return np.concatenate(found)

@@ -17,7 +17,8 @@ from faircf.audit.ranking import Lists
 from faircf.data.types import UNLABELLED, Ratings
 from faircf.recommender import Recommender, score_rows
 
-Gap = Callable[[Floats], float]
+# From (users, groups) weights to a figure, or from (users, groups, draws) to a figure for each draw.
+Gap = Callable[[Floats], Floats]
 
 
 def membership(codes: Ints) -> Floats:
@@ -28,13 +29,13 @@ def membership(codes: Ints) -> Floats:
 def fairness_at_k(lists: Lists, n_items: int) -> Gap:
     """Eq. 14."""
     scores = lists.matrix(n_items, lists.scores).T
-    return lambda members: _mean_gap(scores @ members / members.sum(axis=0))
+    return lambda members: _mean_gap(_sums(scores, members) / members.sum(axis=0))
 
 
 def paper_fairness_at_k(lists: Lists, n_items: int, mu: float) -> Gap:
     """The authors' code: the mean score without μ among a group's users who got the item, or else 0."""
     scores, listed = lists.matrix(n_items, lists.scores - mu).T, lists.matrix(n_items).T
-    return lambda members: _mean_gap(np.nan_to_num(_ratio(scores @ members, listed @ members)))
+    return lambda members: _mean_gap(np.nan_to_num(_means(scores, listed, members)))
 
 
 def fairness_at_all(model: Recommender, train: Ratings) -> Gap:
@@ -42,14 +43,13 @@ def fairness_at_all(model: Recommender, train: Ratings) -> Gap:
     shape = len(model.user_ids), len(model.item_ids)
     rated_scores = _by_item(train, score_rows(model, train.user, train.item), shape)
     rated = _by_item(train, np.ones(len(train)), shape)
-    users, items = model.user_factors.astype(np.float64), model.item_factors.astype(np.float64)
-    offsets = model.item_bias.astype(np.float64)[:, None] + model.mu
+    users = np.column_stack([model.user_factors, model.user_bias, np.ones(shape[0])])
+    items = np.column_stack([model.item_factors, np.ones(shape[1]), model.item_bias.astype(float) + model.mu])
 
-    def gap(members: Floats) -> float:
-        sizes = members.sum(axis=0)
-        totals = items @ (users.T @ members) + model.user_bias @ members + offsets * sizes
-        counts = sizes - rated @ members
-        return _mean_gap(_ratio(totals - rated_scores @ members, np.where(counts > 1e-7, counts, 0)))
+    def gap(members: Floats) -> Floats:
+        totals = _sums(items, _sums(users.T, members)) - _sums(rated_scores, members)
+        counts = members.sum(axis=0) - _sums(rated, members)
+        return _mean_gap(_ratio(totals, np.where(counts > 1e-7, counts, 0)))
 
     return gap
 
@@ -60,7 +60,7 @@ def error_unfairness(held_out: Ratings, predicted: Floats, shape: tuple[int, int
     rated = _by_item(held_out, np.ones(len(held_out)), shape)
 
     def gap_in(part: Callable[[Floats], Floats]) -> Gap:
-        return lambda members: _mean_gap(part(_ratio(errors @ members, rated @ members)))
+        return lambda members: _mean_gap(part(_means(errors, rated, members)))
 
     return {
         "value_unfairness": gap_in(lambda error: error),
@@ -72,11 +72,20 @@ def error_unfairness(held_out: Ratings, predicted: Floats, shape: tuple[int, int
 
 def accuracy_gap(mean: Mean) -> Gap:
     """The best served group's figure against the worst served group's."""
-    return lambda members: _mean_gap(_ratio(mean.totals @ members, mean.counts @ members)[None] ** mean.power)
+    return lambda members: _mean_gap(_means(mean.totals[None], mean.counts[None], members) ** mean.power)
 
 
 def _by_item(ratings: Ratings, values: Floats, shape: tuple[int, int]) -> sparse.csc_array:
     return replace(ratings, value=values).matrix(*shape).T
+
+
+def _sums(matrix: Floats | sparse.sparray, members: Floats) -> Floats:
+    """`matrix @ members`, whether or not they come in several draws."""
+    return (matrix @ members.reshape(len(members), -1)).reshape(-1, *members.shape[1:])
+
+
+def _means(totals: Floats | sparse.sparray, counts: Floats | sparse.sparray, members: Floats) -> Floats:
+    return _ratio(_sums(totals, members), _sums(counts, members))
 
 
 def _ratio(totals: Floats, counts: Floats) -> Floats:
@@ -84,10 +93,9 @@ def _ratio(totals: Floats, counts: Floats) -> Floats:
     return np.divide(totals, counts, out=np.full(totals.shape, np.nan), where=counts > 0)
 
 
-def _mean_gap(values: Floats) -> float:
+def _mean_gap(values: Floats) -> Floats:
     """The mean over rows of the largest gap between groups. Rows known for one group only are left out."""
-    groups = np.ascontiguousarray(values.T)
+    groups = np.ascontiguousarray(values.swapaxes(0, 1))
     comparable = (~np.isnan(groups)).sum(axis=0) >= 2
-    if not comparable.any():
-        return float("nan")
-    return float((np.fmax.reduce(groups) - np.fmin.reduce(groups))[comparable].mean())
+    gaps = np.where(comparable, np.fmax.reduce(groups) - np.fmin.reduce(groups), 0)
+    return _ratio(np.asarray(gaps.sum(axis=0)), comparable.sum(axis=0))[()]

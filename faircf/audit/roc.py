@@ -1,8 +1,9 @@
 """The area under the ROC curve, and the curve. A tie counts as half."""
 
 import numpy as np
+from numba import njit
 
-from faircf.arrays import Bools, Floats
+from faircf.arrays import Bools, Floats, Ints
 
 CURVE_FALSE_POSITIVE_RATES = np.round(np.linspace(0, 1, 51), 2)
 
@@ -17,12 +18,38 @@ def auc(scores: Floats, positive: Bools) -> float:
     return float(0.5 + centred_ranks(scores)[positive].sum() / (positive.sum() * (~positive).sum()))
 
 
-def weighted_aucs(scores: Floats, positive: Bools, weights: Floats) -> Floats:
-    """(resamples,) AUCs, for (users, resamples) weights."""
-    order = np.flatnonzero(~positive)[np.argsort(scores[~positive])]
-    below = np.vstack([np.zeros_like(weights[:1]), np.cumsum(weights[order], axis=0)])
-    beaten = sum(below[np.searchsorted(scores[order], scores[positive], side)] for side in ("left", "right"))
-    return (weights[positive] * beaten).sum(axis=0) / (2 * weights[positive].sum(axis=0) * below[-1])
+def weighted_aucs(scores: Floats, positive: Bools, weights: Floats, rows: Ints | None = None) -> Floats:
+    """(resamples,) AUCs, for (users, resamples) weights. `rows` picks each score's row of the weights."""
+    order = np.argsort(scores)
+    return _weighted(
+        scores[order].astype(float), positive[order], weights, order if rows is None else rows[order]
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weighted(rising: Floats, positive: Bools, weights: Floats, rows: Ints) -> Floats:
+    resamples = weights.shape[1]
+    won, members, below = np.zeros(resamples), np.zeros(resamples), np.zeros(resamples)
+    start = 0
+    while start < len(rising):
+        end = start + 1
+        while end < len(rising) and rising[end] == rising[start]:
+            end += 1
+        # Half of a tie is counted before the others in it are passed, and half after.
+        for turn in range(3):
+            for i in range(start, end):
+                own = weights[rows[i]]
+                if positive[i] and turn != 1:
+                    for j in range(resamples):
+                        won[j] += own[j] * below[j]
+                        members[j] += own[j]
+                elif turn == 1 and not positive[i]:
+                    for j in range(resamples):
+                        below[j] += own[j]
+        start = end
+    for j in range(resamples):
+        won[j] /= members[j] * below[j]
+    return won
 
 
 def curve(scores: Floats, positive: Bools) -> Floats:

@@ -13,8 +13,9 @@ from faircf.arrays import Bools, Floats
 from faircf.audit import own
 from faircf.audit.attackers.discriminants import least_squares, quadratic
 from faircf.audit.attackers.kernel import kernel_svm
-from faircf.audit.attackers.logistic import logistic, sparse_logistic
+from faircf.audit.attackers.logistic import logistic
 from faircf.audit.attackers.mlp import mlp
+from faircf.audit.attackers.sparse_logistic import sparse_logistic
 from faircf.audit.attackers.trees import boosted_trees
 
 Attacker = Callable[[Any, Bools, Bools, int], Floats]

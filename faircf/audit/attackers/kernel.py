@@ -5,9 +5,11 @@ from numba import njit
 
 from faircf.arrays import Bools, Floats, Ints
 
-MAX_KERNEL_USERS = 8000  # their kernel matrix takes 256 MB
-_ROWS_PER_BLOCK = 128
+MAX_KERNEL_USERS = 8000  # their kernel matrix takes 128 MB
+_ROWS_PER_BLOCK = 24  # few enough to stay in the cache
+_LEVELS = 65_535  # the matrix is kept in 16 bits, since reading it is most of the work
 _MAX_SWEEPS = 60
+_USERS_PER_BLOCK, _PASSES = 384, 3
 _TOLERANCE = 0.02
 _BALANCE = 0.05
 
@@ -26,66 +28,106 @@ def kernel_svm(
     signs = np.where(targets[known].T, 1, -1) * train[:, None, known]
     signs = np.ascontiguousarray(signs.reshape(-1, len(known)), dtype=np.float32)
 
-    kernel = _rbf(points[known], points[known])
-    duals, fitted = np.zeros_like(signs), np.zeros_like(signs)
-    intercepts = np.zeros(len(signs), np.float32)
-    for _ in range(_MAX_SWEEPS):
-        if _sweep(kernel, signs, duals, fitted, intercepts, rng.permutation(len(known)), c) < _TOLERANCE:
-            break
-    del kernel
+    duals, fitted, intercepts = _solve(points[known], signs, c, rng)
 
     scores = np.empty((len(signs), len(points)), np.float32)
     scores[:, known] = fitted
     others = np.setdiff1d(np.arange(len(points)), known)
-    for start in range(0, len(others), 1024):
-        rows = others[start : start + 1024]
-        scores[:, rows] = duals @ _rbf(points[rows], points[known]).T
+    for start in range(0, len(others), _USERS_PER_BLOCK):
+        rows = others[start : start + _USERS_PER_BLOCK]
+        left, right = _sides(points[known], points[rows])
+        scores[:, rows] = duals @ _exponential(left @ right.T)
     scores += intercepts[:, None]
     return scores.reshape(len(train), -1, len(points)).transpose(0, 2, 1)
 
 
-def _rbf(left: Floats, right: Floats) -> Floats:
-    """exp(-|x - y|² / 2) as one product and one exponential, in blocks that stay in the cache."""
-    left = np.column_stack([left, -(left**2).sum(axis=1) / 2, np.ones_like(left[:, 0])])
-    right = np.vstack([right.T, np.ones_like(right[:, 0]), -(right**2).sum(axis=1) / 2])
-    kernel = np.empty((len(left), right.shape[1]), np.float32)
-    for start in range(0, len(left), _ROWS_PER_BLOCK):
-        block = kernel[start : start + _ROWS_PER_BLOCK]
-        np.matmul(left[start : start + _ROWS_PER_BLOCK], right, out=block)
-        # Far-apart users would give denormal numbers, on which arithmetic is many times slower.
-        np.exp(np.clip(block, -40, 0, out=block), out=block)
-    return kernel
+def _solve(
+    points: Floats, signs: Floats, c: float, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Dual coordinate descent (Hsieh et al. 2008): the signed duals, `duals @ kernel`, and the intercepts.
+
+    Users come in random blocks. A block is settled within the cache before the others hear of it, which
+    halves the passes over the whole matrix. The intercept is the multiplier of the constraint that the duals
+    sum to zero, which an augmented Lagrangian enforces.
+    """
+    left, right = _sides(points, points)
+    kernel, columns = np.empty((len(points), len(points)), np.uint16), np.ascontiguousarray(right.T)
+    for start in range(0, len(points), _ROWS_PER_BLOCK):
+        rows = slice(start, start + _ROWS_PER_BLOCK)
+        _quantise(_exponential(left[rows] @ columns), kernel[rows])
+    duals, fitted = np.zeros_like(signs), np.zeros_like(signs)
+    intercepts, totals = np.zeros((2, len(signs)))
+    for _ in range(_MAX_SWEEPS):
+        largest = 0.0
+        for users in np.array_split(rng.permutation(len(points)), -(-len(points) // _USERS_PER_BLOCK)):
+            among = _exponential(left[users] @ right[users].T)
+            before = duals[:, users]
+            largest = max(largest, _settle(among, users, signs, duals, fitted, intercepts, totals, c))
+            _spread(kernel, users, (duals[:, users] - before) / np.float32(_LEVELS), fitted)
+        intercepts += _BALANCE * totals
+        if largest < _TOLERANCE:
+            break
+    return duals, fitted, intercepts
+
+
+def _sides(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Rows whose products are -|x - y|² / 2."""
+    return (
+        np.column_stack([left, -(left**2).sum(axis=1) / 2, np.ones_like(left[:, 0])]),
+        np.column_stack([right, np.ones_like(right[:, 0]), -(right**2).sum(axis=1) / 2]),
+    )
+
+
+def _exponential(powers: Floats) -> Floats:
+    # Far-apart users would give denormal numbers, on which arithmetic is many times slower.
+    return np.exp(np.clip(powers, -40, 0, out=powers), out=powers)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _sweep(
-    kernel: Floats, signs: Floats, duals: Floats, fitted: Floats, intercepts: Floats, order: Ints, c: float
-) -> float:
-    """One pass of dual coordinate descent (Hsieh et al. 2008). Returns the largest step.
+def _quantise(values: Floats, out: Ints) -> None:
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            out[i, j] = np.int32(values[i, j] * np.float32(_LEVELS) + np.float32(0.5))
 
-    `duals` are signed, and `fitted` is `duals @ kernel`. The intercept is the multiplier of the constraint
-    that the duals sum to zero, which an augmented Lagrangian enforces.
-    """
-    problems, users = signs.shape
-    totals = np.zeros(problems)
-    for problem in range(problems):
-        for user in range(users):
-            totals[problem] += duals[problem, user]
-    largest = 0.0
-    for user in order:
-        for problem in range(problems):
-            sign = signs[problem, user]
-            if sign == 0:
-                continue
-            score = fitted[problem, user] + intercepts[problem] + _BALANCE * totals[problem]
-            wanted = sign * duals[problem, user] + (1 - sign * score) / (1 + _BALANCE)
-            step = np.float32(sign * min(max(wanted, 0.0), c) - duals[problem, user])
-            if abs(step) > 1e-3 * min(c, 1.0):
-                largest = max(largest, abs(float(step)))
-                duals[problem, user] += step
-                totals[problem] += step
-                for other in range(users):
-                    fitted[problem, other] += step * kernel[user, other]
-    for problem in range(problems):
-        intercepts[problem] += _BALANCE * totals[problem]
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _settle(
+    among: Floats,
+    users: Ints,
+    signs: Floats,
+    duals: Floats,
+    fitted: Floats,
+    intercepts: Floats,
+    totals: Floats,
+    c: float,
+) -> float:
+    """A few passes over these users, whose kernel is `among`. Returns the largest step."""
+    largest, own = 0.0, np.empty(len(users), np.float32)
+    for problem in range(len(signs)):
+        for i in range(len(users)):
+            own[i] = fitted[problem, users[i]]
+        for _ in range(_PASSES):
+            for i in range(len(users)):
+                sign, dual = signs[problem, users[i]], duals[problem, users[i]]
+                score = own[i] + intercepts[problem] + _BALANCE * totals[problem]
+                wanted = sign * dual + (1 - sign * score) * (1 / (1 + _BALANCE))
+                step = np.float32(sign * min(max(wanted, 0.0), c) - dual)
+                if abs(step) > 1e-3 * min(c, 1.0):
+                    largest = max(largest, abs(float(step)))
+                    duals[problem, users[i]] += step
+                    totals[problem] += step
+                    for other in range(len(users)):
+                        own[other] += step * among[i, other]
     return largest
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _spread(kernel: Ints, users: Ints, steps: Floats, fitted: Floats) -> None:
+    """`fitted += steps @ kernel[users]`, reading only the rows that moved."""
+    for i in range(len(users)):
+        row = kernel[users[i]]
+        for problem in range(len(steps)):
+            step = steps[problem, i]
+            if step != 0:
+                for other in range(len(row)):
+                    fitted[problem, other] += step * np.float32(np.int32(row[other]))

@@ -1,7 +1,6 @@
 """Logistic regression."""
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from faircf.arrays import Bools, Floats
@@ -40,19 +39,3 @@ def _newton(design: Floats, target: Bools, penalty: Floats) -> Floats:
             step /= 2
         weights, current = weights - step, reached
     return weights
-
-
-def sparse_logistic(
-    features: sparse.csr_array, targets: Bools, train: Bools, seed: int, *, c: float
-) -> Floats:
-    """The same model on a users × items matrix, whose columns are too many for Newton's method."""
-    from sklearn.linear_model import LogisticRegression
-
-    # liblinear is the quickest solver here. It penalises the intercept, which the scaling all but undoes.
-    model = LogisticRegression(C=c, solver="liblinear", tol=1e-3, intercept_scaling=10, random_state=0)
-    scores = np.zeros((len(train), *targets.shape))
-    for fold, rows in enumerate(train):
-        known = features[rows]
-        for group, target in enumerate(targets[rows].T):
-            scores[fold, :, group] = model.fit(known, target).decision_function(features)
-    return scores

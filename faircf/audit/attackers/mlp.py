@@ -1,8 +1,9 @@
-"""A perceptron with one hidden layer. The folds' networks are trained as one batch."""
+"""A perceptron with one hidden layer."""
+
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
-from scipy.special import expit
 
 from faircf.arrays import Bools, Floats, Ints
 
@@ -32,30 +33,23 @@ def mlp(
     folds, width, groups = len(train), inputs.shape[1], targets.shape[1]
     known = [np.flatnonzero(rows) for rows in train]
     steps = max(200, epochs * max(map(len, known)) // _BATCH)
-    batches = np.stack([_batches(rows, steps, rng) for rows in known], axis=1)
+    batches = [_batches(rows, steps, rng) for rows in known]
 
     share = (train @ wanted + 0.5) / (train.sum(axis=1, keepdims=True) + 1)
     # By chance alone, a weight's mean gradient is this share of one batch's noise.
     chance = min(0.3, (_BATCH / max(map(len, known))) ** 0.5)
-    first = _Adam(rng.normal(0, width**-0.5, (folds, width, hidden)), shrink * chance)
-    second = _Adam(rng.normal(0, 0.3 * hidden**-0.5, (folds, hidden, groups)))
-    offset = _Adam(np.log(share / (1 - share))[:, None, :])
+    firsts = rng.normal(0, width**-0.5, (folds, width, hidden))
+    seconds = rng.normal(0, 0.3 * hidden**-0.5, (folds, hidden, groups)).transpose(0, 2, 1)
+    offsets = np.log(share / (1 - share))[:, None, :]
 
     scores = np.zeros((folds, *targets.shape), np.float32)
-    snapshots = set(np.linspace(0.4 * steps, steps, _SNAPSHOTS).astype(int).tolist())
-    for step, rows in enumerate(batches, start=1):
-        batch = inputs[rows]  # (folds, batch, width)
-        units = np.maximum(batch @ first.values, np.float32(0))
-        error = expit(units @ second.values + offset.values) - wanted[rows]
-        outgoing = second.values.transpose(0, 2, 1)
-        back = error * outgoing if groups == 1 else error @ outgoing
-        back *= units > 0
-        now = rate * min(1.0, 2.1 - 2 * step / steps)
-        first.step(batch.transpose(0, 2, 1) @ back, now, step)
-        second.step(units.transpose(0, 2, 1) @ error, now, step)
-        offset.step(error.sum(axis=1, keepdims=True), now, step)
-        if step in snapshots:
-            scores += np.maximum(inputs @ first.values, np.float32(0)) @ second.values + offset.values
+    snapshots = np.linspace(0.4 * steps, steps, _SNAPSHOTS).astype(int).tolist()
+    for fold in range(folds):
+        first, second, offset = (_with_moments(each[fold]) for each in (firsts, seconds, offsets))
+        for begin, end in pairwise([0, *snapshots]):
+            _train(inputs, wanted, batches[fold], begin, end, first, second, offset, rate, shrink * chance)
+            units = inputs @ first[0]
+            scores[fold] += np.maximum(units, 0, out=units) @ second[0].T + offset[0]
     return scores / _SNAPSHOTS
 
 
@@ -66,20 +60,64 @@ def _batches(rows: Ints, steps: int, rng: np.random.Generator) -> Ints:
     return shuffled.ravel()[: steps * _BATCH].reshape(steps, _BATCH)
 
 
-class _Adam:
-    def __init__(self, values: Floats, shrink: float = 0.0) -> None:
-        self.values = np.ascontiguousarray(values, dtype=np.float32)
-        self._mean, self._square = np.zeros((2, self.values.size), np.float32)
-        self._shrink = shrink
-
-    def step(self, gradient: Floats, rate: float, count: int) -> None:
-        size = rate * (1 - 0.99**count) ** 0.5 / (1 - 0.9**count)
-        _adam(self.values.ravel(), gradient.ravel(), self._mean, self._square, size, rate * self._shrink)
+def _with_moments(values: Floats) -> Floats:
+    """(4, …): the values, room for their gradient, and Adam's two running means."""
+    state = np.zeros((4, *values.shape), np.float32)
+    state[0] = values
+    return state
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _adam(values: Floats, gradient: Floats, mean: Floats, square: Floats, size: float, shrink: float) -> None:
+def _train(
+    inputs: Floats,
+    wanted: Floats,
+    batches: Ints,
+    begin: int,
+    end: int,
+    first: Floats,
+    second: Floats,
+    offset: Floats,
+    rate: float,
+    shrink: float,
+) -> None:
+    """Take the steps from `begin` to `end`. first: (4, width, hidden); second: (4, groups, hidden)."""
+    single, width, (_, groups, hidden) = np.float32, inputs.shape[1], second.shape
+    batch, errors = np.empty((_BATCH, width), single), np.empty((_BATCH, groups), single)
+    units, back = np.empty((_BATCH, hidden), single), np.empty((_BATCH, hidden), single)
+    for step in range(begin + 1, end + 1):
+        rows = batches[step - 1]
+        for i in range(_BATCH):
+            for j in range(width):
+                batch[i, j] = inputs[rows[i], j]
+        np.dot(batch, first[0], units)
+        flat_units, flat_back = units.reshape(-1), back.reshape(-1)
+        for i in range(len(flat_units)):
+            flat_units[i] = max(flat_units[i], single(0))
+        np.dot(units, second[0].T, errors)
+        for group in range(groups):
+            total = single(0)
+            for i in range(_BATCH):
+                score = min(max(errors[i, group] + offset[0, 0, group], single(-30)), single(30))
+                errors[i, group] = single(1) / (single(1) + np.exp(-score)) - wanted[rows[i], group]
+                total += errors[i, group]
+            offset[1, 0, group] = total
+        np.dot(errors, second[0], back)
+        for i in range(len(flat_back)):
+            flat_back[i] = flat_back[i] if flat_units[i] > 0 else single(0)
+        np.dot(batch.T, back, first[1])
+        np.dot(errors.T, units, second[1])
+
+        now = rate * min(1.0, 2.1 - 2 * step / len(batches))
+        size = now * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        _adam(first.reshape(4, -1), size, now * shrink)
+        _adam(second.reshape(4, -1), size, 0.0)
+        _adam(offset.reshape(4, -1), size, 0.0)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _adam(state: Floats, size: float, shrink: float) -> None:
     single = np.float32
+    values, gradient, mean, square = state[0], state[1], state[2], state[3]
     for i in range(len(values)):
         # The tiny terms keep the moments of dead units from decaying into slow denormal numbers.
         mean[i] = single(0.9) * mean[i] + single(0.1) * (gradient[i] + single(1e-20))

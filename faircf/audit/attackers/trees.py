@@ -2,7 +2,6 @@
 
 import numpy as np
 from numba import njit
-from scipy.special import expit
 
 from faircf.arrays import Bools, Floats, Ints
 
@@ -30,22 +29,35 @@ def boosted_trees(
     columns = np.ascontiguousarray(binned.T)
     histograms = np.empty((leaves, bins, width), np.int64)
     # A gradient and its curvature are rounded and packed into one integer, so one addition sums both.
-    unit = 2.0**30 / users
+    unit, packed = 2.0**30 / users, np.zeros(users, np.int64)
 
     scores = np.empty((len(train), targets.shape[1], users))
-    for fold, known in enumerate(train):
-        for target, score in zip(targets.T, scores[fold], strict=True):
+    for fold, known in enumerate(np.ascontiguousarray(train)):
+        for target, score in zip(np.ascontiguousarray(targets.T), scores[fold], strict=True):
             share = (target[known].sum() + 0.5) / (known.sum() + 1)
             score[:] = np.log(share / (1 - share))
             least = _MIN_LEAF_USERS * subsample * share * (1 - share) * unit / 2
             for _ in range(trees):
-                drawn = known & (rng.random(users, np.float32) < subsample)
-                rows = np.flatnonzero(drawn).astype(np.uint32)
-                chance = expit(score)
-                packed = ((target - chance) * unit).astype(np.int64) << 32
-                packed += (chance * (1 - chance) * unit).astype(np.int64)
+                rows = _draw(known, rng.random(users, np.float32), subsample, target, score, unit, packed)
                 _grow(binned, columns, packed, rows, histograms, least, unit, rate, score)
     return scores.transpose(0, 2, 1)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _draw(
+    known: Bools, lots: Floats, subsample: float, target: Bools, score: Floats, unit: float, packed: Ints
+) -> Ints:
+    """The rows that one tree learns from. Their gradients and curvatures are written to `packed`."""
+    rows, count = np.empty(len(known), np.uint32), 0
+    for user in range(len(known)):
+        rows[count] = user
+        count += known[user] & (lots[user] < subsample)
+    for user in rows[:count]:
+        chance = 1 / (1 + np.exp(np.float32(-score[user])))
+        packed[user] = (np.int64((target[user] - chance) * unit) << 32) + np.int64(
+            chance * (1 - chance) * unit
+        )
+    return rows[:count]
 
 
 @njit(cache=True, nogil=True)

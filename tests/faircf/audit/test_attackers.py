@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -14,7 +15,7 @@ from sklearn.svm import SVC
 
 from faircf.audit import attack_auc, attack_aucs
 from faircf.audit.attack import attack, standardise
-from faircf.audit.attackers import QUICK, WIDE, kernel
+from faircf.audit.attackers import QUICK, WIDE, kernel, sparse_logistic, sparse_panel
 from faircf.audit.attackers.paper import paper_mlp
 from faircf.audit.folds import stratified_folds
 from tests.audit_cases import attribute, planted
@@ -111,3 +112,27 @@ def test_a_kernel_that_learns_from_a_sample_still_scores_everyone(monkeypatch):
     folds = stratified_folds(attribute(labels), 0)
     one = replace(folds, train=folds.train[:1], test=folds.test[:1])
     assert attack(x, one, {"kernel": QUICK["kernel"]}, 0).auc > 0.65
+
+
+@pytest.mark.parametrize("c", [0.001, 0.1, 10])
+@pytest.mark.parametrize("groups", [2, 9])
+def test_sparse_logistic_reaches_scikit_learns_solution(c, groups):
+    rng = np.random.default_rng(0)
+    labels, popularity = rng.integers(groups, size=600), rng.random(200) ** 4
+    chances = popularity * (1 + (np.arange(200) % groups == labels[:, None])) / 2
+    x, folds = (
+        sparse.csr_array(rng.random((600, 200)) < chances, dtype=np.float32),
+        stratified_folds(attribute(labels), 0),
+    )
+    ours = sparse_logistic(x, folds.targets, folds.train, 0, c=c)
+    for fold, group in ((0, 0), (-1, -1)):
+        train, target = folds.train[fold], folds.targets[:, group]
+        rival = LogisticRegression(C=c, tol=1e-8, max_iter=5000).fit(x[train].astype(float), target[train])
+        theirs = rival.decision_function(x)
+        assert np.abs(ours[fold, :, group] - theirs).max() < 0.1 * theirs.std()
+        assert roc_auc_score(target[~train], ours[fold, ~train, group]) > 0.7
+
+
+def test_sparse_logistic_on_empty_lists_is_chance():
+    folds = stratified_folds(attribute(np.arange(40) % 2), 0)
+    assert attack(sparse.csr_array((40, 5), dtype=np.float32), folds, sparse_panel(1), 0).auc == 0.5
