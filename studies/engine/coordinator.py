@@ -76,7 +76,11 @@ class Coordinator:
             return [job for job in jobs if job not in running and not self._folder(job).exists()]
 
         def source(running: Sequence[Job]) -> Job | None:
-            return None if deadline and time.monotonic() >= deadline else next(iter(missing(running)), None)
+            if deadline:
+                return None if time.monotonic() >= deadline else next(iter(missing(running)), None)
+            # A worker trains a base for each seed that it meets, so each keeps to a seed of its own.
+            busy = Counter(job.seed for job in running)
+            return min(missing(running), key=lambda job: busy[job.seed], default=None)
 
         self.work(label, source, len(missing([])), deadline)
 
