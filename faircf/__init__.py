@@ -1,11 +1,11 @@
 """Fair collaborative filtering: load data, train or repair a model, audit it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from faircf.api import train
 from faircf.caches import ensure_writable_caches
 from faircf.errors import DivergedError, InputError
+from faircf.lazy import lazy_names
 from faircf.recommender import Recommender
 
 if TYPE_CHECKING:
@@ -26,17 +26,12 @@ __all__ = [
 
 # These take seconds to import, which `faircf --help` and a served model should not pay.
 _HOMES = {
-    "audit_embeddings": "faircf.audit",
-    "evaluate": "faircf.audit",
-    "load_data": "faircf.data",
-    "repair": "faircf.repairing",
+    "audit_embeddings": "audit",
+    "evaluate": "audit",
+    "load_data": "data",
+    "repair": "repairing",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'faircf' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

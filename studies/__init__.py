@@ -1,8 +1,8 @@
 """Pareto studies: run one, read one back, choose from it and ship the choice."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from faircf.lazy import lazy_names
 from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:
@@ -44,11 +44,6 @@ __all__ = [
     "write_audit_report", "write_report",
 ]  # fmt: skip
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'studies' has no attribute {name!r}")
-    return getattr(import_module(f"studies.{_HOMES[name]}"), name)
-
+__getattr__ = lazy_names(__name__, _HOMES)
 
 keep_old_modules()

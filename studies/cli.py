@@ -15,6 +15,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from faircf.errors import DivergedError, InputError
+from faircf.lazy import collect_rarely
 from faircf.version import package_version
 from studies.core.errors import StudyError
 from tracking.urls import StoreError, without_passwords
@@ -116,6 +117,7 @@ def run(arguments: Sequence[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A job scheduler's SIGTERM should end a study as tidily as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    collect_rarely()
     # So that --method module:Class finds a file in the working folder. It comes last, and hides nothing.
     sys.path.append(str(Path.cwd()))
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":

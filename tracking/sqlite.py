@@ -4,8 +4,6 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from tracking.urls import sqlite_url
 
 
@@ -17,6 +15,8 @@ def ensure_database(path: Path, create: Callable[[str], object]) -> str:
     """
     if path.exists():
         return sqlite_url(path)
+    from filelock import FileLock
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
         if not path.exists():

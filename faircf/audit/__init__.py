@@ -1,11 +1,11 @@
 """The audit. It gets a recommender and a split, and nothing else from training."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from faircf.audit.gate import check_bounds
 from faircf.audit.names import METRICS, available_metrics, check_metric, direction
 from faircf.audit.result import Audit, paired_error
+from faircf.lazy import lazy_names
 
 if TYPE_CHECKING:
     from faircf.audit.attack import attack_auc, attack_aucs
@@ -37,8 +37,4 @@ __all__ = [
     "top_k",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+__getattr__ = lazy_names(__name__, _LAZY)

@@ -7,9 +7,7 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from faircf.arrays import Floats
 from faircf.bounds import Constraint
@@ -20,6 +18,9 @@ from studies.core import records as stored
 from studies.core.domain import Attribute, Domain
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ExcessLeak(NamedTuple):
@@ -51,8 +52,10 @@ class Study:
         return self.folder.parents[1]
 
     @cached_property
-    def trials(self) -> pd.DataFrame:
+    def trials(self) -> "pd.DataFrame":
         """A row a trial, references included."""
+        import pandas as pd  # `choose` does without it
+
         leading = ["trial", "state", "on_front", "method", *self.manifest.columns, "seconds", "run_id"]
         rows = [self.row(record) for record in self.records]
         columns = dict.fromkeys([*leading, *(name for row in rows for name in row)])
@@ -63,7 +66,7 @@ class Study:
         return table.astype({name: "Int64" for name in counts if table[name].hasnans} | {"on_front": bool})
 
     @property
-    def front(self) -> pd.DataFrame:
+    def front(self) -> "pd.DataFrame":
         """The trials on their method's front, most accurate first."""
         front = self.trials[self.trials["on_front"]]
         ascending = self.manifest.objectives[self.accuracy] == "minimize"

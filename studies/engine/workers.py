@@ -19,6 +19,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 
 from faircf.data.limits import machine_memory
 from faircf.files import DRAFT
+from faircf.lazy import collect_rarely
 from faircf.threads import cores, threads_each
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
@@ -120,6 +121,7 @@ def _begin(coordinator: int, imports: Sequence[str]) -> None:
     # loky takes 300 MB of growth for a leak and restarts the worker, but the data alone can be more.
     # It has no public setting for that, so a test checks that a worker which grows lives on.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    collect_rarely()
     for module in imports:
         importlib.import_module(module)
     gc.freeze()  # or each full collection would walk all of torch again

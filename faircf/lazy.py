@@ -1,0 +1,22 @@
+"""Spending less of a command's time on imports."""
+
+import gc
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """The package's `__getattr__`, which imports a name on first use from its module in `homes`."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return find
+
+
+def collect_rarely() -> None:
+    """For our own processes. At Python's usual pace, collecting garbage is a third of importing torch."""
+    gc.set_threshold(50_000)
