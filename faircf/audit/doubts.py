@@ -176,7 +176,7 @@ def _telling(vectors: Floats, codes: Ints) -> tuple[float, float]:
 
 def _ranked(vectors: Floats) -> Floats:
     """Centred ranks in each column, so that neither a column's scale nor one far user decides."""
-    return np.column_stack([centred_ranks(column) for column in vectors.T])
+    return np.apply_along_axis(centred_ranks, 0, vectors)
 
 
 def _whole(users: Vectors) -> Floats:
