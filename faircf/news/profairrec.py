@@ -105,8 +105,7 @@ class BiasedHalf(nn.Module):
 
     def __init__(self, backbone: Backbone, fair: Encoders, catalogue: Catalogue) -> None:
         super().__init__()
-        dim = self._dim = fair.sizes.dim
-        self._padding = 0, fair.width - dim  # where the fair half has its sentence embeddings
+        dim = fair.sizes.dim
         self.provider = provider_rows(catalogue, fair.features)
         self.embedding = table(len(catalogue.provider_names) + 2, dim)
         self.dense = nn.Linear(dim, dim)
@@ -116,11 +115,10 @@ class BiasedHalf(nn.Module):
         return self.of_providers(self.provider[items])
 
     def of_providers(self, rows: Tensor) -> Tensor:
-        return functional.pad(self.dense(self.embedding(rows)), self._padding)
+        return self.dense(self.embedding(rows))
 
     def users(self, biased_news: Tensor, history: Tensor, mask: Tensor, users: Tensor) -> Tensor:
-        clicked = functional.embedding(history, biased_news[:, : self._dim])
-        return functional.pad(self.user_encoder(clicked, mask, users).vectors, self._padding)
+        return self.user_encoder(functional.embedding(history, biased_news), mask, users).vectors
 
 
 def provider_rows(catalogue: Catalogue, features: Features) -> Tensor:

@@ -153,12 +153,12 @@ class ModelRanker:
         self.shares, self._news = shares, self._fair_news
         if self._biased_news is not None and shares.news:
             self._news = self._news.plus(shares.news * self._biased_news)
-        if not self._news.vectors.isfinite().all():
+        if not self._news.whole.isfinite().all():
             raise DivergedError("a news vector is not finite")
 
     @property
     def news_vectors(self) -> Floats:
-        return self._news.vectors[:-1].cpu().numpy()
+        return self._news.whole[:-1].cpu().numpy()
 
     @torch.no_grad()
     def score_shown(self, impressions: Impressions) -> Floats:
@@ -198,7 +198,7 @@ class ModelRanker:
         for rows, users in self._in_blocks(impressions, impressions.history.lengths):
             if users.query is not None or users.keys is not None:
                 return None
-            vectors[rows] = users.vectors.cpu().numpy()
+            vectors[rows] = users.whole.cpu().numpy()
         return vectors
 
     def recommender(self) -> Recommender | None:

@@ -60,7 +60,7 @@ class Trainer:
         users = self.fair.users(news, batch.history, batch.mask, batch.users)
         loss = self.fair.user_encoder.penalty()
         if method and self.adversary:
-            parts["adversary_loss"] = self.adversary.loss(news.vectors, batch.items, method.adversary_steps)
+            parts["adversary_loss"] = self.adversary.loss(news.whole, batch.items, method.adversary_steps)
             loss = loss - method.lambda_a * parts["adversary_loss"]
         if method and self.biased:
             biased_news = self.biased.news(batch.items)

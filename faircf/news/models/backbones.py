@@ -63,7 +63,7 @@ class Encoders(nn.Module):
         self.user_encoder = backbone.user_encoder(features, sizes)
         frozen = features.sentences
         self.titles = None if frozen is None else FrozenTitles(frozen.shape[1], sizes.dim)
-        self.width = sizes.dim + (self.titles.width if self.titles else 0)  # of the vectors
+        self.width = sizes.dim + (0 if frozen is None else frozen.shape[1])  # of a whole vector
 
     def reading(self, features: Features) -> "Encoders":
         """The same weights, over other items in the same codes."""
@@ -91,8 +91,7 @@ class Encoders(nn.Module):
     def users(self, encoded: News, history: Tensor, mask: Tensor, users: Tensor) -> Users:
         """`history` holds (users, slots) rows of `encoded`."""
         query = self.news_encoder.query(users)
-        if self.titles and query is not None:
-            query = self.titles.widened(query)
-        clicked = encoded.seen_by(query, history)
-        own = self.user_encoder(clicked[..., : self.sizes.dim], mask, users)
-        return (self.titles.users(own, clicked, mask) if self.titles else own)._replace(query=query)
+        own = self.user_encoder(encoded.seen_by(query, history), mask, users)._replace(query=query)
+        if self.titles and encoded.sentences is not None:
+            return own._replace(taste=self.titles.taste(encoded.sentences, history, mask))
+        return own

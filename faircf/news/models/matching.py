@@ -17,6 +17,12 @@ class News(NamedTuple):
     vectors: Tensor  # (items, dim)
     words: Tensor | None = None  # (items, tokens, dim)
     mask: Tensor | None = None  # (items, tokens)
+    sentences: Tensor | None = None  # (items, width) for Users.taste
+
+    @property
+    def whole(self) -> Tensor:
+        """All that is served of each item, and so what an adversary or attacker reads."""
+        return _beside(self.vectors, self.sentences)
 
     def seen_by(self, query: Tensor | None, rows: Tensor) -> Tensor:
         """(users, slots, dim) for (users, slots) rows."""
@@ -28,20 +34,22 @@ class News(NamedTuple):
     def plus(self, biased: Tensor) -> "News":
         # Adding one vector to all of an item's words leaves their weights as they were.
         words = None if self.words is None else self.words + biased[:, None]
-        return News(self.vectors + biased, words, self.mask)
+        return self._replace(vectors=self.vectors + biased, words=words)
 
     def with_inserted(self, more: "News") -> "News":
         """The items of both. Each ends in the blank item, and so does the result."""
 
         def join(own: Tensor, others: Tensor) -> Tensor:
+            if own.shape[1] != others.shape[1]:  # the longest titles differ
+                most, last = max(own.shape[1], others.shape[1]), (0, 0) * (own.dim() - 2)
+                own, others = (
+                    functional.pad(each, (*last, 0, most - each.shape[1])) for each in (own, others)
+                )
             return torch.cat([own[:-1], others])
 
-        if self.words is None or self.mask is None or more.words is None or more.mask is None:
-            return News(join(self.vectors, more.vectors))
-        most = max(self.mask.shape[1], more.mask.shape[1])
-        words = (functional.pad(each, (0, 0, 0, most - each.shape[1])) for each in (self.words, more.words))
-        masks = (functional.pad(each, (0, most - each.shape[1])) for each in (self.mask, more.mask))
-        return News(join(self.vectors, more.vectors), join(*words), join(*masks))
+        pairs = zip(self[1:], more[1:], strict=True)
+        rest = (None if own is None or others is None else join(own, others) for own, others in pairs)
+        return News(join(self.vectors, more.vectors), *rest)
 
 
 class Users(NamedTuple):
@@ -51,16 +59,40 @@ class Users(NamedTuple):
     query: Tensor | None = None  # (users, dim) for News.words
     keys: Tensor | None = None  # (users, slots, dim)
     mask: Tensor | None = None  # (users, slots)
+    taste: Tensor | None = None  # (users, width) for News.sentences
+
+    @property
+    def whole(self) -> Tensor:
+        return _beside(self.vectors, self.taste)
 
     def take(self, rows: Tensor) -> "Users":
         return Users(self.vectors[rows], *(None if part is None else part[rows] for part in self[1:]))
 
     def plus(self, biased: Tensor) -> "Users":
-        return Users(self.vectors + biased, self.query)
+        return self._replace(vectors=self.vectors + biased)
+
+
+def _beside(vectors: Tensor, more: Tensor | None) -> Tensor:
+    return vectors if more is None else torch.cat([vectors, more], dim=1)
 
 
 def match(users: Users, news: News, rows: Tensor) -> Tensor:
     """(users, candidates) scores of the items in `rows`."""
+    scores = _match_own(users, news, rows)
+    if users.taste is None or news.sentences is None:
+        return scores
+    return scores + (functional.embedding(rows, news.sentences) @ users.taste[:, :, None])[..., 0]
+
+
+def match_all(users: Users, news: News) -> Tensor:
+    """(users, items): what `match` gives for every pair, without building a vector for each."""
+    scores = _match_all_own(users, news)
+    return (
+        scores if users.taste is None or news.sentences is None else scores + users.taste @ news.sentences.T
+    )
+
+
+def _match_own(users: Users, news: News, rows: Tensor) -> Tensor:
     candidates = news.seen_by(users.query, rows)
     if users.keys is None:
         return (candidates * users.vectors[:, None]).sum(-1)
@@ -69,8 +101,7 @@ def match(users: Users, news: News, rows: Tensor) -> Tensor:
     return (weights * (candidates @ users.vectors.mT)).sum(-1)
 
 
-def match_all(users: Users, news: News) -> Tensor:
-    """(users, items): what `match` gives for every pair, without building a vector for each."""
+def _match_all_own(users: Users, news: News) -> Tensor:
     if users.keys is not None:
         mask = None if users.mask is None else users.mask[:, :, None]
         blocks = news.vectors.split(max(1, _CELLS // users.keys[..., 0].numel()))

@@ -49,7 +49,8 @@ def run_trial(plain: PlainBackbone, job: Job) -> Outcome:
         trained = Trained(*model, job.method, job.params, job.seed, protocol, audit.details["spread"])
         storage.save(trained, encoders := io.BytesIO())
         files[ENCODERS] = encoders.getvalue()
-    if served := ranking.recommender():
+    # With a text encoder, every trial would hold another copy of the catalogue's embeddings.
+    if not split.catalogue.content.sentences and (served := ranking.recommender()):
         served.save(embeddings := io.BytesIO())
         files[EMBEDDINGS] = embeddings.getvalue()
     if ranking.curves:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from faircf.errors import InputError
-from faircf.news import load_news
+from faircf.news import ProFairRec, fit, load_news
 from faircf.news.data.summary import fingerprint
 from faircf.news.models.backbones import BACKBONES
 from faircf.news.rankers import ModelRanker, SentenceRanker
@@ -99,3 +99,11 @@ def test_every_backbone_starts_from_the_mean_of_the_embeddings(backbone, small, 
         return np.corrcoef(untrained.score_catalogue(valid).ravel(), mean)[0, 1]
 
     assert likeness(small_with_text) > 0.8 > 0.4 > likeness(small)
+
+
+def test_whole_vectors_give_the_score_and_hold_the_embeddings(small_with_text):
+    ranker, valid = fit(small_with_text, "nrms", ProFairRec(), QUICK).ranker, small_with_text.behaviour.valid
+    assert ranker.news_vectors.shape == (200, 8 + 12)
+    assert ranker.user_vectors(valid) @ ranker.news_vectors.T == pytest.approx(
+        ranker.score_catalogue(valid), abs=1e-4
+    )
