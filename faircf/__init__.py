@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from faircf.api import train
 from faircf.caches import ensure_writable_caches
 from faircf.errors import DivergedError, InputError
-from faircf.lazy import lazy_names
 from faircf.recommender import Recommender
+from faircf.startup import lazy_names, use_huge_pages
 
 if TYPE_CHECKING:
     from faircf.audit import audit_embeddings, evaluate
@@ -39,3 +39,4 @@ def __dir__() -> list[str]:
 
 
 ensure_writable_caches()
+use_huge_pages()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from faircf.lazy import lazy_names
+from faircf.startup import lazy_names
 from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from faircf.errors import DivergedError, InputError
-from faircf.lazy import collect_rarely
+from faircf.startup import collect_rarely
 from faircf.version import package_version
 from studies.core.errors import StudyError
 from tracking.urls import StoreError, without_passwords

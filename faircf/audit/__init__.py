@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from faircf.audit.gate import check_bounds
 from faircf.audit.names import METRICS, available_metrics, check_metric, direction
 from faircf.audit.result import Audit, paired_error
-from faircf.lazy import lazy_names
+from faircf.startup import lazy_names
 
 if TYPE_CHECKING:
     from faircf.audit.attack import attack_auc, attack_aucs

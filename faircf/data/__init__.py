@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from faircf.lazy import lazy_names
+from faircf.startup import lazy_names
 
 if TYPE_CHECKING:
     from faircf.data.formats import open_table, write_csv

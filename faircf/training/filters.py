@@ -1,10 +1,19 @@
 """The filter F of Eq. 7: a two-layer MLP for each protected attribute, averaged as in Eq. 15."""
 
 import math
+from typing import Any
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional
+
+from faircf.arrays import Floats
+from faircf.training.perceptron import SLOPE
+from faircf.training.sparse import has_kernel
+
+_TILE = 256
 
 
 class Filter(nn.Module):
@@ -29,6 +38,84 @@ class Filter(nn.Module):
             nn.init.zeros_(self.outer_offset)
 
     def forward(self, e: Tensor) -> Tensor:
-        hidden = functional.leaky_relu_(torch.addmm(self.inner_offset, e, self.inner), 0.1)
-        start = e + self.outer_offset if self._residual else self.outer_offset
-        return torch.addmm(start, hidden, self.outer / self._attributes)
+        outer = self.outer / self._attributes
+        if has_kernel(e):
+            moved = _Tiled.apply(e.contiguous(), self.inner, self.inner_offset, outer, self.outer_offset)
+        else:
+            hidden = functional.leaky_relu_(torch.addmm(self.inner_offset, e, self.inner), SLOPE)
+            moved = torch.addmm(self.outer_offset, hidden, outer)
+        return moved.add_(e) if self._residual else moved
+
+
+class _Tiled(torch.autograd.Function):
+    """The two layers, a few rows at a time. The hidden one is worked out twice, and stays in the cache."""
+
+    @staticmethod
+    def forward(ctx: Any, e: Tensor, *weights: Tensor) -> Tensor:
+        ctx.save_for_backward(e, *weights)
+        out = torch.empty_like(e)
+        _forward(*(each.detach().numpy() for each in (e, *weights, out)))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, above: Tensor) -> tuple[Tensor, ...]:
+        e, *weights = ctx.saved_tensors
+        gradients = (torch.empty_like(e), *map(torch.zeros_like, weights))
+        _backward(*(each.detach().numpy() for each in (e, *weights[:3], above.contiguous(), *gradients)))
+        return gradients
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _hidden(rows: Floats, inner: Floats, offset: Floats) -> Floats:
+    hidden = np.dot(rows, inner)
+    for i in range(len(hidden)):
+        for j in range(hidden.shape[1]):
+            value = hidden[i, j] + offset[0, j]
+            hidden[i, j] = max(value, np.float32(SLOPE) * value)
+    return hidden
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _forward(
+    e: Floats, inner: Floats, inner_offset: Floats, outer: Floats, offset: Floats, out: Floats
+) -> None:
+    for start in range(0, len(e), _TILE):
+        made = out[start : start + _TILE]
+        np.dot(_hidden(e[start : start + _TILE], inner, inner_offset), outer, made)
+        for i in range(len(made)):
+            for j in range(made.shape[1]):
+                made[i, j] += offset[0, j]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _backward(
+    e: Floats,
+    inner: Floats,
+    inner_offset: Floats,
+    outer: Floats,
+    above: Floats,
+    e_gradient: Floats,
+    inner_gradient: Floats,
+    inner_offset_gradient: Floats,
+    outer_gradient: Floats,
+    outer_offset_gradient: Floats,
+) -> None:
+    for start in range(0, len(e), _TILE):
+        rows, pull = e[start : start + _TILE], above[start : start + _TILE]
+        hidden, back = _hidden(rows, inner, inner_offset), np.dot(pull, outer.T)
+        flat, signs = back.reshape(-1), hidden.reshape(-1)
+        for i in range(len(flat)):
+            flat[i] *= np.float32(1) if signs[i] > 0 else np.float32(SLOPE)
+        np.dot(back, inner.T, e_gradient[start : start + _TILE])
+        ones = np.ones((1, len(rows)), np.float32)
+        _add(inner_gradient, np.dot(rows.T, back))
+        _add(outer_gradient, np.dot(hidden.T, pull))
+        _add(inner_offset_gradient, np.dot(ones, back))
+        _add(outer_offset_gradient, np.dot(ones, pull))
+
+
+@njit(cache=True, nogil=True)
+def _add(total: Floats, part: Floats) -> None:
+    for i in range(len(part)):
+        for j in range(part.shape[1]):
+            total[i, j] += part[i, j]

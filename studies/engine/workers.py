@@ -19,7 +19,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 
 from faircf.data.limits import machine_memory
 from faircf.files import DRAFT
-from faircf.lazy import collect_rarely
+from faircf.startup import collect_rarely
 from faircf.threads import cores, threads_each
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction

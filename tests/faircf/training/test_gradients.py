@@ -16,6 +16,7 @@ from faircf.training.accuracy import UNCLICKED_WEIGHT, accuracy_loss
 from faircf.training.adam import Adam, cosine
 from faircf.training.discriminator import CrossEntropy, Discriminator, RootSquaredError, SquaredError
 from faircf.training.embeddings import Embeddings
+from faircf.training.filters import Filter
 from faircf.training.graph import Graph
 from faircf.training.sparse import SparseMatrix
 from faircf.training.standardise import standardise
@@ -117,6 +118,16 @@ def test_threads_and_prefetching_change_no_bit(toy, monkeypatch):
     in_torch = graph.standardised._residuals_in_torch(x, bias)
     for ours, theirs in zip(results[0][1:], in_torch[1:], strict=True):
         torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=0.05)
+
+
+@pytest.mark.parametrize(("rows", "width", "residual"), [(600, 16, True), (3, 1, False)])
+def test_the_filter_is_eq_15(toy, rows, width, residual):
+    e, probe = leaves(Graph(toy), (rows, width), (rows, width))
+    ours = Filter(width, 32, 2, torch.Generator().manual_seed(0), residual=residual)
+    ours.outer.data.normal_(generator=torch.Generator().manual_seed(1))
+    hidden = torch.nn.functional.leaky_relu(e @ ours.inner + ours.inner_offset, 0.1)
+    plain = residual * e + hidden @ ours.outer / 2 + ours.outer_offset
+    assert_same((ours(e) * probe).sum(), (plain * probe).sum(), [e, *ours.parameters()])
 
 
 def test_standardising(toy):

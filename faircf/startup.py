@@ -1,8 +1,10 @@
-"""Spending less of a command's time on imports."""
+"""What is settled as a process starts, for speed."""
 
 import gc
+import os
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 
@@ -20,3 +22,9 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
 def collect_rarely() -> None:
     """For our own processes. At Python's usual pace, collecting garbage is a third of importing torch."""
     gc.set_threshold(50_000)
+
+
+def use_huge_pages() -> None:
+    """Have torch ask Linux for them, as NumPy does. On large data it saves most of the page faults."""
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
