@@ -10,6 +10,7 @@ from faircf.errors import InputError
 from studies.api.study import StrPath, load_study
 from studies.api.training import Training, check_flags_with_source, retrain
 from studies.choosing.choice import chosen
+from studies.core.text import command_line
 from studies.domains.flags import grouped
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.options import StoreOptions
@@ -64,9 +65,10 @@ def update(
     new, files = grouped(flags, *GROUPS)
     study = load_study(name, out=out)
     if study.domain.name != RATINGS.name:
+        refit = command_line(study.out, "train", "--from", study.name, "--refit")
         raise InputError(
-            f"{name} is a {study.domain.name} study, and update takes only ratings. Run `faircf train --from "
-            f"{name} --refit` and `faircf register`."
+            f"{study.name} is a {study.domain.name} study, and update takes only ratings. Run `{refit}`, "
+            "and then the command that it ends with."
         )
     if "from" in study.manifest.settings:
         raise InputError(f"Name the study that the choice was made in: {study.manifest.settings['from']}.")

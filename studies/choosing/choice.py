@@ -11,13 +11,13 @@ from faircf.files import write_file
 from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
-from studies.choosing.points import Point, best_of, candidates, competing, nearest, objections, qualifying
+from studies.choosing.points import Point, best_of, by_nearness, candidates, competing, objections, qualifying
 from studies.choosing.request import Request, Rule, deciding, floors
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
 from studies.core.records import COMPLETE
 from studies.core.study import Study
-from studies.core.text import listed
+from studies.core.text import command_line, listed
 
 CHOICE = "choice.json"
 _NEAREST = 3
@@ -31,7 +31,7 @@ class NoChoiceError(StudyError):
         self.bounds = [str(bound) for bound in rule.bounds]
         self.nearest = [
             study.row(point.record) | {"misses": objections(study, point, rule)}
-            for point in nearest(study, rule, _NEAREST)
+            for point in by_nearness(study, rule, candidates(study, rule.guaranteed))[:_NEAREST]
         ]
         wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
         standing = [floor.metric for floor in floors(study) if floor in rule.bounds]
@@ -58,6 +58,8 @@ def save(choice: Choice) -> None:
 
 def decide(study: Study, request: Request) -> Choice:
     """The choice for this request. Nothing is written."""
+    if request.best and (instead := study.domain.metric(request.best).instead) in study.logged:
+        request = replace(request, best=instead)  # as in --objectives
     rule = Rule.of(request, study)
     if request.trial is not None:
         point = _by_number(study, request.trial)
@@ -116,7 +118,7 @@ def recorded(study: Study) -> Choice | None:
         if started is None or started != stored.get("started", started):
             raise ChoiceLostError(
                 f"Trial {stored['trial']} of {study.name} was chosen, and its folder has been deleted since. "
-                f"Run `faircf choose {study.name}` again."
+                f"Run `{command_line(study.out, 'choose', study.name)}` again."
             )
         request = Request(**stored["request"])
         bounds = tuple(map(Bound.parse, stored["bounds"]))
@@ -144,9 +146,8 @@ def unchosen(choice: Choice) -> list[str]:
     study = choice.study
     if choice.request.trial is not None or is_recorded(study):
         return []
-    return [
-        f"Nothing has been chosen, so this is what `faircf choose {study.name}` suggests. {choice.reason}"
-    ]
+    command = command_line(study.out, "choose", study.name)
+    return [f"Nothing has been chosen, so this is what `{command}` suggests. {choice.reason}"]
 
 
 def _by_number(study: Study, trial: int) -> Point:

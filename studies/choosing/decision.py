@@ -149,7 +149,8 @@ class Choice:
         return [spec for spec in attacks if spec.clear_leak and figures.get(spec.name, 0) >= spec.clear_leak]
 
 
-def alternatives(study: Study) -> list[str]:
+def alternatives(study: Study, but: int | None = None) -> list[str]:
     """What each method that was tried once, beside the search, gains and costs."""
-    each = [Choice(study, Point.of(study, record), Rule(KNEE, ()), "") for record in study.alternatives]
+    records = [record for record in study.alternatives if record.trial != but]
+    each = [Choice(study, Point.of(study, record), Rule(KNEE, ()), "") for record in records]
     return [sentence for choice in each for sentence in choice.say("alternative")]

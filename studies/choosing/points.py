@@ -94,9 +94,8 @@ def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
     return min(pool, key=lambda point: [sign * point.figures[name] for name, sign in signs.items()])
 
 
-def nearest(study: Study, rule: Rule, count: int) -> list[Point]:
-    """The points that miss the bounds by least, in units of each metric's spread over the study."""
-    points = candidates(study, rule.guaranteed)
+def by_nearness(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
+    """First those that miss the bounds by least, in units of each metric's spread."""
     everything = [point.figures for point in points] + [record.metrics for record in study.references]
     spreads = {}
     for bound in rule.bounds:
@@ -110,4 +109,4 @@ def nearest(study: Study, rule: Rule, count: int) -> list[Point]:
             else abs(miss.value - miss.limit.bound) / spreads[miss.limit.metric]
         )
 
-    return sorted(points, key=lambda point: sum(map(distance, point.misses(rule.bounds))))[:count]
+    return sorted(points, key=lambda point: sum(map(distance, point.misses(rule.bounds))))

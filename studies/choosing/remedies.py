@@ -1,21 +1,25 @@
 """What a chosen point still leaks, and what its study offers against that."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from faircf.bounds import Miss
+from studies.choosing import findings
 from studies.choosing.decision import Choice
-from studies.choosing.points import Point, candidates
+from studies.choosing.points import Point, by_nearness, candidates
 from studies.core.domain import Route
+from studies.core.study import Study
+from studies.core.text import command_line
 
 _LEAKING = ("leak", "slight leak")  # among a full audit's verdicts
+_MORE_TRIALS = 10
 
 
 class Leak(NamedTuple):
     metric: str
     value: float
-    route: Route
-    tighter: Point | None  # a trial that does not clearly leak in this way
-    misses: list[Miss]  # the choice's bounds that this other trial does not meet
+    source: str  # goes on from "leaks from"
+    remedy: str
+    command: str | None  # that carries the remedy out
 
 
 def remaining(choice: Choice) -> list[Leak]:
@@ -26,18 +30,37 @@ def remaining(choice: Choice) -> list[Leak]:
     if choice.guarantee:  # what it covers differs from chance by noise alone
         found.discard(study.domain.unfairness)
     found |= {spec.name for spec in choice.leaks}
-    leaks = []
-    for metric, route in study.domain.routes.items():
-        if metric in found and metric in figures:
-            other = None if route.advice else _tighter(choice, metric)
-            leaks.append(
-                Leak(metric, figures[metric], route, other, other.misses(choice.rule.bounds) if other else [])
-            )
-    return leaks
+    return [
+        Leak(metric, figures[metric], route.source, *_remedy(choice, metric, route))
+        for metric, route in study.domain.routes.items()
+        if metric in found and metric in figures
+    ]
 
 
-def _tighter(choice: Choice, metric: str) -> Point | None:
-    """It leaks less beyond noise, and has no clear leak here or in the main metric."""
+def further(study: Study, method: str = "") -> str:
+    """The command that adds some trials, of this method too."""
+    adding = ["--method", method] if method and method not in study.manifest.methods else []
+    total = str(len(study.searched) + _MORE_TRIALS)
+    return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
+
+
+def _remedy(choice: Choice, metric: str, route: Route) -> tuple[str, str | None]:
+    study = choice.study
+    if route.advice:
+        return route.advice, None
+    if (other := _nearest_without(choice, metric)) is None:
+        how = f"Search {route.method}, which protects them:" if route.method else "Search further:"
+        return how, further(study, route.method)
+    (words,) = findings.say("instead", replace(choice, point=other), metric)
+    return words, command_line(study.out, "choose", study.name, "--trial", str(other.trial))
+
+
+def _nearest_without(choice: Choice, metric: str) -> Point | None:
+    """It leaks less beyond noise, and has no clear leak here or in the main metric.
+
+    Those within the metric's usual bound come first, then the confirmed, then those that miss the choice's
+    bounds by least, then the most accurate.
+    """
     study, own = choice.study, choice.point
     limits = {name: study.domain.metric(name).clear_leak or 1.0 for name in (metric, study.domain.unfairness)}
     tighter = [
@@ -48,4 +71,9 @@ def _tighter(choice: Choice, metric: str) -> Point | None:
         and not choice.noise.tied(own, point, [metric])
         and not study.excess_leaks(point.record)
     ]
-    return min(tighter, key=lambda p: (len(p.misses(choice.rule.bounds)), p.figures[metric]), default=None)
+    if not tighter:
+        return None
+    sign, usual = study.domain.metric(study.accuracy).sign, study.domain.metric(metric).usual_bound or 1.0
+    tighter.sort(key=lambda point: sign * point.figures[study.accuracy])
+    nearest = by_nearness(study, choice.rule, tighter)
+    return min(nearest, key=lambda point: (point.figures[metric] > usual, not point.confirmed))

@@ -4,12 +4,11 @@ from typing import Any
 
 from studies.choosing.choice import NoChoiceError, decide, is_recorded
 from studies.choosing.decision import Choice
-from studies.choosing.remedies import Leak, remaining
+from studies.choosing.remedies import further, remaining
 from studies.choosing.request import Request
-from studies.commands.common import command_line
 from studies.core.study import Study
+from studies.core.text import command_line
 
-_MORE_TRIALS = 10
 _COMPARED = ("base", "chosen", "better", "within_noise")
 
 
@@ -48,30 +47,10 @@ def against_base(choice: Choice) -> dict[str, Any]:
             {
                 "metric": leak.metric,
                 "value": leak.value,
-                "from": leak.route.source,
-                **_remedy(choice.study, leak),
+                "from": leak.source,
+                "remedy": leak.remedy,
+                "command": leak.command,
             }
             for leak in remaining(choice)
         ],
-    }
-
-
-def further(study: Study, method: str = "") -> str:
-    """The command that adds some trials, of this method too."""
-    adding = ["--method", method] if method and method not in study.manifest.methods else []
-    total = str(len(study.searched) + _MORE_TRIALS)
-    return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
-
-
-def _remedy(study: Study, leak: Leak) -> dict[str, str | None]:
-    route, other = leak.route, leak.tighter
-    if route.advice:
-        return {"remedy": route.advice, "command": None}
-    if other is None:
-        how = f"Search {route.method}, which protects them:" if route.method else "Search further:"
-        return {"remedy": how, "command": further(study, route.method)}
-    but = f", though {'; '.join(map(str, leak.misses))}" if leak.misses else ""
-    return {
-        "remedy": f"Trial {other.trial}, {other.record.method}, has {other.figures[leak.metric]:.3f}{but}:",
-        "command": command_line(study.out, "choose", study.name, "--trial", str(other.trial)),
     }

@@ -1,7 +1,6 @@
 """What the commands share: flags that are made from a function's arguments, and printing its result."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
@@ -106,8 +105,7 @@ def print_result(template: str, as_json: bool, result: Mapping[str, Any], /, **m
     if as_json:
         print_json(result)
     else:
-        values = {**result, **more, "command_line": command_line}
-        print(render(f"commands/templates/{template}.txt.jinja", **values), end="", flush=True)
+        print(render(f"commands/templates/{template}.txt.jinja", **{**result, **more}), end="", flush=True)
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -119,9 +117,3 @@ def print_shipped(template: str, done: Any, as_json: bool, **more: Any) -> None:
     """Print a dataclass of what was done with a `choice`, which the template gets whole."""
     result = done.choice.about | vars(done)
     print_result(template, as_json, result, choice=result.pop("choice"), **more)
-
-
-def command_line(out: Path, *words: str) -> str:
-    """A `faircf` command to paste, with --out where it is not the working folder."""
-    where = [] if out.resolve() == Path.cwd() else ["--out", str(out)]
-    return shlex.join(["faircf", *words, *where])

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from studies.choosing import findings
 from studies.choosing.decision import alternatives
 from studies.commands.answer import answer, recommendation
-from studies.commands.common import command_line, print_result
+from studies.commands.common import print_result
 from studies.core.domain import TEST
 from studies.core.errors import StudyError
 from studies.core.study import Study
+from studies.core.text import command_line
 
 Studies = Study | Sequence[Study]
 
@@ -66,4 +67,5 @@ def _print_one(study: Study, json: bool) -> None:
         **answer(study, choice),
     }
     on_test = [TEST + name for name in study.qualities]
+    notes["on_alternatives"] = alternatives(study, but=choice.trial if choice else None)  # the answer has it
     print_result("study", json, result, study=study, choice=choice, on_test=on_test, **notes)

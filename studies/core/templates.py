@@ -15,7 +15,7 @@ from studies.core import text
 
 _MARKDOWN = re.compile(
     r"""
-      `(?P<command>[\w.=+-][\w .=+-]*)`(?!`)
+      `(?P<command>faircf\ [^`]+|[\w.=+-][\w .=+-]*)`(?!`)
     | (?<![\w`-])(?P<flag>--[a-z][a-z0-9-]*)(?!`)  # outside code, its hyphens run together into a dash
     | [\\*\[\]<>|&~`]
     | (?<![^\W_])_ | _(?![^\W_])  # an underscore within a word is never markup
@@ -48,6 +48,7 @@ def environment(kind: str) -> Environment:
         keep_trailing_newline=True,
     )
     made.globals |= {"render": render, "as_table": text.table, "with_caveat": text.with_caveat}
+    made.globals["command_line"] = text.command_line
     made.filters |= {"listed": text.listed, "trials": text.trials, "table": _table}
     made.filters |= {"thousands": "{:,}".format, "quoted": repr}
     made.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order

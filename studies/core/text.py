@@ -1,7 +1,9 @@
-"""Lists, titles and tables as text, for the terminal and the model card."""
+"""Lists, titles, commands and tables as text, for the terminal and the model card."""
 
 import io
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -24,6 +26,11 @@ def trials(numbers: Sequence[int]) -> str:
 
 def with_caveat(name: str, caveat: str) -> str:
     return f"{name} ({caveat} data)" if caveat else name
+
+
+def command_line(out: Path, *words: str) -> str:
+    """A `faircf` command that can be pasted in any working folder."""
+    return shlex.join(["faircf", *words, "--out", str(out.resolve())])
 
 
 def printable(text: str) -> str:

@@ -14,9 +14,11 @@ from faircf.metrics import Comparison
 from studies.choosing import findings
 from studies.choosing.choice import chosen, is_recorded
 from studies.choosing.comparison import compared
-from studies.choosing.decision import alternatives
+from studies.choosing.decision import Choice, alternatives
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point
+from studies.choosing.remedies import Leak, remaining
+from studies.choosing.request import Request, Rule
 from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.records import COMPLETE, SETTINGS
@@ -48,9 +50,10 @@ def render(study: Study) -> str:
         is_recorded=is_recorded(study),
         alternatives=alternatives(study),
         details=_details(study),
+        remedies=_remedies(study, choice),
         importances=importances(study),
         out=out,
-        prose=partial(_prose, out=out),
+        prose=partial(_prose, out=out, written=shlex.quote(data["out"])),
         more_trials=more_trials([volume for _, volume in data["growth"]]),
         settings=settings.read_text("utf-8") if settings.is_file() else "",
         data=data,
@@ -58,8 +61,9 @@ def render(study: Study) -> str:
     )
 
 
-def _prose(sentence: str, out: Markup) -> Markup:
-    """With its flags as code, where two hyphens do not look like a dash, and its commands with --out."""
+def _prose(sentence: str, out: Markup, written: str) -> Markup:
+    """With its flags as code, where two hyphens do not look like a dash, and `out` for the `written` one."""
+    sentence = sentence.replace(f" --out {written}", "")
 
     def as_code(found: re.Match[str]) -> str:
         code = found["quoted"] or found["flag"]
@@ -68,6 +72,13 @@ def _prose(sentence: str, out: Markup) -> Markup:
     return Markup(
         re.sub(r"`(?P<quoted>[^`]+)`|(?<![\w-])(?P<flag>--[a-z][a-z0-9-]*)", as_code, escape(sentence))
     )
+
+
+def _remedies(study: Study, choice: Choice | None) -> dict[int, list[Leak]]:
+    """By trial: for the choice, and for the other confirmed trials under the usual bounds."""
+    others = [record for record in study.searched if record.trial in study.confirmed]
+    each = [Choice(study, Point.of(study, record), Rule.of(Request(), study), "") for record in others]
+    return {one.trial: remaining(one) for one in [*each, choice] if one}
 
 
 def _details(study: Study) -> list[tuple[Point, list[Comparison]]]:

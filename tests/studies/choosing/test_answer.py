@@ -1,16 +1,23 @@
 """The short answer that a study ends with, and why `choose` passes over a confirmed point."""
 
+import html
 import json
+import re
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from studies import cli
+from studies.choosing.choice import chosen
 from studies.choosing.passing_over import passed_over
 from studies.commands.summary import print_study
+from studies.core.domain import Served
 from studies.core.files import to_json
-from studies.core.records import AUDIT, confirmation_folder
+from studies.core.records import AUDIT, Runs, confirmation_folder
+from studies.report.page import render
+from studies.shipping.registration import model_card
 from tests.written import DATA, REFERENCES, figures, write_news_study, write_study
 
 
@@ -66,8 +73,8 @@ def test_ties_are_shown_as_ties(tmp_path, capsys):
     [
         (figures(0.89, 0.55, 0.09, auc_lists=0.69), "--name made-up --method faircf-lists --trials 12"),
         (figures(0.89, 0.75, 0.09, auc_lists=0.52), "--name made-up --method faircf-lists --trials 12"),
-        (figures(0.89, 0.55, 0.09, auc_lists=0.52), "has 0.520:\n  faircf choose made-up --trial 3"),
-        (figures(0.89, 0.55, 0.09, 0.05, auc_lists=0.52), "0.520, though ndcg_at_10 0.0500 is below 0.0900"),
+        (figures(0.89, 0.55, 0.09, auc_lists=0.52), "To take it:\n  faircf choose made-up --trial 3"),
+        (figures(0.89, 0.55, 0.09, 0.05, auc_lists=0.52), "a bound: ndcg_at_10 0.0500 is below 0.0900"),
     ],
 )
 def test_a_leak_comes_with_its_remedy(tmp_path, answer, rival, remedy):
@@ -80,6 +87,56 @@ def test_a_leak_comes_with_its_remedy(tmp_path, answer, rival, remedy):
 @pytest.mark.parametrize(("auc", "warned"), [(0.79, True), (0.55, False)])
 def test_a_point_that_is_not_fair_is_not_recommended_as_fair(tmp_path, answer, auc, warned):
     assert ("Do not ship it as fair" in answer(write_study(tmp_path, [figures(0.8, auc)]))) == warned
+
+
+def test_an_unfair_recommendation_names_the_nearest_fair_point(tmp_path, answer, capsys):
+    barely, far, nearest = (0.81, 0.58, 0.05, 0.088), (0.82, 0.5, 0.05, 0.06), (0.84, 0.54, 0.05, 0.08)
+    trials = [figures(0.8, 0.79), *(figures(*each) for each in (barely, far, nearest))]
+    said = answer(write_study(tmp_path, trials))
+    assert "Recommended: trial 002" in said
+    offer, command = said.partition("Trial 2 is not fair. ")[2].splitlines()[:2]
+    assert "is trial 5, faircf, with 0.540 (not confirmed)" in offer
+    assert "RMSE is 5.00 % worse and nDCG@10 is 20 % worse" in offer
+    assert cli.run([*shlex.split(command)[1:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["trial"] == 5
+
+
+def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_path, capsys, monkeypatch):
+    out = tmp_path / "Ann's <runs> & more"
+    study = write_study(
+        out,
+        [figures(0.8, 0.79, auc_lists=0.7), figures(0.84, 0.54, ndcg=0.05)],
+        data=DATA | {"fingerprint": "f"},
+    )
+    study = replace(study, runs=Runs(trials={"2": {"run_id": "abc"}}))
+    monkeypatch.chdir(out)
+    print_study(study, json=False)
+    assert cli.run(["choose", "--guaranteed"]) == 1
+    card = model_card(chosen(study), Served(None, {}, ""))
+    page = re.sub(r"<script.*?</script>|</?span.*?>", "", render(study), flags=re.DOTALL)
+    texts = ["".join(capsys.readouterr()), card]
+    found = [re.findall(r"faircf (?:ui|audit|choose|pareto) [^`\n]+", text) for text in texts]
+    found.append([html.unescape(code) for code in re.findall(r"<code>(faircf \w+ [^<]+)", page)])
+    assert [{command.split()[1] for command in each} for each in found] == [
+        {"ui", "audit", "choose", "pareto"},
+        {"audit"},
+        {"audit", "choose", "pareto"},
+    ]
+    assert {tuple(shlex.split(command)[-2:]) for each in found for command in each} == {("--out", str(out))}
+
+
+def test_the_report_gives_the_terminals_remedies(tmp_path):
+    trials = [figures(0.81, 0.54, auc_lists=0.7), figures(0.89, 0.55, 0.09, auc_lists=0.52)]
+    summary = render(write_study(tmp_path, trials)).partition('id="leaks"')[2].partition("</section>")[0]
+    assert "Top-50 lists, 0.700.</strong> The nearest point without this leak is trial 3" in summary
+    assert "<code>faircf choose made-up --trial 3 --out" in summary
+
+
+def test_the_best_exposure_ratio_is_the_nearest_to_one(tmp_path):
+    trials = [figures(0.81, 0.54, er_at_10=er, er_distance_at_10=abs(er - 1)) for er in (0.5, 0.9, 1.4)]
+    study = write_study(tmp_path, trials)
+    assert study.choose(best="er_at_10").trial == 3
+    assert '"best": "er_distance_at_10"' in render(study)
 
 
 def test_it_names_the_leaks_that_only_the_full_audit_finds(tmp_path, answer):

@@ -255,6 +255,6 @@ def test_no_other_trial_ships_in_the_name_of_a_chosen_one_that_was_deleted(tmp_p
     for damage in (lambda: record.write_text(later), lambda: shutil.rmtree(record.parent)):
         damage()
         assert cli.run(["recommend", "--user", "1", "--out", str(tmp_path)]) == 1
-        assert "Run `faircf choose made-up` again" in capsys.readouterr().err
+        assert f"Run `faircf choose made-up --out {tmp_path}` again" in capsys.readouterr().err
     assert cli.run(["report", "--out", str(tmp_path)]) == 0
     assert load_study(out=tmp_path).choose().trial == chosen(load_study(out=tmp_path)).trial == 4
