@@ -45,9 +45,8 @@ class _RowModel(models.PrimitiveModel):
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: _Row) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     row = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(
-        builder.gep(data, [builder.mul(row, row.type(kind.width))]), kind.vector.as_pointer()
-    )
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), kind.width)
+    return builder.bitcast(builder.gep(data, [builder.mul(row, row.type(kind.width))]), vector.as_pointer())
 
 
 @intrinsic
@@ -58,11 +57,14 @@ def zeros(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
-    """`table[row]` of a contiguous (rows, width) float32 array."""
+    """`table[row]` of a contiguous (rows, width) array of float32, or of uint16, which is converted."""
     kind = _Row(LANE * len(lanes))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, kind), align=4)
+        stored = builder.load(
+            _address(context, builder, signature, args, kind), align=table.dtype.bitwidth // 8
+        )
+        return builder.uitofp(stored, kind.vector) if table.dtype == types.uint16 else stored
 
     return kind(table, row, lanes), emit
 

@@ -4,10 +4,13 @@ import numpy as np
 from numba import njit
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.training.vectors import add_scaled, lanes_of, load, store
 
 MAX_KERNEL_USERS = 8000  # their kernel matrix takes 128 MB
 _ROWS_PER_BLOCK = 24  # few enough to stay in the cache
 _LEVELS = 65_535  # the matrix is kept in 16 bits, since reading it is most of the work
+_TILE = 32
+_LANES = lanes_of(_TILE)
 _MAX_SWEEPS = 60
 _USERS_PER_BLOCK, _PASSES = 384, 3
 _TOLERANCE = 0.02
@@ -51,11 +54,13 @@ def _solve(
     sum to zero, which an augmented Lagrangian enforces.
     """
     left, right = _sides(points, points)
-    kernel, columns = np.empty((len(points), len(points)), np.uint16), np.ascontiguousarray(right.T)
+    width = -(-len(points) // _TILE) * _TILE
+    kernel, columns = np.empty((len(points), width), np.uint16), np.zeros((right.shape[1], width), np.float32)
+    columns[:, : len(points)] = right.T
     for start in range(0, len(points), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
         _quantise(_exponential(left[rows] @ columns), kernel[rows])
-    duals, fitted = np.zeros_like(signs), np.zeros_like(signs)
+    duals, fitted = np.zeros_like(signs), np.zeros((len(signs), width), np.float32)
     intercepts, totals = np.zeros((2, len(signs)))
     for _ in range(_MAX_SWEEPS):
         largest = 0.0
@@ -63,11 +68,15 @@ def _solve(
             among = _exponential(left[users] @ right[users].T)
             before = duals[:, users]
             largest = max(largest, _settle(among, users, signs, duals, fitted, intercepts, totals, c))
-            _spread(kernel, users, (duals[:, users] - before) / np.float32(_LEVELS), fitted)
+            steps = (duals[:, users] - before).T / np.float32(_LEVELS)
+            moved = np.flatnonzero(steps.any(axis=1))
+            in_fours = np.zeros((len(moved) + -len(moved) % 4, len(signs)), np.float32)
+            in_fours[: len(moved)] = steps[moved]
+            _spread(kernel, np.resize(users[moved], len(in_fours)), in_fours, fitted)
         intercepts += _BALANCE * totals
         if largest < _TOLERANCE:
             break
-    return duals, fitted, intercepts
+    return duals, fitted[:, : len(points)], intercepts
 
 
 def _sides(left: Floats, right: Floats) -> tuple[Floats, Floats]:
@@ -78,9 +87,17 @@ def _sides(left: Floats, right: Floats) -> tuple[Floats, Floats]:
     )
 
 
+@njit(cache=True, nogil=True, fastmath={"contract", "nnan"})
 def _exponential(powers: Floats) -> Floats:
-    # Far-apart users would give denormal numbers, on which arithmetic is many times slower.
-    return np.exp(np.clip(powers, -40, 0, out=powers), out=powers)
+    """In place, and to a third of a level: a series for the 32nd root, squared five times."""
+    single, flat = np.float32, powers.reshape(-1)
+    for i in range(len(flat)):
+        x = min(max(flat[i], single(-24)), single(0)) * single(1 / 32)
+        y = single(1) + x * (single(1) + x * (single(1 / 2) + x * (single(1 / 6) + x * single(1 / 24))))
+        for _ in range(5):
+            y *= y
+        flat[i] = y
+    return powers
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -123,11 +140,15 @@ def _settle(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _spread(kernel: Ints, users: Ints, steps: Floats, fitted: Floats) -> None:
-    """`fitted += steps @ kernel[users]`, reading only the rows that moved."""
-    for i in range(len(users)):
-        row = kernel[users[i]]
-        for problem in range(len(steps)):
-            step = steps[problem, i]
-            if step != 0:
-                for other in range(len(row)):
-                    fitted[problem, other] += step * np.float32(np.int32(row[other]))
+    """`fitted += steps.T @ kernel[users]`, on tiles of _TILE columns. Users come four at a time."""
+    tiles = kernel.shape[1] // _TILE
+    for i in range(0, len(users), 4):
+        first, second, third, fourth = users[i], users[i + 1], users[i + 2], users[i + 3]
+        for tile in range(tiles):
+            a, b = load(kernel, first * tiles + tile, _LANES), load(kernel, second * tiles + tile, _LANES)
+            c, d = load(kernel, third * tiles + tile, _LANES), load(kernel, fourth * tiles + tile, _LANES)
+            for problem in range(len(fitted)):
+                total = load(fitted, problem * tiles + tile, _LANES)
+                total = add_scaled(add_scaled(total, steps[i, problem], a), steps[i + 1, problem], b)
+                total = add_scaled(add_scaled(total, steps[i + 2, problem], c), steps[i + 3, problem], d)
+                store(fitted, problem * tiles + tile, total)

@@ -136,3 +136,8 @@ def test_sparse_logistic_reaches_scikit_learns_solution(c, groups):
 def test_sparse_logistic_on_empty_lists_is_chance():
     folds = stratified_folds(attribute(np.arange(40) % 2), 0)
     assert attack(sparse.csr_array((40, 5), dtype=np.float32), folds, sparse_panel(1), 0).auc == 0.5
+
+
+def test_the_kernels_exponential_is_finer_than_its_levels():
+    powers = -np.linspace(0, 60, 100_000, dtype=np.float32)[None]
+    assert np.abs(kernel._exponential(powers.copy()) - np.exp(powers)).max() < 1 / 3 / kernel._LEVELS
