@@ -12,6 +12,7 @@ from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, by_nearness, candidates, competing, objections, qualifying
+from studies.choosing.remedies import further
 from studies.choosing.request import Request, Rule, deciding, floors
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
@@ -36,7 +37,9 @@ class NoChoiceError(StudyError):
         wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
         standing = [floor.metric for floor in floors(study) if floor in rule.bounds]
         flags = [flag_of(short.flag) for name, short in study.domain.shorthands.items() if name in standing]
-        super().__init__("\n".join(findings.say("no_choice", study, rule, wanted, self.nearest, flags)))
+        adding = study.domain.guarantee and further(study, study.domain.guarantee.method, more=1)
+        said = findings.say("no_choice", study, rule, wanted, self.nearest, flags, adding)
+        super().__init__("\n".join(said))
 
 
 class ChoiceLostError(StudyError):

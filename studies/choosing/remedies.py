@@ -37,10 +37,12 @@ def remaining(choice: Choice) -> list[Leak]:
     ]
 
 
-def further(study: Study, method: str = "") -> str:
-    """The command that adds some trials, of this method too."""
+def further(study: Study, method: str = "", more: int = _MORE_TRIALS) -> str | None:
+    """The command that adds some trials, of this method too. None if the study cannot go on."""
+    if not study.manifest.can_go_on:
+        return None
     adding = ["--method", method] if method and method not in study.manifest.methods else []
-    total = str(len(study.searched) + _MORE_TRIALS)
+    total = str(len(study.searched) + more)
     return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
 
 
@@ -49,8 +51,9 @@ def _remedy(choice: Choice, metric: str, route: Route) -> tuple[str, str | None]
     if route.advice:
         return route.advice, None
     if (other := _nearest_without(choice, metric)) is None:
-        how = f"Search {route.method}, which protects them:" if route.method else "Search further:"
-        return how, further(study, route.method)
+        how = f"Search {route.method}, which protects them" if route.method else "Search further"
+        command = further(study, route.method)
+        return f"{how}:" if command else f"{how}, in a study.", command
     (words,) = findings.say("instead", replace(choice, point=other), metric)
     return words, command_line(study.out, "choose", study.name, "--trial", str(other.trial))
 

@@ -62,6 +62,11 @@ class Manifest:
         """False for a folder of settings that were trained one at a time."""
         return self.kind != "train"
 
+    @property
+    def can_go_on(self) -> bool:
+        """Whether its command takes it further by name. A paper's experiment has a fixed plan."""
+        return self.is_search and self.kind != "reproduce"
+
 
 @dataclass(frozen=True)
 class Record:

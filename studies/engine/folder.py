@@ -62,8 +62,8 @@ def check_study(out: Path, problem: Problem) -> list[Change]:
     if refused := [str(change) for change in changed if not change.widens]:
         raise InputError(
             f"The study {folder.name} began with other settings: {'; '.join(refused)}. "
-            f"`--name {folder.name}` with no data flags goes on with its own (see {folder / SETTINGS}). "
-            "Or start another with --name."
+            f"To go on, give `--name {folder.name}` and leave out those flags and the data's. Its own are in "
+            f"{folder / SETTINGS}. To change them, start another study with a new --name."
         )
     return changed
 

@@ -20,6 +20,11 @@ class Change(NamedTuple):
     def __str__(self) -> str:
         if self.setting == "data_fingerprint":
             return "the data or its split is not the same"
+        if self.setting.startswith(RANGE):
+            before, now = (value or "the default" for value in (self.before, self.now))
+            return (
+                f"the range of {self.setting.removeprefix(RANGE)} was {before} and is now {now}{self.advice}"
+            )
         return f"{self.setting} was {_shown(self.before)} and is now {_shown(self.now)}{self.advice}"
 
 

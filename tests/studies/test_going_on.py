@@ -65,7 +65,7 @@ def test_the_command_lists_the_studies_and_ends_with_compare(made, out, capsys):
         ("--name s --seed 0,one", "--seed takes a whole number"),
         ("--name t --trials 3", "no study t to go on with. It has: s-seed-0, s-seed-1"),
         ("--name s-seed-0 --beta 0.5:2", "a range can only widen, as to 0.1:2"),
-        ("--name s-seed-0 --d1-steps 3", "range_d1_steps was not set and is now 3.0"),
+        ("--name s-seed-0 --d1-steps 3", "the range of d1_steps was the default and is now 3.0"),
         ("--name s-seed-0 --beta 0:2 --seed 1", "seed was 0 and is now 1"),
         ("--name s-seed-0 --method kernel --split-seed 1", "split_seed was 0 and is now 1"),
         ("--name s-seed-0 --method nope", "Unknown method"),

@@ -125,6 +125,23 @@ def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_pat
     assert {tuple(shlex.split(command)[-2:]) for each in found for command in each} == {("--out", str(out))}
 
 
+@pytest.mark.parametrize("kind", ["train", "reproduce"])
+def test_a_folder_that_cannot_go_on_is_given_no_command_to(tmp_path, capsys, kind):
+    write_study(tmp_path, [figures(0.81, 0.54, auc_lists=0.7)], kind=kind)
+    assert [cli.run(["choose", *flags, "--out", str(tmp_path)]) for flags in ([], ["--guaranteed"])] == [0, 1]
+    said = "".join(capsys.readouterr())
+    assert "which protects them, in a study." in said
+    assert "Run a study with --method exchange." in said
+    assert "--trials" not in said
+
+
+def test_a_method_with_no_trial_yet_is_not_ranked(tmp_path, capsys):
+    print_study(write_study(tmp_path, [figures(0.81, 0.54)], methods=["faircf", "leace"]), json=False)
+    said = capsys.readouterr().out
+    assert "No trial has gone to leace yet. Raise --trials above 1." in said
+    assert "Hypervolume" not in said
+
+
 def test_the_report_gives_the_terminals_remedies(tmp_path):
     trials = [figures(0.81, 0.54, auc_lists=0.7), figures(0.89, 0.55, 0.09, auc_lists=0.52)]
     summary = render(write_study(tmp_path, trials)).partition('id="leaks"')[2].partition("</section>")[0]

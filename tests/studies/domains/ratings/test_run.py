@@ -135,7 +135,7 @@ def test_the_settings_file_repeats_the_study_across_a_resume(study, out, capsys)
     ("flags", "says"),
     [
         (["--split-seed", "1"], "split_seed was 0 and is now 1; the data or its split is not the same"),
-        (["--beta", "1:2"], "range_beta was not set and is now 1.0:2.0"),
+        (["--beta", "1:2"], "the range of beta was the default and is now 1.0:2.0"),
         (["--objectives", "rmse,auc"], "objectives was rmse,auc,fairness_at_50 and is now rmse,auc"),
     ],
 )
