@@ -38,27 +38,27 @@ COMMANDS = {
     "data": "Say what was read: counts, group sizes, what was dropped and why.",
     "ui": "Start the MLflow UI for this folder, and print the link to the front.",
 }
-# What a command's --help opens with, by name. The first is for `faircf --help`.
+# What a command's --help opens with, by name. The first is for `faircf --help`. Each line can be pasted.
 _EXAMPLES = {
     "": """
-faircf pareto --dataset demo        a study on synthetic data, with no download
-faircf choose --max-auc 0.55        pick a point of its front
-faircf register --alias champion    put that model in the MLflow registry""",
+faircf pareto --dataset demo        # a study on synthetic data
+faircf choose --max-auc 0.55        # pick a point of its front
+faircf register --alias champion    # put that model in MLflow's registry""",
     "pareto": """
 faircf pareto --dataset demo
 faircf pareto --ratings ratings.csv --users users.csv --attribute gender
 faircf pareto --name demo-lrgccf-gender --trials 60
-faircf pareto --dataset ml100k --method faircf,kernel --base pmf,lrgccf --seed 0,1,2""",
+faircf pareto --dataset ml100k --method faircf,kernel --seed 0,1,2""",
     "news": """
 faircf news --dataset demo
 faircf news --items items.csv --clicks clicks.csv --method all
 faircf news --name demo-nrms-providers --trials 60""",
     "choose": """
-faircf choose --max-auc 0.55          the most accurate point that leaks no more than this
-faircf choose --max-rmse-loss 1%      the fairest point within 1 % of the unfair base
+faircf choose --max-auc 0.55        # the most accurate that leaks no more
+faircf choose --max-rmse-loss 1%    # the fairest within 1 % of the base
 faircf choose NAME --trial 7""",
     "compare": """
-faircf compare                        every study in this folder
+faircf compare    # every study in this folder
 faircf compare A B --levels 0.53,0.6 --against kernel
 faircf compare --format latex --plot fronts.pdf > table.tex""",
 }

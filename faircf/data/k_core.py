@@ -23,11 +23,11 @@ class Core:
             return "--k-core {k} dropped nothing: every user and item has {k} ratings or more.".format(
                 **self.record
             )
-        return (
-            "--k-core {k} dropped {users:,} user(s), {items:,} item(s) and their {ratings:,} rating(s). "
-            "{users_at_first:,} of those users and {items_at_first:,} of those items had fewer than {k} to "
-            "begin with; any others fell below {k} as those were dropped."
-        ).format(**self.record)
+        said = "--k-core {k} dropped {users:,} user(s), {items:,} item(s) and their {ratings:,} rating(s)."
+        later = sum(self.record[side] - self.record[f"{side}_at_first"] for side in ("users", "items"))
+        if later:
+            said += " Of those users and items, {later:,} fell below {k} only as others were dropped."
+        return said.format(**self.record, later=later)
 
 
 def k_core(pairs: Pairs, k: int, name: str) -> Core:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -127,3 +128,13 @@ def test_a_bad_settings_file_exits_2_with_the_cause(text, says, tmp_path, capsys
 )
 def test_each_kind_of_template_keeps_a_value_as_text(kind, shown):
     assert templates.environment(f".{kind}").from_string("{{ name }}").render(name="<b>*a*\t\x1b") == shown
+
+
+@pytest.mark.parametrize("command", ["", "pareto", "choose", "compare"])
+def test_the_examples_of_help_can_be_pasted(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert cli.run([*command.split(), "--help"]) == 0
+    examples = capsys.readouterr().out.partition("For example:\n\n")[2].partition("\n\n")[0].splitlines()
+    assert examples
+    for line in examples:
+        assert re.fullmatch(r"  faircf( \S+)+ *(# .*)?", line)

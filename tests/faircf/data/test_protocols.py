@@ -90,6 +90,8 @@ def test_the_k_core_is_a_fixed_point_of_distinct_pairs():
         f"--k-core 5 dropped {120 - core.user.nunique()} user(s), {80 - core.item.nunique()} item(s)"
         in notes(split)
     )
+    at_first = sum((RATINGS[side].value_counts() < 5).sum() for side in ("user", "item"))
+    assert f"{200 - core.user.nunique() - core.item.nunique() - at_first} fell below 5" in notes(split)
     assert about["counts"]["users_without_ratings"] == 0
     assert fingerprint(split) == fingerprint(load_data(ratings=core, users=USERS))
 
