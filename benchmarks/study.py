@@ -82,6 +82,7 @@ def main(dataset: str = "ml1m", against: str = "c6e1c8f", warm_up: bool = True, 
         warm_up: First run the shortest study on each side, so that neither pays for compiling its kernels.
         flags: Further flags for both studies, after `--`.
     """
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     if "FAIRCF_DATA" in os.environ:
         os.environ["FAIRCF_DATA"] = str(Path(os.environ["FAIRCF_DATA"]).resolve())
     earlier = ROOT / "build" / against  # kept, and its compiled kernels with it

@@ -2,10 +2,10 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
-_STORED = tomllib.loads((files(__package__) / "published.toml").read_text(encoding="utf-8"))
+_STORED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 CITATION, TABLES = _STORED["citation"], _STORED["tables"]
 DATASET_NAMES, BASE_NAMES, METHOD_NAMES = _STORED["datasets"], _STORED["bases"], _STORED["methods"]
 TABLE_NUMBERS = {TABLES[number]["dataset"]: number for number in ("3", "4", "5")}

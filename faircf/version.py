@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import tomllib
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[1]
@@ -12,6 +11,8 @@ _ROOT = Path(__file__).resolve().parents[1]
 
 @cache
 def package_version() -> str:
+    from importlib.metadata import PackageNotFoundError, version  # slow to load
+
     try:
         return version("faircf")
     except PackageNotFoundError:  # `python studies/pareto.py` in a checkout that was never installed

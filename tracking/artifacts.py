@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlparse
 
 from tracking.tags import PARENT_TAG, STUDY_TAG, TRIAL_TAG
 
@@ -49,7 +48,7 @@ def log_files(client: "MlflowClient", run: "RunInfo", files: Mapping[str, Path])
         if location.scheme == "file":
             # The client remembers a run's location for as long as the process lives, so after
             # a move or a copy it would write into the old folder.
-            target = Path(url2pathname(location.path), name)
+            target = Path(unquote(location.path), name)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
         else:

@@ -4,22 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from faircf.arrays import Floats, Ints
-from faircf.data.types import Split
 from faircf.recommender import Recommender
 from faircf.serving.model import Ranker, ServedModel
+from faircf.serving.rated import Rated
 
 
-def bundle(model: Recommender, split: Split) -> ServedModel:
-    """`model` was trained on `split`, and has its rows. Held-out ratings count as rated too."""
-    shape = split.n_users, split.n_items
-    train, valid, test = (
-        replace(part, value=np.ones_like(part.value)).matrix(*shape)
-        for part in (split.train, split.valid, split.test)
-    )
-    rated = train + valid + test
+def bundle(model: Recommender, rated: Rated) -> ServedModel:
+    """`rated` is of the split that `model` was trained on, and has its rows."""
     return ServedModel(
         model.user_ids,
         model.item_ids,
@@ -28,14 +21,14 @@ def bundle(model: Recommender, split: Split) -> ServedModel:
         model.item_bias,
         model.mu,
         np.array(model.rating_range, np.float32),
-        rated.indptr,
-        rated.indices,
-        np.full(split.n_items, "") if split.titles is None else split.titles,
+        *rated,
     )
 
 
 def bulk_ranker(model: Recommender) -> Ranker:
     """The audit's top K, which skips most of a large catalogue. It takes seconds to load."""
+    from scipy import sparse
+
     from faircf.audit import top_k
 
     def rank(profiles: Floats, rated: Sequence[Ints], k: int) -> Ints:

@@ -18,6 +18,7 @@ from faircf.recommender import Recommender, score_rows
 from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
 from faircf.serving.model import FoldIn, ServedModel
+from faircf.serving.rated import Rated
 from faircf.training.accuracy import UNCLICKED_WEIGHT
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the variance of the training residuals
@@ -55,7 +56,7 @@ def prepare_fold_in(model: Recommender, split: Split, *, seed: int = 0) -> tuple
 
 def _plain(model: Recommender, split: Split, users: Ints) -> ServedModel:
     """With the penalty under which these users' fold-ins score items most like their trained vectors."""
-    served, train = bundle(model, split), split.train
+    served, train = bundle(model, Rated.of(split)), split.train
     centre = served.profiles.mean(axis=0, dtype=np.float64)
     variances, axes = np.linalg.eigh(np.cov(served.profiles.T))
     axes = (axes * np.sqrt(variances.clip(0))).T[variances > 1e-6 * variances.max()]

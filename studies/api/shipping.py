@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from faircf.data import DataOptions
 from faircf.errors import InputError
-from faircf.serving.export import export_vectors
-from faircf.serving.histories import read_histories
+from faircf.serving.histories import typed_histories
 from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
@@ -123,10 +122,16 @@ def recommend(
         check_output(path, study.folder)
     users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
     feedback = study.manifest.settings.get("feedback", "implicit")  # a study that does not say is of clicks
-    reading = DataOptions(feedback=feedback, rating_column=rating_column, encoding=encoding, decimal=decimal)  # type: ignore[arg-type]
-    if study.domain.name == NEWS.name:  # which has the times read, since the order of clicks matters
-        reading = replace(reading, split_by="leave-one-out")
-    histories, notes = read_histories(_several(rated), users, Path(ratings) if ratings else None, reading)
+    histories, notes = typed_histories(_several(rated), users, feedback == "implicit"), list[str]()
+    if ratings:
+        from faircf.data import DataOptions  # these load pandas
+        from faircf.serving.history_files import read_histories
+
+        written: dict[str, Any] = {"rating_column": rating_column, "encoding": encoding, "decimal": decimal}
+        reading = DataOptions(feedback=feedback, **written)
+        if study.domain.name == NEWS.name:  # which has the times read, since the order of clicks matters
+            reading = replace(reading, split_by="leave-one-out")
+        histories, notes = read_histories(Path(ratings), reading, histories)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
     choice = chosen(study, trial, guaranteed)
@@ -173,6 +178,8 @@ def export(
     Raises:
         InputError: If the study has no such model, or another file is in the way.
     """
+    from faircf.serving.export import export_vectors
+
     choice = chosen(load_study(name, out=out), trial, guaranteed)
     model = choice.recommender
     files = export_vectors(model, Path(output), format, choice.about)

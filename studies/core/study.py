@@ -189,8 +189,15 @@ class Study:
 
     def confirmed_figures(self, trial: int) -> dict[str, float]:
         """The means over the trial's new seeds, under the metrics' own names. Empty if it has none."""
-        found = {name.removeprefix("confirmed_"): v for name, v in self.confirmed.get(trial, {}).items()}
-        return found if found.get("seeds") else {}
+        return dict(self._confirmed_figures.get(trial, {}))
+
+    @cached_property
+    def _confirmed_figures(self) -> dict[int, dict[str, float]]:
+        return {
+            trial: {name.removeprefix("confirmed_"): value for name, value in figures.items()}
+            for trial, figures in self.confirmed.items()
+            if figures.get("confirmed_seeds")
+        }
 
     @cached_property
     def references(self) -> list[Record]:

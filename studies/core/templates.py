@@ -4,15 +4,18 @@ In a .txt.jinja file, `{% filter table %}` lays out lines of tab-separated cells
 """
 
 import re
+import zlib
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from studies.core import text
 
+# Compiled templates are cached. Jinja notices a change in one of them, but not in the settings here.
+_SETTINGS_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())
 _MARKDOWN = re.compile(
     r"""
       `(?P<command>faircf\ [^`]+|[\w.=+-][\w .=+-]*)`(?!`)
@@ -40,6 +43,7 @@ def environment(kind: str) -> Environment:
     """For the templates of one kind: .txt for the terminal, .md or .html."""
     made = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1]),
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"faircf-{_SETTINGS_CHECKSUM}-%s.cache"),
         autoescape=kind == ".html",
         finalize=None if kind == ".html" else partial(escaped, kind),
         undefined=StrictUndefined,

@@ -1,24 +1,26 @@
 """The study in MLflow: what each run holds, and bringing the runs up to date with the records."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faircf.metrics import MetricSpec
 from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 from studies.core.study import Study
-from studies.engine.options import RunOptions
-from studies.engine.problem import Problem
 from studies.engine.widening import METHODS
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
 from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG
 from tracking.urls import sqlite_path, sqlite_url, without_passwords
 
+if TYPE_CHECKING:
+    from studies.engine.options import RunOptions
+    from studies.engine.problem import Problem
+
 
 class MlflowRuns:
-    def __init__(self, store: Store, study: Study, problem: Problem, options: RunOptions) -> None:
+    def __init__(self, store: Store, study: Study, problem: "Problem", options: "RunOptions") -> None:
         self._left_out = {stored.RECORD, stored.CURVES}
         if not options.log_embeddings:
             self._left_out |= {stored.EMBEDDINGS, stored.ENCODERS}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +10,8 @@ from faircf.errors import InputError
 from faircf.files import replacing
 from faircf.serving.histories import History
 from faircf.serving.lists import coverage, lists_for
+from faircf.serving.model import Answer
 from faircf.serving.package import Model
-from faircf.serving.tables import as_frame, write_answers
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served
 from studies.core.templates import sentences
@@ -46,10 +47,13 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recom
     users = list(dict.fromkeys([*(model.user_ids.tolist() if wanted.everyone else ()), *wanted.users]))
     answers = lists_for(model, lambda: choice.recommender, users, wanted.k, history, wanted.candidates)
     if output:
+        from faircf.serving.tables import write_answers  # it loads pandas
+
         with replacing(output) as draft:
             rows, count = [], write_answers(answers, draft)
     else:
-        rows = [row for answer in answers for row in as_frame(answer).to_dict("records")]
+        cells = (zip(*(column.tolist() for column in answer), strict=True) for answer in answers)
+        rows = [dict(zip(Answer._fields, row, strict=True)) for row in chain.from_iterable(cells)]
         count = len(rows)
     covered = coverage(model, users, history)
     notes = sentences("shipping/notes.txt.jinja", "on_users", covered, served) + unchosen(choice)

@@ -6,27 +6,33 @@ from pathlib import Path
 
 import numpy as np
 
-from faircf.data import Split, load_split
+from faircf import data
 from faircf.files import cached, write_file
 from faircf.metrics import Figures
 from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
 from faircf.serving.limits import fold_in_leak
 from faircf.serving.model import FoldIn
+from faircf.serving.rated import Rated
 from studies.core.domain import Served
 from studies.core.files import read_json, to_json
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
 
 
+def rated_file(folder: Path) -> Path:
+    return folder / CACHE / "rated.npz"
+
+
 def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
-    model, split = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS), load_split(folder)
+    model = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS)
+    rated = cached(rated_file(folder), Rated.load) or Rated.of(data.load_split(folder))
     if not for_new_users:
-        return Served(bundle(model, split), {}, "")
-    fold_in, figures = _fold_in(folder, record, model, split)
-    return Served(replace(bundle(model, split), fold_in=fold_in), figures, fold_in_leak(figures, trained))
+        return Served(bundle(model, rated), {}, "")
+    fold_in, figures = _fold_in(folder, record, model)
+    return Served(replace(bundle(model, rated), fold_in=fold_in), figures, fold_in_leak(figures, trained))
 
 
-def _fold_in(folder: Path, record: Record, model: Recommender, split: Split) -> tuple[FoldIn, Figures]:
+def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, Figures]:
     path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
     earlier = cached(path, read_json)
     # A trial that was deleted may have had this number.
@@ -34,7 +40,7 @@ def _fold_in(folder: Path, record: Record, model: Recommender, split: Split) -> 
         from faircf.serving.fold_in import prepare_fold_in
 
         print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
-        fold_in, figures = prepare_fold_in(model, split, seed=record.seed)
+        fold_in, figures = prepare_fold_in(model, data.load_split(folder), seed=record.seed)
         parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
         write_file(path, to_json({"started": record.started, "figures": figures, "fold_in": parts}, None))
     stored = read_json(path)

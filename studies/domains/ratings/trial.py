@@ -12,9 +12,11 @@ from faircf.data.types import TrainingData
 from faircf.files import cached, replacing, write_file
 from faircf.options import ModelOptions
 from faircf.recommender import Recommender
+from faircf.serving.rated import Rated
 from faircf.trials import Setup
 from studies.core.files import read_json, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
+from studies.domains.ratings.served import rated_file
 from studies.engine.problem import Job, Outcome
 
 _REFERENCES = "references.json"
@@ -37,6 +39,8 @@ def prepare(
     # Where a study's first trial has measured the base, the later ones must start from that very base.
     base = _cached_base(folder, any_version=not single and trial_folder(folder, 0).exists())
     if base is None or cached(folder, load_split) is None:
+        with replacing(rated_file(folder)) as draft:
+            Rated.of(split).save(draft)
         save_split(split, folder)
     if base is None:
         (folder / CACHE / _REFERENCES).unlink(missing_ok=True)

@@ -6,7 +6,8 @@ import pytest
 
 from faircf.data import DataOptions
 from faircf.data.new_labels import with_new_labels
-from faircf.serving.histories import read_histories
+from faircf.serving.histories import typed_histories
+from faircf.serving.history_files import read_histories
 
 
 @pytest.mark.parametrize(
@@ -18,8 +19,8 @@ from faircf.serving.histories import read_histories
 )
 def test_two_ratings_of_an_item_count_as_in_training(tmp_path, text, rating):
     (path := tmp_path / "new.csv").write_text(text)
-    assert read_histories([], [], path, DataOptions())[0] == {"ann": {"a": rating}, "bob": {"b": 2}}
-    assert read_histories(["a=1", "a=4"], ["ann"], None, DataOptions())[0] == {"ann": {"a": 2.5}}
+    assert read_histories(path, DataOptions(), {})[0] == {"ann": {"a": rating}, "bob": {"b": 2}}
+    assert typed_histories(["a=1", "a=4"], ["ann"], implicit=False) == {"ann": {"a": 2.5}}
 
 
 def test_new_labels_are_pooled_bounded_and_kept_as_the_studys_were():

@@ -10,6 +10,7 @@ from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
 from faircf.serving.model import ServedModel
+from faircf.serving.rated import Rated
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def folded():
     split = generate(1200, 200, 48_000, seed=1)
     model = faircf.train(split, base="pmf", method="none")
     fold_in, figures = prepare_fold_in(model, split)
-    return split, replace(bundle(model, split), fold_in=fold_in), figures
+    return split, replace(bundle(model, Rated.of(split)), fold_in=fold_in), figures
 
 
 def history(split, user):

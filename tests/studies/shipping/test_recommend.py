@@ -1,6 +1,9 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from faircf.serving import lists
 from studies import cli, run_study
 from tests.eq7 import assert_top_10
+from tests.processes import ROOT
 from tests.tiny import tiny_frames
 
 
@@ -143,3 +147,12 @@ def test_a_later_trial_under_the_same_number_gets_a_fold_in_of_its_own(study, fa
     record.write_text(json.dumps(json.loads(record.read_text()) | {"trial": 2}))
     later, same = (faircf("recommend", "--rated", "007=1", "--trial", n)["recommendations"] for n in (2, 3))
     assert later == same != first
+
+
+def test_one_list_loads_nothing_heavy_and_is_the_same_without_the_cache(study, faircf):
+    command = ["recommend", "--user", "007", "--json", "--out", str(study.out)]
+    code = f"import sys, studies.cli as c; c.run({command}); sys.exit('pandas' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
+    for damage in (lambda path: path.write_bytes(b"PK"), Path.unlink):
+        damage(study.folder / "cache" / "rated.npz")
+        assert faircf("recommend", "--user", "007") == json.loads(done.stdout)

@@ -1,0 +1,38 @@
+"""All that a served model needs of its data. It is read far sooner than a whole split."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from faircf.arrays import Ints, Texts
+
+if TYPE_CHECKING:
+    from faircf.data.types import Split
+
+
+class Rated(NamedTuple):
+    starts: Ints  # (users + 1,) where each user's part of `items` starts
+    items: Ints
+    titles: Texts  # (items,), empty where there is none
+
+    @classmethod
+    def of(cls, split: "Split") -> "Rated":
+        """Held-out ratings count too."""
+        train, valid, test = (
+            replace(part, value=np.ones_like(part.value)).matrix(split.n_users, split.n_items)
+            for part in (split.train, split.valid, split.test)
+        )
+        pairs = train + valid + test
+        titles = np.full(split.n_items, "") if split.titles is None else split.titles
+        return cls(pairs.indptr, pairs.indices, titles)
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, starts=self.starts, items=self.items, titles=self.titles)
+
+    @classmethod
+    def load(cls, path: Path) -> "Rated":
+        with np.load(path, allow_pickle=False) as stored:
+            return cls(**stored)
