@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from faircf.arrays import Floats, Ints
 from faircf.training import perceptron
 from faircf.training.perceptron import SLOPE
 from faircf.training.sparse import has_kernel
@@ -141,9 +142,9 @@ class Discriminator:
     def _has_kernel(self, x: Tensor) -> bool:
         return has_kernel(x) and type(self.criterion) in (CrossEntropy, SquaredError)
 
-    def _for_kernel(self, x: Tensor, target: Tensor) -> tuple[Any, ...]:
-        arrays = (each.detach().contiguous().numpy() for each in (x, target))
-        return self._weights.numpy(), self._sizes, isinstance(self.criterion, CrossEntropy), *arrays
+    def _for_kernel(self, x: Tensor, target: Tensor) -> tuple[Floats, Ints, bool, Floats, Floats]:
+        rows, targets = (each.detach().contiguous().numpy() for each in (x, target))
+        return self._weights.numpy(), self._sizes, isinstance(self.criterion, CrossEntropy), rows, targets
 
     def _activations(self, x: Tensor) -> list[Tensor]:
         activations = [x]

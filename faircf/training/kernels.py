@@ -28,7 +28,7 @@ def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
 
 
 @njit(cache=True, nogil=True)
-def _value(values: Floats | None, entry: np.uintp) -> np.float32:
+def _value(values: Floats | None, entry: int | np.uintp) -> np.float32:
     return np.float32(1) if values is None else values[entry]
 
 
@@ -107,5 +107,5 @@ def residuals(
                 item_bias_gradient[item] += pull
         store(user_gradient, row, total)
         user_bias_gradient[row] = pulls
-        squares += squared
+        squares += float(squared)
     return squares

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from faircf.arrays import Bools, Floats
+from faircf.arrays import Bools, Floats, Ints
 from faircf.training.kernels import compact, multiply
 from faircf.training.vectors import LANE, lanes_of
 
@@ -20,7 +20,7 @@ def sparse_logistic(
     design, (users, groups) = _Design(features), targets.shape
     wanted, known = np.tile(targets, len(train)), np.repeat(train.T, groups, axis=1)
     scores = np.empty(wanted.shape, np.float32)
-    for start in range(0, scores.shape[1], _TOGETHER):
+    for start in range(0, len(train) * groups, _TOGETHER):
         some = slice(start, start + _TOGETHER)
         scores[:, some] = _margins(design, wanted[:, some].T, np.float32(c) * known[:, some].T).T
     return scores.reshape(users, len(train), groups).transpose(1, 0, 2)
@@ -46,7 +46,7 @@ class _Design:
         return np.hstack([_product(self._columns, values) - totals * self._means, totals])
 
 
-def _product(matrix: tuple, vectors: Floats) -> Floats:
+def _product(matrix: tuple[Ints, Ints, Floats | None], vectors: Floats) -> Floats:
     rows, width = len(matrix[0]) - 1, -(-len(vectors) // LANE) * LANE
     x, out = np.zeros((vectors.shape[1], width), np.float32), np.empty((rows, width), np.float32)
     x[:, : len(vectors)] = vectors.T
@@ -58,7 +58,7 @@ def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
     """(problems, users) scores. `cost` is c for a problem's training users, and 0 for the others."""
     signs, cost = np.ascontiguousarray(np.where(wanted, 1, -1), np.float32), np.ascontiguousarray(cost)
     penalty = np.append(np.ones(len(design.squares) - 1, np.float32), np.float32(1e-6))
-    weights = np.zeros((len(signs), len(penalty)), np.float32)
+    weights: Floats = np.zeros((len(signs), len(penalty)), np.float32)
     members, others = ((cost * (signs == side)).sum(axis=1) + 1e-3 * cost.max() for side in (1, -1))
     weights[:, -1] = np.log(members / others)
     margins = design.times(weights)

@@ -38,20 +38,19 @@ def boosted_trees(
             score[:] = np.log(share / (1 - share))
             least = _MIN_LEAF_USERS * subsample * share * (1 - share) * unit / 2
             for _ in range(trees):
-                rows = _draw(known, rng.random(users, np.float32), subsample, target, score, unit, packed)
+                drawn = known & (rng.random(users, np.float32) < subsample)
+                rows = _gradients(drawn, target, score, unit, packed)
                 _grow(binned, columns, packed, rows, histograms, least, unit, rate, score)
     return scores.transpose(0, 2, 1)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _draw(
-    known: Bools, lots: Floats, subsample: float, target: Bools, score: Floats, unit: float, packed: Ints
-) -> Ints:
+def _gradients(drawn: Bools, target: Bools, score: Floats, unit: float, packed: Ints) -> Ints:
     """The rows that one tree learns from. Their gradients and curvatures are written to `packed`."""
-    rows, count = np.empty(len(known), np.uint32), 0
-    for user in range(len(known)):
+    rows, count = np.empty(len(drawn), np.uint32), 0
+    for user in range(len(drawn)):
         rows[count] = user
-        count += known[user] & (lots[user] < subsample)
+        count += drawn[user]
     for user in rows[:count]:
         chance = 1 / (1 + np.exp(np.float32(-score[user])))
         packed[user] = (np.int64((target[user] - chance) * unit) << 32) + np.int64(
