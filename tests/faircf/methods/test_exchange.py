@@ -105,7 +105,9 @@ def test_attackers_follow_the_shuffled_label_distribution(monkeypatch):
         real.append(aucs(model, gender, seed))
         shuffled.append(aucs(model, replace(gender, codes=rng.permutation(gender.codes)), seed))
 
-    assert min(aucs(base.recommender, gender, 0)) > np.max(shuffled) + 0.05
+    # On 200 users one draw of the folds moves an AUC by 0.02, so the control is a mean.
+    unfair = np.mean([aucs(base.recommender, gender, seed) for seed in range(10)], axis=0)
+    assert unfair.min() > np.max(shuffled) + 0.05
     assert stats.ks_2samp(real, shuffled).pvalue.min() > 0.01
     assert stats.ttest_1samp(real, 0.5).pvalue.min() > 0.01
     # The comparison can tell: LEACE also stops the linear attacker, but not as shuffling does.
