@@ -229,8 +229,8 @@ def test_a_news_study_trades_clicks_against_exposure(tmp_path, choose, capsys):
     assert "auc_lists" not in json.dumps(picked)
     assert "rnd_at_10<=50%" in choose("--max-auc 0.6", status=2)
     refused = {
-        "recommend --user 1": "Re-rankers store none",
-        "train --from made-up --refit": "is a news study",
+        "recommend --user 1": "has no encoders.npz to serve",
+        "train --from made-up --refit": "has no split.npz",
     }
     for command, says in refused.items():
         assert cli.run([*command.split(), "--out", str(tmp_path)]) == 2

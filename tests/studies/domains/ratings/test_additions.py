@@ -78,8 +78,8 @@ def test_they_are_logged_and_the_study_opens_without_the_plug_ins(out, capsys):
 
     assert cli.run(["choose", "all", "--best", "novelty", "--min-ndcg", "0", "--out", str(out)]) == 0
     assert "Novelty <&>" in capsys.readouterr().out
-    assert cli.run(["choose", "all", "--best", "er_at_10", "--out", str(out)]) == 2
-    assert "Use er_distance_at_10" in capsys.readouterr().err
+    assert cli.run(["choose", "all", "--best", "er_at_10", "--json", "--out", str(out)]) == 0
+    assert json.loads(capsys.readouterr().out)["goal"] == "er_distance_at_10"
     assert cli.run(["report", "all", "--out", str(out)]) == 0
     page = (study.folder / "report.html").read_text(encoding="utf-8")
     assert "Novelty &lt;&amp;&gt;" in page
