@@ -91,11 +91,12 @@ def test_a_point_that_is_not_fair_is_not_recommended_as_fair(tmp_path, answer, a
 
 def test_an_unfair_recommendation_names_the_nearest_fair_point(tmp_path, answer, capsys):
     barely, far, nearest = (0.81, 0.58, 0.05, 0.088), (0.82, 0.5, 0.05, 0.06), (0.84, 0.54, 0.05, 0.08)
-    trials = [figures(0.8, 0.79), *(figures(*each) for each in (barely, far, nearest))]
+    trials = [figures(0.8, 0.79, auc_lists=0.7), *(figures(*each) for each in (barely, far, nearest))]
     said = answer(write_study(tmp_path, trials))
     assert "Recommended: trial 002" in said
+    assert "It also leaks from top-50 lists.\n" in said
     offer, command = said.partition("Trial 2 is not fair. ")[2].splitlines()[:2]
-    assert "is trial 5, faircf, with 0.540 (not confirmed)" in offer
+    assert "is trial 5, faircf, with auc 0.540 (not confirmed)" in offer
     assert "RMSE is 5.00 % worse and nDCG@10 is 20 % worse" in offer
     assert cli.run([*shlex.split(command)[1:], "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["trial"] == 5

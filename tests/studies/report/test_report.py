@@ -297,7 +297,7 @@ def test_every_leak_that_remains_is_shown_for_each_trial(tmp_path, report):
     write_file(audit, to_json({"full": True, "verdicts": verdicts}))
     page = report(study)
     for place in ("#leaks", "#detail"):
-        assert page.locator(f"{place} li").all_inner_texts() == [
+        assert page.locator(f"{place} .leaks li").all_inner_texts() == [
             "gender, leak: item vectors 0.740.",
             "gender, slight leak: mean of rated items 0.580.",
             "gender, cannot rule out a leak: top-50 list 0.560.",
