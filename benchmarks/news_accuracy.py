@@ -35,6 +35,7 @@ _SETTINGS: Mapping[str, tuple[str, Mapping[str, float]]] = {
     "blend 1, 1": ("blend", {"user_share": 1, "news_share": 1}),
     "blend 1, 0 + TFROM": ("blend-tfrom", {"user_share": 1, "news_share": 0} | _ALPHA),
     "blend 1, 0.02 + TFROM": ("blend-tfrom", {"user_share": 1, "news_share": 0.02} | _ALPHA),
+    "blend 1, 0.02 + OFAiR": ("blend-ofair", {"user_share": 1, "news_share": 0.02, "strength": 0.25}),
     "blend 1, 1 + TFROM": ("blend-tfrom", {"user_share": 1, "news_share": 1} | _ALPHA),
     "no biased half": ("profairrec", {"biased": 0}),
     "no biased half + TFROM": ("profairrec-tfrom", {"biased": 0} | _ALPHA),

@@ -8,7 +8,7 @@ from faircf.news.serving.model import ARTICLE_COLUMNS, NewsModel
 from faircf.serving.package import Package
 
 _FAIRCF = Path(__file__).parents[2]
-_LIBRARIES = ("numba", "pyarrow", "scikit-learn", "scipy", "torch")
+_LIBRARIES = ("numba", "pyarrow", "scipy", "torch")
 _FOR_TEXT = ("safetensors", "tokenizers")
 
 
