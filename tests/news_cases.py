@@ -1,7 +1,5 @@
 """Small news data for tests."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,43 +37,26 @@ def rows(ragged, names):
     return [names[ragged.values[a:b]].tolist() for a, b in zip(ragged.start, ragged.stop, strict=True)]
 
 
-def write_text_encoder(folder, titles, width=12, **config):
+def write_text_encoder(folder, titles, width=12):
     """The folder of a sentence-transformers model: one layer of BERT with random weights."""
-    tokenizers, stored = pytest.importorskip("tokenizers"), pytest.importorskip("safetensors.numpy")
-    words = ["[UNK]", *sorted({word for title in titles for word in title.split()})]
-    pieces = {word: row for row, word in enumerate(words)}
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(pieces, unk_token="[UNK]"))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    (folder / "1_Pooling").mkdir(parents=True)
-    tokenizer.save(str(folder / "tokenizer.json"))
+    library = pytest.importorskip("sentence_transformers")
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
 
-    rng, layer = np.random.default_rng(0), "encoder.layer.0"
-    tables = {"word": len(words), "position": 16, "token_type": 2}
-    weights = {f"embeddings.{name}_embeddings": rng.normal(size=(n, width)) for name, n in tables.items()}
-    dense = [f"attention.self.{part}" for part in ("query", "key", "value")]
-    dense += ["attention.output.dense", "intermediate.dense", "output.dense"]
-    weights |= {f"{layer}.{name}": rng.normal(0, 0.1, (width, width)) for name in dense}
-    normed = "embeddings", f"{layer}.attention.output", f"{layer}.output"
-    weights |= {f"{name}.LayerNorm": np.ones(width) for name in normed}
-    arrays = {f"{name}.weight": array for name, array in weights.items()}
-    stored.save_file(
-        arrays | {f"{name}.bias": np.zeros(width) for name in weights}, folder / "model.safetensors"
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    words += sorted({word for title in titles for word in title.lower().split()})
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=width,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=width,
     )
-
-    shape = {"hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 2}
-    usual = {
-        "model_type": "bert",
-        "hidden_act": "gelu",
-        "layer_norm_eps": 1e-12,
-        "max_position_embeddings": 16,
-    }
-    files = {
-        "config.json": shape | usual | config,
-        "modules.json": [
-            {"type": f"sentence_transformers.models.{kind}"} for kind in ("Transformer", "Pooling")
-        ],
-        "1_Pooling/config.json": {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": False},
-    }
-    for name, content in files.items():
-        (folder / name).write_text(json.dumps(content))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        BertModel(config).save_pretrained(folder)
+    BertTokenizer({word: row for row, word in enumerate(words)}).save_pretrained(folder)
+    library.SentenceTransformer(str(folder), device="cpu", local_files_only=True).save(
+        str(folder), create_model_card=False
+    )
     return str(folder)

@@ -64,11 +64,11 @@ def _model_vectors(source: str, words: Sequence[str]) -> Floats:
     if not (names := sorted(filter(_TABLE.search, weights), key=len)):
         raise InputError(f"{model.path(WEIGHTS)} has no table of word embeddings.")
     table = weights[names[0]].float().numpy()
-    special = {piece for piece, token in tokenizer.added_tokens.items() if token.special}
+    special = {piece for piece, token in tokenizer.get_added_tokens_decoder().items() if token.special}
     # The space makes a byte-level tokenizer see the start of a word.
     spaced = [f" {word}" if word else "" for word in words]
     vectors = np.zeros((len(words), table.shape[1]), np.float32)
-    for row, encoded in enumerate(tokenizer.encode_batch(spaced, add_special_tokens=False, padding=None)):
+    for row, encoded in enumerate(tokenizer.encode_batch(spaced, add_special_tokens=False)):
         if pieces := [piece for piece in encoded.ids if piece not in special and piece < len(table)]:
             vectors[row] = table[pieces].mean(axis=0)
     return vectors

@@ -9,7 +9,7 @@ from faircf.serving.package import Package
 
 _FAIRCF = Path(__file__).parents[2]
 _LIBRARIES = ("numba", "pyarrow", "scipy", "torch")
-_FOR_TEXT = ("safetensors", "tokenizers")
+_FOR_TEXT = ("sentence-transformers", "transformers")
 
 
 def package(model: NewsModel) -> Package:

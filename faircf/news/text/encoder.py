@@ -1,115 +1,105 @@
-"""A sentence-transformers model that is built on BERT, as MiniLM, E5 and BGE are.
-
-That library needs transformers, which needs an older tokenizers than faircf does. So the model is read with
-tokenizers and safetensors, and run by torch.
-"""
+"""A frozen sentence-transformers model. The library takes seconds to load, so only encoding loads it."""
 
 import hashlib
 import shutil
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch.nn import functional
 
 from faircf.arrays import Floats
 from faircf.errors import InputError
-from faircf.news.text.bert import Bert
-from faircf.news.text.hub import TOKENIZER, WEIGHTS, HubModel
 
-_CONFIG, _MODULES, _POOLING = "config.json", "modules.json", "1_Pooling/config.json"
-_FILES = (_CONFIG, _MODULES, _POOLING, TOKENIZER, WEIGHTS)
-_MOST_TOKENS = 128
-_TOKENS_TOGETHER = 1024
+# Settings, vocabularies and weights. Weights in other formats are copies, and some are pickles.
+_KINDS = ("*.json", "*.txt", "*.model", "*.safetensors")
+_EXPORTS = ("onnx", "openvino")
 
 
 class TextEncoder:
     def __init__(self, source: str) -> None:
         """`source` is a model's name on the Hugging Face Hub, or its folder."""
+        if not find_spec("sentence_transformers"):
+            raise InputError("--text-encoder needs an extra: pip install 'faircf[text]'.")
         folder = Path(source).expanduser()
         self.source = str(folder.resolve()) if source and folder.is_dir() else source
-        self._files = HubModel(self.source, "--text-encoder")
-        try:
-            self._config = self._files.json(_CONFIG)
-            self._check_architecture()
-            self._pooling = self._pooling_mode()
-        except (AttributeError, KeyError, TypeError) as error:
-            raise self._refusal(f"its settings cannot be read ({error!r})") from None
+        self._folder = folder if source and folder.is_dir() else _downloaded(source)
+        if not _is_model(self._folder):
+            raise InputError(
+                f"{self.source} has no config.json with a .safetensors file, which --text-encoder needs."
+            )
 
     @cached_property
     def digest(self) -> str:
         """Tells this model from any other, wherever it is kept."""
         whole = hashlib.sha256()
-        for name in _FILES:
-            with self._files.path(name).open("rb") as file:
+        for name in self._files():
+            with (self._folder / name).open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()[:16]
 
     def copy_to(self, folder: Path) -> None:
-        for name in _FILES:
+        for name in self._files():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(self._files.path(name), folder / name)
+            shutil.copyfile(self._folder / name, folder / name)
 
-    @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Floats:
         """(texts, width), each of length 1."""
-        by_length = defaultdict(list)
+        with self._refusing():
+            vectors = self._model.encode(
+                list(texts) or [""], normalize_embeddings=True, show_progress_bar=False
+            )
+        return np.asarray(vectors[: len(texts)], np.float32)
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        options = {"use_safetensors": True, "dtype": "float32"}
+        return SentenceTransformer(
+            str(self._folder), device="cpu", local_files_only=True, model_kwargs=options
+        )
+
+    def _files(self) -> list[Path]:
+        """The model's own, and its modules', which lie one folder down."""
+        found = (path for kind in _KINDS for at in (kind, f"*/{kind}") for path in self._folder.glob(at))
+        names = (path.relative_to(self._folder) for path in found)
+        return sorted(name for name in names if name.parts[0] not in _EXPORTS and name.parts[0][0] != ".")
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
-            tokens = self._tokens(texts)
-            for row, each in enumerate(tokens):
-                by_length[len(each)].append(row)
-            vectors = torch.zeros(len(texts), self._config["hidden_size"])
-            for length, rows in by_length.items():
-                for some in torch.tensor(rows).split(_TOKENS_TOGETHER // length) if length else ():
-                    states = self._bert(torch.tensor([tokens[row] for row in some]))
-                    vectors[some] = states.mean(1) if self._pooling == "mean" else states[:, 0]
-        except (KeyError, IndexError) as error:
-            raise self._refusal(f"its files do not fit each other ({error!r})") from None
-        return np.asarray(functional.normalize(vectors))
+            yield
+        except MemoryError:
+            raise
+        except Exception as error:  # the libraries' errors share no base
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise InputError(f"--text-encoder cannot run {self.source}: {reason}") from None
 
-    def _tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        most = min(_MOST_TOKENS, self._config["max_position_embeddings"])
-        encoded = self._tokenizer.encode_batch(list(texts), padding=None, truncation=None)
-        # A text that is too long keeps its closing token.
-        return [ids[:-1][: most - 1] + ids[-1:] for ids in (list(each.ids) for each in encoded)]
 
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return self._files.tokenizer()
+def _is_model(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and any(folder.glob("*.safetensors"))
 
-    @cached_property
-    def _bert(self) -> Bert:
-        weights = {name.removeprefix("bert."): part.float() for name, part in self._files.weights().items()}
-        shape = (
-            self._config[name] for name in ("num_hidden_layers", "num_attention_heads", "layer_norm_eps")
-        )
-        return Bert(weights, *shape)
 
-    def _check_architecture(self) -> None:
-        config = self._config
-        if config["model_type"] != "bert":
-            raise self._refusal(f"it is built on {config['model_type']}")
-        if config["hidden_act"] != "gelu" or config.get("position_embedding_type", "absolute") != "absolute":
-            raise self._refusal("its activation or its positions are not BERT's")
-        kinds = {module["type"].rpartition(".")[2] for module in self._files.json(_MODULES)}
-        if others := sorted(kinds - {"Transformer", "Pooling", "Normalize"}):
-            raise self._refusal(f"it has a {others[0]} module")
+def _downloaded(name: str) -> Path:
+    from huggingface_hub import snapshot_download
 
-    def _pooling_mode(self) -> str:
-        settings = self._files.json(_POOLING)
-        # Older releases of the library wrote a switch for each mode.
-        switches = [name for name, on in settings.items() if name.startswith("pooling_mode_") and on]
-        mode = settings.get("pooling_mode") or "+".join(switches).removeprefix("pooling_mode_")
-        if mode not in ("mean", "mean_tokens", "cls", "cls_token"):
-            raise self._refusal(f"it pools by {mode}")
-        return str(mode).partition("_")[0]
-
-    def _refusal(self, reason: str) -> InputError:
-        return InputError(
-            f"--text-encoder cannot run {self.source}: {reason}. It takes sentence-transformers models "
-            "that are built on BERT, such as sentence-transformers/all-MiniLM-L6-v2."
-        )
+    failure = None
+    # The copy that a study began with stays its model, and needs no network.
+    for kept in (True, False):
+        try:
+            wanted = {"allow_patterns": list(_KINDS), "ignore_patterns": [f"{each}/*" for each in _EXPORTS]}
+            folder = Path(snapshot_download(name, local_files_only=kept, **wanted))  # type: ignore[call-overload]
+        except Exception as error:  # its errors differ between releases
+            failure = type(error).__name__
+        else:
+            if not kept or (_is_model(folder) and (folder / "modules.json").is_file()):
+                return folder
+    raise InputError(
+        f"--text-encoder {name} is no folder, and could not be fetched from the Hugging Face Hub ({failure})."
+    )

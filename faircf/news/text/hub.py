@@ -1,6 +1,5 @@
 """The files of a Hugging Face model, from a folder or from the Hub."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,21 +40,16 @@ class HubModel:
                 f"the Hugging Face Hub ({type(error).__name__})."
             ) from None
 
-    def json(self, name: str) -> Any:
-        path = self.path(name)
-        try:
-            return json.loads(path.read_bytes())
-        except ValueError as error:
-            raise InputError(f"Cannot read {path}: {error}.") from None
-
     def tokenizer(self) -> Any:
         from tokenizers import Tokenizer
 
         path = self.path(TOKENIZER)
         try:
-            return Tokenizer.from_file(str(path)).compile()
+            tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # the library raises nothing more specific
             raise InputError(f"Cannot read {path}: {error}.") from None
+        tokenizer.no_padding()
+        return tokenizer
 
     def weights(self) -> "dict[str, Tensor]":
         from safetensors import SafetensorError

@@ -32,14 +32,19 @@ def model(tmp_path):
     return tmp_path / "model"
 
 
-def test_minilm_gives_what_sentence_transformers_does():
+def test_minilm_comes_by_name_and_its_copy_is_the_same_model(tmp_path):
+    pytest.importorskip("sentence_transformers")
     hub = pytest.importorskip("huggingface_hub")
     if not isinstance(hub.try_to_load_from_cache(MINILM, "model.safetensors"), str):
         try:
             hub.get_hf_file_metadata(hub.hf_hub_url(MINILM, "config.json"), timeout=3)
         except Exception as error:
             pytest.skip(f"needs {MINILM}, and the Hub cannot be reached: {type(error).__name__}")
-    found = TextEncoder(MINILM).encode(["This is an example sentence", "Café prices soar in Zürich!", ""])
+    TextEncoder(MINILM).copy_to(tmp_path)
+    assert TextEncoder(str(tmp_path)).digest == TextEncoder(MINILM).digest
+    found = TextEncoder(str(tmp_path)).encode(
+        ["This is an example sentence", "Café prices soar in Zürich!", ""]
+    )
     # From sentence-transformers 6.3.0.
     theirs = [[0.067657, 0.063496, 0.048713], [0.034936, 0.053407, 0.03073], [-0.118838, 0.048299, -0.002548]]
     assert found[:, :3] == pytest.approx(np.array(theirs), abs=1e-5)
@@ -73,18 +78,12 @@ def test_the_fingerprint_follows_the_model_and_not_its_place(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("config.json", {"model_type": "mpnet"}, "it is built on mpnet"),
-        ("config.json", [], "settings cannot be read"),
-        ("modules.json", [{"type": "sentence_transformers.models.Dense"}], "has a Dense module"),
-        ("1_Pooling/config.json", {"pooling_mode": "max"}, "pools by max"),
-        ("model.safetensors", "?", r"Cannot read .*model\.safetensors"),
-    ],
+    ("name", "content"),
+    [("config.json", {"model_type": "unheard-of"}), ("config.json", []), ("model.safetensors", "?")],
 )
-def test_a_model_that_cannot_be_run_is_refused(model, name, content, message):
+def test_a_model_that_cannot_be_run_is_refused(model, name, content):
     (model / name).write_text(json.dumps(content))
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match="--text-encoder cannot run"):
         TextEncoder(str(model)).encode(TITLES)
 
 
