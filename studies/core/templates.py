@@ -43,7 +43,7 @@ def environment(kind: str) -> Environment:
     """For the templates of one kind: .txt for the terminal, .md or .html."""
     made = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1]),
-        bytecode_cache=FileSystemBytecodeCache(pattern=f"faircf-{_SETTINGS_CHECKSUM}-%s.cache"),
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"faircf-{_SETTINGS_CHECKSUM}{kind}-%s.cache"),
         autoescape=kind == ".html",
         finalize=None if kind == ".html" else partial(escaped, kind),
         undefined=StrictUndefined,

@@ -1,6 +1,5 @@
 """The served model of a news trial. What loads torch is imported only when one is served."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ from faircf.errors import InputError
 from faircf.metrics import Figures
 from studies.core.domain import Served, Shipping
 from studies.core.records import EMBEDDINGS, ENCODERS, Record, trial_folder
+from studies.core.text import command_line
 
 if TYPE_CHECKING:
     from faircf.news.serving.model import NewsModel
@@ -66,9 +66,10 @@ def _from_vectors(folder: Path, record: Record) -> Served:
     from faircf.news.serving.vectors_only import bundle
     from faircf.recommender import Recommender
 
-    name, embeddings = shlex.quote(folder.name), trial_folder(folder, record.trial) / EMBEDDINGS
+    out, embeddings = folder.parents[1], trial_folder(folder, record.trial) / EMBEDDINGS
     missing = f"Trial {record.trial} of {folder.name} has no {ENCODERS}"
-    again = f"`faircf choose {name} --trial {record.trial}` and `faircf train --from {name}` train it again"
+    choose = command_line(out, "choose", folder.name, "--trial", str(record.trial))
+    again = f"`{choose}` and `{command_line(out, 'train', '--from', folder.name)}` train it again"
     if not (embeddings.is_file() and (folder / _CLICKS).is_file()):
         raise InputError(f"{missing} to serve. {again}, with one.")
     model = bundle(Recommender.load(embeddings), folder / _CLICKS)

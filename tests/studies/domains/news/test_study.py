@@ -1,6 +1,7 @@
 """`faircf news`, against real stores."""
 
 import json
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -94,9 +95,9 @@ def test_a_trial_from_before_encoders_were_kept_is_served_and_says_how_to_get_th
     users = Recommender.load(study.trial_folder(2) / "embeddings.npz").user_ids
     np.savez(earlier.folder / "clicks.npz", user_ids=users, starts=np.arange(41), items=np.zeros(40, int))
     assert len(recommend("own", user="u1", k=100, trial=2, out=out).recommendations) == 59
-    advice = "`faircf choose own --trial 2` and `faircf train --from own`"
+    advice = f"`faircf choose own --trial 2 --out {out}` and `faircf train --from own --out {out}`"
     assert advice in recommend("own", rated="a1", trial=2, out=out).notes[0]
-    with pytest.raises(InputError, match=advice):
+    with pytest.raises(InputError, match=re.escape(advice)):
         recommend("own", rated="a1", candidate="a2", trial=2, out=out)
 
     earlier.choose(trial=2)
@@ -112,7 +113,7 @@ def test_a_trial_from_before_encoders_were_kept_is_served_and_says_how_to_get_th
 @pytest.mark.slow
 def test_a_study_of_the_first_format_goes_on_and_then_ships(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[3] / "fixtures/format-1.tar.xz", tmp_path, filter="data")
-    with pytest.raises(InputError, match="`faircf train --from news`"):
+    with pytest.raises(InputError, match="`faircf train --from news --out "):
         recommend("news", user="U1", out=tmp_path)
     after = run_news_study(settings=tmp_path / "results/news/settings.toml", trials=2, out=tmp_path)
     assert after.trials["state"].tolist() == ["COMPLETE"] * 4
