@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from faircf.errors import InputError
-from studies import audit_run, cli, load_study
+from studies import audit_run, cli, load_study, recommend
 from tests.stores import assert_told_in_format_1, assert_whole, trials_csv
 from tracking import registry
 from tracking.store import Store
@@ -78,3 +78,12 @@ def test_the_stored_model_is_still_ours_with_its_description_edited(folder):
     store.client().create_model_version("kept", folder.as_uri())
     with pytest.raises(InputError, match="did not make"):
         registry.check_ours(store, "kept")
+
+
+def test_stored_news_encoders_rank_for_a_new_reader_as_they_did(tmp_path):
+    shutil.unpack_archive(ARCHIVES[0].with_name("news-encoders-1.tar.xz"), tmp_path, filter="data")
+    expected = json.loads((tmp_path / "recommended.json").read_text())
+    asked = {"rated": ["a0", "a2"], "candidate": ["a1", "fresh", "a6", "a4"]}
+    found = recommend("own", **asked, articles=tmp_path / "fresh.csv", out=tmp_path).recommendations
+    assert [row["item"] for row in found] == [row["item"] for row in expected]
+    assert [row["score"] for row in found] == pytest.approx([row["score"] for row in expected], abs=1e-5)
