@@ -7,10 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from faircf.recommender import Recommender
+from faircf.serving.bundle import bundle
 from faircf.serving.model import ServedModel
+from faircf.serving.rated import Rated
 
 
-def bundle(model: Recommender, clicks: Path) -> ServedModel:
+def from_vectors(model: Recommender, clicks: Path) -> ServedModel:
     """`clicks` holds which items each reader has clicked, so that lists leave them out."""
     with np.load(clicks) as stored:
         user_ids, starts, items = stored["user_ids"], stored["starts"], stored["items"]
@@ -18,15 +20,4 @@ def bundle(model: Recommender, clicks: Path) -> ServedModel:
         (np.ones(len(items), bool), items, starts), (len(user_ids), len(model.item_ids))
     )
     clicked = everyone[pd.Index(user_ids).get_indexer(model.user_ids)]
-    return ServedModel(
-        model.user_ids,
-        model.item_ids,
-        np.column_stack([model.user_factors, model.user_bias]),
-        model.item_factors,
-        model.item_bias,
-        model.mu,
-        np.array(model.rating_range, np.float32),
-        clicked.indptr,
-        clicked.indices,
-        np.full(len(model.item_ids), ""),
-    )
+    return bundle(model, Rated(clicked.indptr, clicked.indices, np.full(len(model.item_ids), "")))

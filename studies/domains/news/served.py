@@ -63,7 +63,7 @@ def _with_articles(model: "NewsModel", table: Any, encoding: str) -> "NewsModel"
 
 def _from_vectors(folder: Path, record: Record) -> Served:
     """A trial from before trials kept their encoders."""
-    from faircf.news.serving.vectors_only import bundle
+    from faircf.news.serving.vectors_only import from_vectors
     from faircf.recommender import Recommender
 
     out, embeddings = folder.parents[1], trial_folder(folder, record.trial) / EMBEDDINGS
@@ -72,7 +72,7 @@ def _from_vectors(folder: Path, record: Record) -> Served:
     again = f"`{choose}` and `{command_line(out, 'train', '--from', folder.name)}` train it again"
     if not (embeddings.is_file() and (folder / _CLICKS).is_file()):
         raise InputError(f"{missing} to serve. {again}, with one.")
-    model = bundle(Recommender.load(embeddings), folder / _CLICKS)
+    model = from_vectors(Recommender.load(embeddings), folder / _CLICKS)
     new_readers = f"{missing}, so it reads no new clicks or articles: clicks only leave items out. {again}."
     limits = ["Each reader's vector is as of their last impression, and the catalogue is the study's own."]
     return Served(model, {}, new_readers, limits=limits, folds_in=False)
