@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional
 
 from faircf.arrays import Floats
+from faircf.compiling import compiled
+from faircf.training.dense import product
 from faircf.training.perceptron import SLOPE
 from faircf.training.sparse import has_kernel
 
-_TILE = 256
+_TILE = 64
 
 
 class Filter(nn.Module):
@@ -65,29 +66,30 @@ class _Tiled(torch.autograd.Function):
         return gradients
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _hidden(rows: Floats, inner: Floats, offset: Floats) -> Floats:
-    hidden = np.dot(rows, inner)
-    for i in range(len(hidden)):
-        for j in range(hidden.shape[1]):
-            value = hidden[i, j] + offset[0, j]
-            hidden[i, j] = max(value, np.float32(SLOPE) * value)
-    return hidden
+@compiled
+def _hidden(rows: Floats, inner: Floats, offset: Floats, out: Floats) -> None:
+    product(rows, inner, out)
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            value = out[i, j] + offset[0, j]
+            out[i, j] = max(value, np.float32(SLOPE) * value)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _forward(
     e: Floats, inner: Floats, inner_offset: Floats, outer: Floats, offset: Floats, out: Floats
 ) -> None:
+    memory = np.empty((_TILE, len(outer)), np.float32)
     for start in range(0, len(e), _TILE):
         made = out[start : start + _TILE]
-        np.dot(_hidden(e[start : start + _TILE], inner, inner_offset), outer, made)
+        _hidden(e[start : start + _TILE], inner, inner_offset, memory[: len(made)])
+        product(memory[: len(made)], outer, made)
         for i in range(len(made)):
             for j in range(made.shape[1]):
                 made[i, j] += offset[0, j]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _backward(
     e: Floats,
     inner: Floats,
@@ -100,22 +102,27 @@ def _backward(
     outer_gradient: Floats,
     outer_offset_gradient: Floats,
 ) -> None:
+    memory, part = np.empty((2, _TILE, len(outer)), np.float32), np.empty_like(inner)
+    from_inner, from_outer = np.ascontiguousarray(inner.T), np.ascontiguousarray(outer.T)
     for start in range(0, len(e), _TILE):
         rows, pull = e[start : start + _TILE], above[start : start + _TILE]
-        hidden, back = _hidden(rows, inner, inner_offset), np.dot(pull, outer.T)
+        hidden, back = memory[0, : len(rows)], memory[1, : len(rows)]
+        _hidden(rows, inner, inner_offset, hidden)
+        product(pull, from_outer, back)
         flat, signs = back.reshape(-1), hidden.reshape(-1)
         for i in range(len(flat)):
             flat[i] *= np.float32(1) if signs[i] > 0 else np.float32(SLOPE)
-        np.dot(back, inner.T, e_gradient[start : start + _TILE])
-        ones = np.ones((1, len(rows)), np.float32)
-        _add(inner_gradient, np.dot(rows.T, back))
-        _add(outer_gradient, np.dot(hidden.T, pull))
-        _add(inner_offset_gradient, np.dot(ones, back))
-        _add(outer_offset_gradient, np.dot(ones, pull))
+        product(back, from_inner, e_gradient[start : start + _TILE])
+        product(rows.T, back, part)
+        inner_gradient += part
+        product(pull.T, hidden, part)
+        outer_gradient += part.T
+        _add_rows(inner_offset_gradient, back)
+        _add_rows(outer_offset_gradient, pull)
 
 
-@njit(cache=True, nogil=True)
-def _add(total: Floats, part: Floats) -> None:
-    for i in range(len(part)):
-        for j in range(part.shape[1]):
-            total[i, j] += part[i, j]
+@compiled
+def _add_rows(total: Floats, rows: Floats) -> None:
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            total[0, j] += rows[i, j]

@@ -5,16 +5,16 @@ Activations are (width + 1, rows), with a last row of ones, so that every loop r
 """
 
 import numpy as np
-from numba import njit
 
 from faircf.arrays import Floats, Ints
+from faircf.compiling import compiled
+from faircf.training.dense import STRIP, decay, inner_products, product
 
 SLOPE = 0.1
-_TILE = 256  # rows whose activations stay in the cache
-_FAST = {"reassoc", "contract", "arcp"}
+_TILE = 13 * STRIP  # rows whose activations stay in the cache; a power of two would crowd a few of its lines
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@compiled
 def propagate(
     weights: Floats,
     sizes: Ints,
@@ -42,13 +42,12 @@ def propagate(
     loss, slope, one = 0.0, np.float32(SLOPE), np.float32(1)
 
     for start in range(0, len(rows), _TILE):
-        n = min(_TILE, len(rows) - start)
+        tile = rows[start : start + _TILE]
+        n = len(tile) + -len(tile) % STRIP
         values = memory[0, : tops[-1] * n].reshape(-1, n)
         deltas = memory[1, : tops[-1] * n].reshape(-1, n)
-        for i in range(n):
-            row, added = x[rows[start + i]], noise[(start + i) * width :]
-            for j in range(width):
-                values[j, i] = row[j] + added[j]
+        _gather(x, tile, noise[start * width :], values)
+        _gather(targets, tile, None, deltas[tops[depth] :])
 
         for layer in range(depth):
             top, end = tops[layer], tops[layer + 1]
@@ -56,23 +55,22 @@ def propagate(
                 values[end - 1, i] = one
             matrix = weights[offsets[layer] : offsets[layer + 1]].reshape(end - top, -1)
             made = values[end : end + sizes[layer + 1]]
-            np.dot(matrix.T, values[top:end], made)
+            product(matrix.T, values[top:end], made)
             if layer < depth - 1:
                 flat = made.reshape(-1)
                 for i in range(len(flat)):
                     flat[i] = max(flat[i], slope * flat[i])
 
         last = slice(tops[depth], tops[depth] + groups)
-        wanted = rows[start : start + n]
-        loss += _criterion(values[last], targets, wanted, softmax, scale, len(x_gradient) > 0, deltas[last])
+        loss += _criterion(values[last], deltas[last], len(tile), softmax, scale, len(x_gradient) > 0)
 
         for layer in range(depth - 1, -1, -1):
             top, end = tops[layer], tops[layer + 1]
             block, above = slice(offsets[layer], offsets[layer + 1]), deltas[end : end + sizes[layer + 1]]
             if len(weight_gradient):
-                np.dot(values[top:end], above.T, part[block].reshape(end - top, -1))
+                inner_products(values[top:end], above, part[block].reshape(end - top, -1))
             if layer or len(x_gradient):
-                np.dot(weights[block].reshape(end - top, -1)[:-1], above, deltas[top : end - 1])
+                product(weights[block].reshape(end - top, -1)[:-1], above, deltas[top : end - 1])
             if layer:
                 flat, signs = deltas[top : end - 1].reshape(-1), values[top : end - 1].reshape(-1)
                 for i in range(len(flat)):
@@ -80,40 +78,57 @@ def propagate(
         for i in range(len(weight_gradient)):
             weight_gradient[i] += part[i]
         if len(x_gradient):
-            for i in range(n):
+            for i in range(len(tile)):
+                row = np.uintp(tile[i])
                 for j in range(width):
-                    x_gradient[rows[start + i], j] = deltas[j, i]
+                    x_gradient[row, j] = deltas[j, i]
     return scale * loss
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
-def _criterion(
-    output: Floats, targets: Floats, rows: Ints, softmax: bool, scale: float, summed: bool, delta: Floats
-) -> float:
-    """Write the gradient for `output`, (groups, rows), and return the summed loss if that is asked for."""
-    groups, loss, weight = len(output), 0.0, np.float32(scale)
-    for i in range(len(rows)):
-        target = targets[rows[i]]
-        if not softmax:
-            for group in range(groups):
-                error = output[group, i] - target[group]
-                delta[group, i] = error * (weight * np.float32(2) / np.float32(groups))
-                loss += error * error / groups
-            continue
-        highest, total = output[0, i], np.float32(0)
-        for group in range(1, groups):
-            highest = max(highest, output[group, i])
-        for group in range(groups):
-            delta[group, i] = np.exp(output[group, i] - highest)
-            total += delta[group, i]
-        normaliser = highest + np.log(total) if summed else highest
-        for group in range(groups):
-            delta[group, i] = (delta[group, i] / total - target[group]) * weight
-            loss += target[group] * (normaliser - output[group, i])
-    return loss if summed else 0.0
+@compiled
+def _gather(table: Floats, rows: Ints, noise: Floats | None, out: Floats) -> None:
+    """Write `table[rows] + noise` as the first columns of `out`, and zeros after them."""
+    width = table.shape[1]
+    for j in range(width):
+        for i in range(len(rows)):
+            value = table[np.uintp(rows[i]), j]
+            out[j, i] = value if noise is None else value + noise[np.uintp(i * width + j)]
+        out[j, len(rows) :] = 0
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@compiled
+def _criterion(output: Floats, delta: Floats, n: int, softmax: bool, scale: float, summed: bool) -> float:
+    """Replace the targets in `delta`, (groups, rows), by the gradient for `output`, in the first `n` rows.
+
+    Returns the summed loss if that is asked for.
+    """
+    groups, weight = len(output), np.float32(scale)
+    losses, total, mass = np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
+    if not softmax:
+        for group in range(groups):
+            for i in range(n):
+                error = output[group, i] - delta[group, i]
+                delta[group, i] = error * (weight * np.float32(2 / groups))
+                losses[i] += error * error
+        return float(losses.sum()) / groups if summed else 0.0
+    highest = output[0].copy()
+    for group in range(1, groups):
+        for i in range(n):
+            highest[i] = max(highest[i], output[group, i])
+    for group in range(groups):
+        for i in range(n):
+            below = highest[i] - output[group, i]
+            losses[i] += delta[group, i] * below
+            output[group, i] = decay(below)
+            total[i] += output[group, i]
+            mass[i] += delta[group, i]
+    for group in range(groups):
+        for i in range(n):
+            delta[group, i] = (output[group, i] / total[i] - delta[group, i]) * weight
+    return float((losses + mass * np.log(total)).sum()) if summed else 0.0
+
+
+@compiled
 def adam_step(state: Floats, rate: float, first: float, second: float, steps: int) -> None:
     """`state` is (4, weights): the weights, their gradient, which is cleared, and its two running means."""
     single = np.float32

@@ -43,10 +43,16 @@ class _RowModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: _Row) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    row = context.cast(builder, args[1], signature.args[1], types.intp)
-    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), kind.width)
-    return builder.bitcast(builder.gep(data, [builder.mul(row, row.type(kind.width))]), vector.as_pointer())
+    """The start of a row, where rows are as wide as the vector, or else of a (row, column)."""
+    table, place = signature.args[:2]
+    array = context.make_array(table)(context, builder, args[0])
+    if isinstance(place, types.BaseTuple):
+        indices = cgutils.unpack_tuple(builder, args[1])
+        start = cgutils.get_item_pointer(context, builder, table, array, indices)
+    else:
+        row = context.cast(builder, args[1], place, types.intp)
+        start = builder.gep(array.data, [builder.mul(row, row.type(kind.width))])
+    return builder.bitcast(start, ir.VectorType(context.get_data_type(table.dtype), kind.width).as_pointer())
 
 
 @intrinsic
@@ -94,25 +100,34 @@ def prefetch(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
 
 @intrinsic
 def add_scaled(typing: Any, total: Any, scale: Any, vector: Any) -> Any:
-    """`total + scale * vector`."""
+    """`total + scale * vector`, where `scale` is one float or a vector too."""
+    is_vector = isinstance(scale, _Row)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(total.vector, None), args[1], _INT(0))
-        spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, total.width), None))
+        spread = args[1]
+        if not is_vector:
+            first = builder.insert_element(ir.Constant(total.vector, None), args[1], _INT(0))
+            spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, total.width), None))
         return builder.fadd(args[0], builder.fmul(spread, args[2], flags=_FUSED), flags=_FUSED)
 
-    return total(total, types.float32, vector), emit
+    return total(total, scale if is_vector else types.float32, vector), emit
+
+
+def _sum(builder: Any, vector: Any) -> Any:
+    declared = ir.FunctionType(_FLOAT, [_FLOAT, vector.type])
+    name = f"llvm.vector.reduce.fadd.v{vector.type.count}f32"
+    reduce = cgutils.get_or_insert_function(builder.module, declared, name)
+    return builder.call(reduce, [_FLOAT(-0.0), vector], fastmath=("reassoc", *_FUSED))
+
+
+@intrinsic
+def summed(typing: Any, vector: Any) -> Any:
+    return types.float32(vector), lambda context, builder, signature, args: _sum(builder, args[0])
 
 
 @intrinsic
 def dot(typing: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        declared = ir.FunctionType(_FLOAT, [_FLOAT, left.vector])
-        name = f"llvm.vector.reduce.fadd.v{left.width}f32"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, declared, name),
-            [_FLOAT(-0.0), builder.fmul(*args, flags=_FUSED)],
-            fastmath=("reassoc", *_FUSED),
-        )
+        return _sum(builder, builder.fmul(*args, flags=_FUSED))
 
     return types.float32(left, right), emit

@@ -1,19 +1,21 @@
 """A support vector machine with an RBF kernel. All folds and groups share one kernel matrix."""
 
 import numpy as np
-from numba import njit
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.compiling import compiled
+from faircf.training.dense import decay, product
 from faircf.training.vectors import add_scaled, lanes_of, load, store
 
 MAX_KERNEL_USERS = 8000  # their kernel matrix takes 128 MB
-_ROWS_PER_BLOCK = 24  # few enough to stay in the cache
+_ROWS_PER_BLOCK = 16  # few enough to stay in the cache
 _LEVELS = 65_535  # the matrix is kept in 16 bits, since reading it is most of the work
 _TILE = 32
 _LANES = lanes_of(_TILE)
 _MAX_SWEEPS = 60
 _USERS_PER_BLOCK, _PASSES = 384, 3
 _TOLERANCE = 0.02
+_SMALLEST_STEP = 1e-3
 _BALANCE = 0.05
 
 
@@ -38,8 +40,7 @@ def kernel_svm(
     others = np.setdiff1d(np.arange(len(points)), known)
     for start in range(0, len(others), _USERS_PER_BLOCK):
         rows = others[start : start + _USERS_PER_BLOCK]
-        left, right = _sides(points[known], points[rows])
-        scores[:, rows] = duals @ _exponential(left @ right.T)
+        scores[:, rows] = duals @ _kernel(*_sides(points[known], points[rows]))
     scores += intercepts[:, None]
     return scores.reshape(len(train), -1, len(points)).transpose(0, 2, 1)
 
@@ -50,22 +51,24 @@ def _solve(
     """Dual coordinate descent (Hsieh et al. 2008): the signed duals, `duals @ kernel`, and the intercepts.
 
     Users come in random blocks. A block is settled within the cache before the others hear of it, which
-    halves the passes over the whole matrix. The intercept is the multiplier of the constraint that the duals
-    sum to zero, which an augmented Lagrangian enforces.
+    halves the passes over the whole matrix, and a pass leaves out the users who would not move. The intercept
+    is the multiplier of the constraint that the duals sum to zero, which an augmented Lagrangian enforces.
     """
     left, right = _sides(points, points)
     width = -(-len(points) // _TILE) * _TILE
-    kernel, columns = np.empty((len(points), width), np.uint16), np.zeros((right.shape[1], width), np.float32)
-    columns[:, : len(points)] = right.T
+    kernel, columns = (
+        np.empty((len(points), width), np.uint16),
+        np.pad(right, [(0, 0), (0, width - len(points))]),
+    )
     for start in range(0, len(points), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
-        _quantise(_exponential(left[rows] @ columns), kernel[rows])
+        _quantise(_kernel(left[rows], columns), kernel[rows])
     duals, fitted = np.zeros_like(signs), np.zeros((len(signs), width), np.float32)
     intercepts, totals = np.zeros((2, len(signs)))
     for _ in range(_MAX_SWEEPS):
-        largest = 0.0
-        for users in np.array_split(rng.permutation(len(points)), -(-len(points) // _USERS_PER_BLOCK)):
-            among = _exponential(left[users] @ right[users].T)
+        largest, order = 0.0, rng.permutation(_unsettled(signs, duals, fitted, intercepts, totals, c))
+        for users in np.array_split(order, len(order) // _USERS_PER_BLOCK + 1) if len(order) else ():
+            among = _kernel(left[users], right.take(users, axis=1))
             before = duals[:, users]
             largest = max(largest, _settle(among, users, signs, duals, fitted, intercepts, totals, c))
             steps = (duals[:, users] - before).T / np.float32(_LEVELS)
@@ -80,34 +83,52 @@ def _solve(
 
 
 def _sides(left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """Rows whose products are -|x - y|² / 2."""
-    return (
-        np.column_stack([left, -(left**2).sum(axis=1) / 2, np.ones_like(left[:, 0])]),
-        np.column_stack([right, np.ones_like(right[:, 0]), -(right**2).sum(axis=1) / 2]),
-    )
+    """Two matrices whose product holds |x - y|² / 2."""
+    rows = np.column_stack([-left, (left**2).sum(axis=1) / 2, np.ones_like(left[:, 0])])
+    columns = np.vstack([right.T, np.ones_like(right[:, 0]), (right**2).sum(axis=1) / 2])
+    return np.ascontiguousarray(rows, np.float32), np.ascontiguousarray(columns, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "nnan"})
-def _exponential(powers: Floats) -> Floats:
-    """In place, and to a third of a level: a series for the 32nd root, squared five times."""
-    single, flat = np.float32, powers.reshape(-1)
+@compiled
+def _kernel(left: Floats, right: Floats) -> Floats:
+    values = np.empty((len(left), right.shape[1]), np.float32)
+    product(left, right, values)
+    flat = values.reshape(-1)
     for i in range(len(flat)):
-        x = min(max(flat[i], single(-24)), single(0)) * single(1 / 32)
-        y = single(1) + x * (single(1) + x * (single(1 / 2) + x * (single(1 / 6) + x * single(1 / 24))))
-        for _ in range(5):
-            y *= y
-        flat[i] = y
-    return powers
+        flat[i] = decay(flat[i])
+    return values
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
+def _step(sign: float, dual: float, score: float, c: float) -> np.float32:
+    """How far one signed dual moves, or 0 if that is not worth a step."""
+    wanted = sign * dual + (1 - sign * score) * (1 / (1 + _BALANCE))
+    step = np.float32(sign * min(max(wanted, 0.0), c) - dual)
+    return step if abs(step) > _SMALLEST_STEP * min(c, 1.0) else np.float32(0)
+
+
+@compiled
+def _unsettled(
+    signs: Floats, duals: Floats, fitted: Floats, intercepts: Floats, totals: Floats, c: float
+) -> Ints:
+    moves = np.zeros(signs.shape[1], np.bool_)
+    for problem in range(len(signs)):
+        shift = intercepts[problem] + _BALANCE * totals[problem]
+        for user in range(len(moves)):
+            moves[user] |= (
+                _step(signs[problem, user], duals[problem, user], fitted[problem, user] + shift, c) != 0
+            )
+    return np.flatnonzero(moves)
+
+
+@compiled
 def _quantise(values: Floats, out: Ints) -> None:
     for i in range(len(values)):
         for j in range(values.shape[1]):
             out[i, j] = np.int32(values[i, j] * np.float32(_LEVELS) + np.float32(0.5))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _settle(
     among: Floats,
     users: Ints,
@@ -125,11 +146,9 @@ def _settle(
             own[i] = fitted[problem, users[i]]
         for _ in range(_PASSES):
             for i in range(len(users)):
-                sign, dual = signs[problem, users[i]], duals[problem, users[i]]
                 score = own[i] + intercepts[problem] + _BALANCE * totals[problem]
-                wanted = sign * dual + (1 - sign * score) * (1 / (1 + _BALANCE))
-                step = np.float32(sign * min(max(wanted, 0.0), c) - dual)
-                if abs(step) > 1e-3 * min(c, 1.0):
+                step = _step(signs[problem, users[i]], duals[problem, users[i]], score, c)
+                if step:
                     largest = max(largest, abs(float(step)))
                     duals[problem, users[i]] += step
                     totals[problem] += step
@@ -138,7 +157,7 @@ def _settle(
     return largest
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _spread(kernel: Ints, users: Ints, steps: Floats, fitted: Floats) -> None:
     """`fitted += steps.T @ kernel[users]`, on tiles of _TILE columns. Users come four at a time."""
     tiles = kernel.shape[1] // _TILE

@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.compiling import compiled
+from faircf.training.dense import decay, inner_products, product
 
 _BATCH = 128
 _SNAPSHOTS = 4
@@ -67,7 +68,7 @@ def _with_moments(values: Floats) -> Floats:
     return state
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def _train(
     inputs: Floats,
     wanted: Floats,
@@ -82,30 +83,33 @@ def _train(
 ) -> None:
     """Take the steps from `begin` to `end`. first: (4, width, hidden); second: (4, groups, hidden)."""
     single, width, (_, groups, hidden) = np.float32, inputs.shape[1], second.shape
-    batch, errors = np.empty((_BATCH, width), single), np.empty((_BATCH, groups), single)
+    batch, errors = np.empty((_BATCH, width), single), np.empty((groups, _BATCH), single)
     units, back = np.empty((_BATCH, hidden), single), np.empty((_BATCH, hidden), single)
     for step in range(begin + 1, end + 1):
         rows = batches[step - 1]
         for i in range(_BATCH):
             for j in range(width):
-                batch[i, j] = inputs[rows[i], j]
-        np.dot(batch, first[0], units)
+                batch[i, j] = inputs[np.uintp(rows[i]), j]
+        product(batch, first[0], units)
         flat_units, flat_back = units.reshape(-1), back.reshape(-1)
         for i in range(len(flat_units)):
             flat_units[i] = max(flat_units[i], single(0))
-        np.dot(units, second[0].T, errors)
+        inner_products(second[0], units, errors)
         for group in range(groups):
             total = single(0)
             for i in range(_BATCH):
-                score = min(max(errors[i, group] + offset[0, 0, group], single(-30)), single(30))
-                errors[i, group] = single(1) / (single(1) + np.exp(-score)) - wanted[rows[i], group]
-                total += errors[i, group]
+                score = errors[group, i] + offset[0, 0, group]
+                odds = decay(abs(score))
+                errors[group, i] = (single(1) if score > 0 else odds) / (single(1) + odds)
+            for i in range(_BATCH):
+                errors[group, i] -= wanted[np.uintp(rows[i]), group]
+                total += errors[group, i]
             offset[1, 0, group] = total
-        np.dot(errors, second[0], back)
+        product(errors.T, second[0], back)
         for i in range(len(flat_back)):
             flat_back[i] = flat_back[i] if flat_units[i] > 0 else single(0)
-        np.dot(batch.T, back, first[1])
-        np.dot(errors.T, units, second[1])
+        product(batch.T, back, first[1])
+        product(errors, units, second[1])
 
         now = rate * min(1.0, 2.1 - 2 * step / len(batches))
         size = now * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
@@ -114,7 +118,7 @@ def _train(
         _adam(offset.reshape(4, -1), size, 0.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def _adam(state: Floats, size: float, shrink: float) -> None:
     single = np.float32
     values, gradient, mean, square = state[0], state[1], state[2], state[3]

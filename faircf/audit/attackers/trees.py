@@ -1,9 +1,9 @@
 """Gradient-boosted trees on histograms. The columns are binned once for all folds and groups."""
 
 import numpy as np
-from numba import njit
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.compiling import compiled
 
 _MIN_LEAF_USERS = 20
 
@@ -27,7 +27,7 @@ def boosted_trees(
     binned = np.column_stack([np.searchsorted(*pair) for pair in zip(cuts.T, features.T, strict=True)])
     binned = binned.astype(np.uint8)
     columns = np.ascontiguousarray(binned.T)
-    histograms = np.empty((leaves, bins, width), np.int64)
+    histograms = np.empty((leaves, width, bins), np.int64)
     # A gradient and its curvature are rounded and packed into one integer, so one addition sums both.
     unit, packed = 2.0**30 / users, np.zeros(users, np.int64)
 
@@ -44,7 +44,7 @@ def boosted_trees(
     return scores.transpose(0, 2, 1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _gradients(drawn: Bools, target: Bools, score: Floats, unit: float, packed: Ints) -> Ints:
     """The rows that one tree learns from. Their gradients and curvatures are written to `packed`."""
     rows, count = np.empty(len(drawn), np.uint32), 0
@@ -59,7 +59,7 @@ def _gradients(drawn: Bools, target: Bools, score: Floats, unit: float, packed: 
     return rows[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     binned: Ints,
     columns: Ints,
@@ -72,14 +72,15 @@ def _grow(
     score: Floats,
 ) -> None:
     """Fit one tree to `rows`, and add `rate` times its prediction to every user's `score`."""
-    most, bins, width = histograms.shape
+    most = len(histograms)
+    gains = np.empty(histograms[0].size, np.float32)
     leaf_of = np.zeros(len(score), np.uint8)
     spare = np.empty_like(rows)
     starts, ends = np.zeros(most, np.int64), np.zeros(most, np.int64)
     best = np.zeros((most, 3))  # each leaf's best split: gain, column, last bin on the left
     ends[0] = len(rows)
     _count(binned, packed, rows, histograms[0])
-    _best_split(histograms[0], least, ridge, best[0])
+    _best_split(histograms[0], least, ridge, gains, best[0])
     grown = 1
     for new in range(1, most):
         old = 0
@@ -109,57 +110,57 @@ def _grow(
             leaf_of[user] = np.uint8(new) if moves else leaf_of[user]
         _count(binned, packed, rows[starts[new] : ends[new]], histograms[new])
         whole, part = histograms[old], histograms[new]
-        for level in range(bins):
-            for j in range(width):
-                whole[level, j] -= part[level, j]
-        _best_split(whole, least, ridge, best[old])
-        _best_split(part, least, ridge, best[new])
+        for j in range(len(whole)):
+            for level in range(whole.shape[1]):
+                whole[j, level] -= part[j, level]
+        _best_split(whole, least, ridge, gains, best[old])
+        _best_split(part, least, ridge, gains, best[new])
         grown += 1
     values = np.zeros(grown)
     for leaf in range(grown):
-        total = 0
-        for level in range(bins):
-            total += histograms[leaf, level, 0]
+        total = histograms[leaf, 0, -1]
         values[leaf] = rate * (total >> 32) / (np.int32(total) + ridge)
     for user in range(len(score)):
         score[user] += values[leaf_of[user]]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(binned: Ints, packed: Ints, rows: Ints, histogram: Ints) -> None:
-    bins, width = histogram.shape
-    for level in range(bins):
-        for j in range(width):
-            histogram[level, j] = 0
+    """`histogram`, (width, bins), gets the sum over the rows in each bin and in those below it."""
+    width, bins = histogram.shape
+    for j in range(width):
+        for level in range(bins):
+            histogram[j, level] = 0
     for row in rows:
         value = packed[row]
         for j in range(width):
-            histogram[binned[row, j], j] += value
+            histogram[j, binned[row, j]] += value
+    for j in range(width):
+        running = 0
+        for level in range(bins):
+            running += histogram[j, level]
+            histogram[j, level] = running
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _best_split(histogram: Ints, least: float, ridge: float, best: Floats) -> None:
+@compiled
+def _best_split(histogram: Ints, least: float, ridge: float, gains: Floats, best: Floats) -> None:
     """Write the gain, column and bin of the best split that leaves `least` curvature on each side."""
-    bins, width = histogram.shape
-    single = np.float32
-    total = 0
-    for level in range(bins):
-        total += histogram[level, 0]
+    single, total, sums = np.float32, histogram[0, -1], histogram.reshape(-1)
     gradient, curvature, extra = single(total >> 32), single(np.int32(total)), single(ridge)
     best[0] = 0
     if curvature < 2 * least:
         return
-    running, gains, cuts = np.zeros(width, np.int64), np.zeros(width, single), np.zeros(width, np.int32)
-    for level in range(bins - 1):
-        for j in range(width):
-            running[j] += histogram[level, j]
-            pull, left = single(np.int32(running[j] >> 32)), single(np.int32(running[j]))
-            right = curvature - left
-            gain = pull * pull / (left + extra) + (gradient - pull) * (gradient - pull) / (right + extra)
-            better = (gain > gains[j]) & (min(left, right) >= single(least))
-            gains[j] = gain if better else gains[j]
-            cuts[j] = np.int32(level) if better else cuts[j]
-    for j in range(width):
-        gain = gains[j] - gradient * gradient / (curvature + extra)
-        if gain > best[0]:
-            best[0], best[1], best[2] = gain, j, cuts[j]
+    for i in range(len(sums)):
+        pull, left = single(np.int32(sums[i] >> 32)), single(np.int32(sums[i]))
+        rest, right = gradient - pull, curvature - left
+        gain = pull * pull / (left + extra) + rest * rest / (right + extra)
+        gains[i] = gain if min(left, right) >= single(least) else single(0)
+    # Floats of one sign are ordered as their bits are, and only the integers' maximum is vectorised.
+    bits, highest = gains.view(np.int32), np.int32(0)
+    for i in range(len(bits)):
+        highest = max(highest, bits[i])
+    first = 0
+    while bits[first] != highest:
+        first += 1
+    best[0] = gains[first] - gradient * gradient / (curvature + extra)
+    best[1], best[2] = divmod(first, histogram.shape[1])

@@ -139,5 +139,6 @@ def test_sparse_logistic_on_empty_lists_is_chance():
 
 
 def test_the_kernels_exponential_is_finer_than_its_levels():
-    powers = -np.linspace(0, 60, 100_000, dtype=np.float32)[None]
-    assert np.abs(kernel._exponential(powers.copy()) - np.exp(powers)).max() < 1 / 3 / kernel._LEVELS
+    distances = np.linspace(0, 60, 100_000, dtype=np.float32)[None]
+    found = kernel._kernel(np.ones((1, 1), np.float32), distances)
+    assert np.abs(found - np.exp(-distances)).max() < 1 / 3 / kernel._LEVELS
