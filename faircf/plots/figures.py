@@ -1,6 +1,8 @@
 """What the figures have in common."""
 
 import io
+import threading
+from functools import lru_cache
 from typing import Any
 
 from matplotlib import rc_context
@@ -35,6 +37,19 @@ def image(figure: Figure, kind: str, dpi: int) -> bytes:
 
 
 def panels_of(rows: int, columns: int, panel: tuple[float, float], caveat: str) -> tuple[Figure, list[Axes]]:
+    """Empty panels, which the next such call takes back. Making them costs as much as drawing on them."""
+    figure, panels = _panels(rows, columns, panel, caveat, threading.get_ident())
+    for axes in panels:
+        for drawn in filter(None, [*axes.lines, *axes.collections, *axes.texts, axes.get_legend()]):
+            drawn.remove()
+        axes.relim()
+    return figure, panels
+
+
+@lru_cache(maxsize=8)
+def _panels(
+    rows: int, columns: int, panel: tuple[float, float], caveat: str, thread: int
+) -> tuple[Figure, list[Axes]]:
     """The layout is fixed, since solving one costs more than drawing."""
     width, height = panel[0] * columns, panel[1] * rows
     figure = Figure(figsize=(width, height))
