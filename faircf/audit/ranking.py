@@ -16,6 +16,7 @@ _ITEMS_PER_TILE = 512
 _SCORES_PER_TORCH_BLOCK = 2**27
 # Candidates are found in float32 and ordered in float64, so a few more than K are kept.
 _SPARE = 4
+_EMPTY, _LOW_HALF = np.iinfo(np.int64).min, 2**32 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +101,14 @@ def _candidates(users: Floats, items: Floats, seen: sparse.csr_array, k: int) ->
         # A tile's bound is convex in the radius, so the chord from 0 to the block's largest lies above it.
         rises = np.maximum.reduceat(typical + radius * norms, tiles) - at_centre
         shares = radii[rows] / max(radius, np.finfo(np.float32).tiny)
-        best = np.full((len(rows), k), -np.inf, np.float32)
-        chosen = np.full((len(rows), k), NO_ITEM, np.int32)
+        keys, bars = np.full((len(rows), k), _EMPTY), np.full(len(rows), -np.inf, np.float32)
         for first, base, rise in zip(tiles, at_centre, rises, strict=True):
-            hopeful = np.flatnonzero(best[:, -1] <= base + shares * rise)
+            hopeful = np.flatnonzero(bars <= base + shares * rise)
             if len(hopeful):
                 tile = slice(first, first + _ITEMS_PER_TILE)
                 scores = block[hopeful] @ items[tile].T
-                _insert(scores, hopeful, rows, by_promise[tile], indptr, indices, best, chosen)
-        found[rows] = chosen
+                _insert(scores, hopeful, rows, by_promise[tile], indptr, indices, keys, bars)
+        found[rows] = np.where(keys == _EMPTY, NO_ITEM, ~keys & _LOW_HALF)
 
     in_threads(search, range(0, len(users), _USERS_PER_BLOCK))
     return found
@@ -122,36 +122,44 @@ def _insert(
     items: Ints,
     indptr: Ints,
     indices: Ints,
-    best: Floats,
-    chosen: Ints,
+    keys: Ints,
+    bars: Floats,
 ) -> None:
-    """Merge a tile's scores, (hopeful, items), into the sorted lists `best` and `chosen`."""
-    last = best.shape[1] - 1
+    """Merge a tile's scores, (hopeful, items), into the rows of `keys`. `bars` has each one's lowest score.
+
+    A key is a score's bits above its item's, so that the better entry is the larger integer. A row of them
+    ascends, and takes a new one without a branch.
+    """
+    bits, bar_bits = scores.view(np.int32), bars.view(np.int32)
     for i, row in enumerate(hopeful):
-        bar, entering = best[row, last], False
+        kept, bar, entering = keys[row], bars[row], False
         for j in range(len(items)):
             entering |= scores[i, j] >= bar
         if not entering:
             continue
         for j in range(len(items)):
-            score, item = scores[i, j], items[j]
-            if score < bar or (score == bar and item > chosen[row, last]):
+            if scores[i, j] < bar:
                 continue
+            item = items[j]
             low, size = indptr[users[row]], indptr[users[row] + 1] - indptr[users[row]]
             while size > 1:
-                low += (size >> 1) * (indices[low + (size >> 1)] <= item)
+                low += (size >> 1) * (indices[np.uintp(low + (size >> 1))] <= item)
                 size -= size >> 1
-            if size and indices[low] == item:
+            key = _ordered(bits[i, j]) << 32 | ~item & _LOW_HALF
+            if key < kept[0] or (size and indices[low] == item):
                 continue
-            place = last
-            while place and (
-                best[row, place - 1] < score
-                or (best[row, place - 1] == score and chosen[row, place - 1] > item)
-            ):
-                best[row, place], chosen[row, place] = best[row, place - 1], chosen[row, place - 1]
-                place -= 1
-            best[row, place], chosen[row, place] = score, item
-            bar = best[row, last]
+            for place in range(len(kept) - 1):
+                kept[place] = min(max(kept[place], key), kept[place + 1])
+            kept[-1] = max(kept[-1], key)
+            if kept[0] != _EMPTY:
+                bar_bits[row] = _ordered(kept[0] >> 32)
+                bar = bars[row]
+
+
+@njit(cache=True, nogil=True)
+def _ordered(bits: int) -> int:
+    """From a float32's bits to an integer that sorts as the float does, and back."""
+    return bits if bits >= 0 else -(2**31) - bits
 
 
 @njit(cache=True, nogil=True, fastmath=True)
