@@ -21,7 +21,7 @@ def guarantee(study: Study, records: Sequence[Record] | None = None) -> str | No
     proof, guaranteed = study.domain.guarantee, [r.trial for r in records or study.searched if r.guaranteed]
     if not (proof and guaranteed):
         return None
-    return f"Trial {guaranteed[0]} is guaranteed. {proof.covered} {proof.not_covered}"
+    return f"Trial {guaranteed[0]} comes with a proof. {proof.covered} {proof.not_covered}"
 
 
 def remarks(study: Study, record: Record | None = None) -> list[str]:
