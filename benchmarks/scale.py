@@ -27,7 +27,9 @@ def _shaped(ratings: int) -> Split:
 
 
 def _untuned() -> TrainedBase:
-    small = fit_base(generate(200, 100, 4000).for_training(), "pmf")  # this also compiles the kernels
+    data = generate(200, 100, 4000).for_training()
+    small = fit_base(data, "pmf")
+    fit(data, replace(small, rank=8), "faircf", {}, rounds=1)  # so that no import or compilation is timed
     return replace(small, regularisation=Regularisation(5.0, 0.03, 5.0), rank=8)
 
 
