@@ -3,8 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import joblib
+
+_for_kernels: ContextVar[int] = ContextVar("for_kernels", default=0)
 
 
 def cores() -> int:
@@ -18,17 +21,25 @@ def threads_each(jobs: int) -> int:
     return min(share_of_cores, int(asked)) if asked.isdigit() and int(asked) else share_of_cores
 
 
+def kernel_threads() -> int:
+    import torch
+
+    return _for_kernels.get() or torch.get_num_threads()
+
+
 @contextmanager
-def limit_threads(count: int) -> Iterator[None]:
+def limit_threads(count: int, *, kernels: int = 0) -> Iterator[None]:
+    """Our kernels get `count` threads too, unless `kernels` says otherwise."""
     # threadpoolctl sees only the libraries that are loaded, and SciPy brings a BLAS of its own.
     import scipy.linalg  # noqa: F401
     import torch
     from threadpoolctl import threadpool_limits
 
-    before = torch.get_num_threads()
+    before, token = torch.get_num_threads(), _for_kernels.set(kernels)
     try:
         with threadpool_limits(count):
             torch.set_num_threads(count)
             yield
     finally:
         torch.set_num_threads(before)
+        _for_kernels.reset(token)

@@ -19,10 +19,7 @@ class LRGCCF(Base):
         self.adjacency = graph.adjacency
 
     def forward(self, table: Tensor) -> Tensor:
-        embeddings = table
-        for _ in range(LAYERS):
-            embeddings = (self.adjacency @ embeddings).add_(table)
-        return embeddings
+        return self.adjacency.sum_of_powers(table, LAYERS)
 
 
 class AttentiveLRGCCF(LRGCCF):

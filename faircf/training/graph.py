@@ -54,7 +54,7 @@ class Graph:
         return SparseMatrix(self._both_ways(self.standardised.csr), symmetric=True)
 
     @cached_property
-    def adjacency(self) -> SparseMatrix:
+    def adjacency(self) -> Normalised:
         """(nodes, nodes): each node with itself and its neighbours, normalised by both degrees."""
         links = self._both_ways(self.edges) + sparse.eye_array(self.n_nodes, dtype=np.float32, format="csr")
         return Normalised(links, self.tensor(1 / np.sqrt(self.degrees + 1)))

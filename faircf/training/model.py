@@ -9,14 +9,15 @@ from torch import Tensor, nn
 
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-from faircf.threads import limit_threads
+from faircf.threads import kernel_threads, limit_threads
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
 
 DIM = 64
 RECIPES = ("tuned", "paper")
 INITIAL_DEVIATION = 0.01
-# Threads wait for each other after every small step. On a busy machine that is many times slower than one.
+# Torch's threads spin for each other after every small step. On a busy machine that is many times slower
+# than one. Those of our kernels sleep, and have no such limit.
 _RATINGS_PER_THREAD = 1_000_000
 
 
@@ -101,6 +102,9 @@ def seeded(seed: int, graph: Graph) -> Iterator[torch.Generator]:
     on_gpu = graph.device.type == "cuda"
     index = (graph.device.index or 0) if on_gpu else 0
     threads = min(torch.get_num_threads(), max(1, graph.n_ratings // _RATINGS_PER_THREAD))
-    with limit_threads(threads), torch.random.fork_rng(devices=[index] if on_gpu else []):
+    with (
+        limit_threads(threads, kernels=kernel_threads()),
+        torch.random.fork_rng(devices=[index] if on_gpu else []),
+    ):
         torch.manual_seed(seed)
         yield torch.cuda.default_generators[index] if on_gpu else torch.default_generator

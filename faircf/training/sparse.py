@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,12 +12,14 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from faircf.threads import kernel_threads
 from faircf.training import kernels
-from faircf.training.vectors import LANE, lanes_of
+from faircf.training.vectors import lanes_of, padded_width
 
 _ENTRIES_PER_THREAD = 200_000
-_ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM, _MOST_PIECES = 1_000_000, 16, 8
+_ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM, _MOST_PIECES = 300_000, 16, 8
 _WIDEST = 128
+_Linear = Callable[[Tensor], Tensor]
 
 
 class SparseMatrix:
@@ -29,7 +31,7 @@ class SparseMatrix:
         self._on_device: dict[torch.device, Tensor] = {}
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        return _Product.apply(self, x)
+        return _Product.apply(self.multiply, partial(self.multiply, transposed=True), x)
 
     @cached_property
     def _transposed(self) -> "SparseMatrix":
@@ -49,7 +51,7 @@ class SparseMatrix:
         padded = _in_whole_lanes(x)
         out = x.new_empty(self.csr.shape[0], padded.shape[1])
         # More pieces than threads, since users' rows and items' rows differ in speed.
-        threads = min(torch.get_num_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
+        threads = min(kernel_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
         self._run(kernels.multiply, [(padded, out)] * (4 * threads if threads > 1 else 1))
         return _as_wide_as(x, out)
 
@@ -104,7 +106,7 @@ class SparseMatrix:
             arrays = [each.detach().contiguous().numpy() for each in tensors]
             return kernel(*rows, *compact, lanes_of(arrays[0].shape[1]), *arrays)
 
-        threads = min(torch.get_num_threads(), len(pieces))
+        threads = min(kernel_threads(), len(pieces))
         if threads == 1:
             return list(map(work, pairwise(cuts), pieces))
         with ThreadPoolExecutor(threads) as pool:
@@ -121,13 +123,26 @@ class Normalised(SparseMatrix):
     def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
         return super().multiply(x * self._diagonal).mul_(self._diagonal)
 
+    def sum_of_powers(self, x: Tensor, highest: int) -> Tensor:
+        """(I + A + … + A^highest)·x, in half the passes over x of a plain loop."""
+        of_ones, diagonal, square = super().multiply, self._diagonal, self._diagonal.square()
+
+        def multiply(x: Tensor) -> Tensor:
+            scaled = x * diagonal
+            total = of_ones(scaled)
+            for _ in range(highest - 1):
+                total = of_ones(torch.addcmul(scaled, total, square, out=total))
+            return torch.addcmul(x, total, diagonal, out=total)
+
+        return _Product.apply(multiply, multiply, x)
+
 
 def has_kernel(x: Tensor) -> bool:
     return x.device.type == "cpu" and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
 
 
 def _in_whole_lanes(x: Tensor) -> Tensor:
-    missing = -x.shape[1] % LANE
+    missing = padded_width(x.shape[1]) - x.shape[1]
     return torch.nn.functional.pad(x, (0, missing)) if missing else x.contiguous()
 
 
@@ -142,13 +157,13 @@ def squared_error(targets: SparseMatrix, x: Tensor, bias: Tensor) -> Tensor:
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, matrix: SparseMatrix, x: Tensor) -> Tensor:
-        ctx.matrix = matrix
-        return matrix.multiply(x)
+    def forward(ctx: Any, multiply: _Linear, transposed: _Linear, x: Tensor) -> Tensor:
+        ctx.transposed = transposed
+        return multiply(x)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, ctx.matrix.multiply(gradient, transposed=True)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, ctx.transposed(gradient)
 
 
 class _SquaredError(torch.autograd.Function):

@@ -22,6 +22,11 @@ _INT = ir.IntType(32)
 _FUSED = ("contract",)
 
 
+def padded_width(columns: int) -> int:
+    """A power of two. For a width such as 24 or 48, LLVM's code can be several times slower."""
+    return max(LANE, 1 << (columns - 1).bit_length())
+
+
 def lanes_of(width: int) -> Lanes:
     return (0,) * (width // LANE)
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from faircf.arrays import Bools, Floats, Ints
 from faircf.training.kernels import compact, multiply
-from faircf.training.vectors import LANE, lanes_of
+from faircf.training.vectors import LANE, lanes_of, padded_width
 
 _TOGETHER = 4 * LANE  # problems
 _MAX_STEPS, _MAX_INNER_STEPS, _HALVINGS = 30, 100, 20
@@ -47,7 +47,7 @@ class _Design:
 
 
 def _product(matrix: tuple[Ints, Ints, Floats | None], vectors: Floats) -> Floats:
-    rows, width = len(matrix[0]) - 1, -(-len(vectors) // LANE) * LANE
+    rows, width = len(matrix[0]) - 1, padded_width(len(vectors))
     x, out = np.zeros((vectors.shape[1], width), np.float32), np.empty((rows, width), np.float32)
     x[:, : len(vectors)] = vectors.T
     multiply(0, rows, *matrix, lanes_of(width), x, out)

@@ -10,7 +10,7 @@ from scipy import sparse
 from faircf.bases.lrgccf import LRGCCF, AttentiveLRGCCF
 from faircf.data import generate
 from faircf.data.types import Ratings
-from faircf.threads import limit_threads
+from faircf.threads import kernel_threads, limit_threads
 from faircf.training import sparse as operations
 from faircf.training.accuracy import UNCLICKED_WEIGHT, accuracy_loss
 from faircf.training.adam import Adam, cosine
@@ -18,6 +18,7 @@ from faircf.training.discriminator import CrossEntropy, Discriminator, RootSquar
 from faircf.training.embeddings import Embeddings
 from faircf.training.filters import Filter
 from faircf.training.graph import Graph
+from faircf.training.model import seeded
 from faircf.training.sparse import SparseMatrix
 from faircf.training.standardise import standardise
 
@@ -118,6 +119,15 @@ def test_threads_and_prefetching_change_no_bit(toy, monkeypatch):
     in_torch = graph.standardised._residuals_in_torch(x, bias)
     for ours, theirs in zip(results[0][1:], in_torch[1:], strict=True):
         torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=0.05)
+
+
+def test_on_small_data_only_the_kernels_take_every_thread(toy):
+    with limit_threads(2):
+        with seeded(0, Graph(toy)):
+            assert (torch.get_num_threads(), kernel_threads()) == (1, 2)
+            with limit_threads(1):
+                assert kernel_threads() == 1
+        assert (torch.get_num_threads(), kernel_threads()) == (2, 2)
 
 
 @pytest.mark.parametrize(("rows", "width", "residual"), [(600, 16, True), (3, 1, False)])
