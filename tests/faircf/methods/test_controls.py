@@ -25,7 +25,8 @@ TWINS = {
 @cache
 def case(name):
     if name == "shuffled labels":
-        split = generate(500, 150, 20_000)
+        # With 500 users, chance alone gives an `auc` of 0.55 ± 0.02, and so would cross the bound.
+        split = generate(1500, 450, 60_000)
         gender = split.protected[0]
         split = replace(
             split, protected=(replace(gender, codes=np.random.default_rng(0).permutation(gender.codes)),)
