@@ -15,7 +15,7 @@ from faircf.methods import METHODS, fit, knobs, paper_setting, settle, starting_
 from faircf.methods.adversarial import pseudo_labels
 from faircf.methods.kernel import squared_mmd
 from faircf.methods.leace import erasure
-from faircf.training import discriminator, filters, mini_batch
+from faircf.training import mini_batch
 from faircf.training import sparse as operations
 
 
@@ -99,14 +99,17 @@ def test_two_attributes_are_protected_at_once(demo, demo_base):
 
 def test_the_gpus_path_trains_the_same_model_as_the_kernels(split, base, monkeypatch):
     def trained():
-        fits = [fit(split.for_training(), base, "faircf", {}, rounds=3, seed=seed) for seed in range(5)]
-        return np.array([[*each.recommender.user_factors.flat, each.curves["loss"][-1][1]] for each in fits])
+        fits = [fit(split.for_training(), base, "faircf", {}, rounds=5, seed=seed) for seed in range(9)]
+        losses = np.array([each.curves["loss"] for each in fits])
+        return losses, np.array([each.recommender.user_factors for each in fits])
 
     fast = trained()
-    for module in (operations, filters, discriminator):
-        monkeypatch.setattr(module, "has_kernel", lambda x: False)
+    monkeypatch.setattr(operations, "_WIDEST", -1)  # no width has a kernel
+    portable = trained()
+    np.testing.assert_allclose(portable[0][0], fast[0][0], atol=1e-4)
+    losses, users = (np.abs(one - other).max(axis=(1, 2)) for one, other in zip(portable, fast, strict=True))
     # Now and then rounding puts a unit on the other side of its kink, and the two trainings part.
-    assert 0 < np.median(np.abs(trained() - fast).max(axis=1)) < 1e-5
+    assert 0 < np.median(np.maximum(losses, users)) < 1e-5
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -28,7 +28,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 @pytest.fixture(params=["kernels", "torch", pytest.param("cuda", marks=needs_gpu)])
 def device(request, monkeypatch):
     if request.param == "torch":
-        monkeypatch.setattr(operations, "has_kernel", lambda x: False)
+        monkeypatch.setattr(operations, "_WIDEST", -1)  # no width has a kernel
     return "cuda" if request.param == "cuda" else "cpu"
 
 
