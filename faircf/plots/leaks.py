@@ -1,38 +1,65 @@
 """What an attacker sees: ROC curves, and where each group's users lie."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+from contourpy import contour_generator
+from matplotlib.artist import Artist
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from scipy.ndimage import gaussian_filter
 
 from faircf.arrays import Floats, Ints
-from faircf.data import Attribute, Split
-from faircf.plots.figures import COLOURS, line_style, panels_of, plain, png
+from faircf.data import Split
+from faircf.plots.figures import COLOURS, line_style, plain
+from faircf.plots.sheets import DRAWING, Sheet
 from faircf.recommender import Recommender
 
 _MOST_USERS = 20_000
 _FEWEST_DRAWN = 15  # the outline of a smaller group would all but place its members
 _GRID, _REACH = 48, 4.0  # cells, and standard deviations from the mean
 _MASSES = (0.85, 0.5)
+_TITLES = ("Before: the unfair base", "After")
+
+# Each attribute, with the names of its attackers or of its groups.
+_Names = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 def attackers_png(details: Mapping[str, Any], caveat: str) -> bytes:
     """Each attacker's ROC curve, a panel an attribute."""
-    attacks = details["attacks"]["auc"]
-    figure, panels = panels_of(1, len(attacks), (4.8, 4.4), caveat)
-    for axes, (attribute, attack) in zip(panels, attacks.items(), strict=True):
+    attacks = {attribute: attack["attackers"] for attribute, attack in details["attacks"]["auc"].items()}
+    names = tuple((attribute, tuple(attackers)) for attribute, attackers in attacks.items())
+    with DRAWING:
+        sheet = _attackers_sheet(names, caveat)
+        for axes, attackers in zip(sheet.panels, attacks.values(), strict=True):
+            drawn = zip(axes.lines[1:], axes.get_legend().get_texts(), attackers.values(), strict=True)
+            for line, label, found in drawn:
+                line.set_data(details["roc_false_positive_rates"], found["roc"])
+                label.set(text=f"{label.get_text().rpartition(' ')[0]} {found['auc']:.3f}", alpha=1)
+        return sheet.png()
+
+
+@lru_cache(maxsize=4)
+def _attackers_sheet(names: _Names, caveat: str) -> Sheet:
+    sheet = Sheet(1, len(names), (4.8, 4.4), caveat)
+    changing: list[Artist] = []
+    for axes, (attribute, attackers) in zip(sheet.panels, names, strict=True):
         axes.plot([0, 1], [0, 1], color="#999999", linewidth=0.8)
-        for index, (name, found) in enumerate(attack["attackers"].items()):
-            label = f"{name}: AUC {found['auc']:.3f}"
-            axes.plot(details["roc_false_positive_rates"], found["roc"], label=label, **line_style(index))
+        for index, name in enumerate(attackers):
+            changing += axes.plot([], [], label=f"{name}: AUC 0.000", **line_style(index))
         axes.set(
             xlabel="False positive rate", ylabel="True positive rate", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1]
         )
         axes.set_title(plain(f"Attacks on {attribute}; the diagonal is chance"), y=1, fontsize=10)
-        axes.legend(loc="lower right", fontsize=9, frameon=False)
-    return png(figure)
+        # A legend draws even those of its labels that change, so they hold their places unseen.
+        for label in axes.legend(loc="lower right", fontsize=9, frameon=False).get_texts():
+            label.set_alpha(0)
+            changing.append(label)
+    sheet.draw_backdrop(changing)
+    return sheet
 
 
 def users_png(before: Recommender, after: Recommender, split: Split) -> bytes:
@@ -40,18 +67,46 @@ def users_png(before: Recommender, after: Recommender, split: Split) -> bytes:
 
     Groups are drawn as smoothed outlines, since a dot a user would publish each user's label.
     """
-    figure, panels = panels_of(len(split.protected), 2, (4.4, 4.2), split.caveat)
-    for row, attribute in enumerate(split.protected):
+    names, panels = [], []
+    for attribute in split.protected:
         known = attribute.without(split.hidden)
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(known.labelled))[:_MOST_USERS]
-        for column, (title, model) in enumerate((("Before: the unfair base", before), ("After", after))):
-            axes = panels[2 * row + column]
+        for model in (before, after):
             features = np.column_stack([model.user_factors[chosen], model.user_bias[chosen]])
-            _outlines(axes, *plane(features, known.codes[chosen]), known)
-            axes.set(xticks=[], yticks=[], ylabel="The largest spread across it")
-            axes.set_xlabel(plain(f"The direction that best separates {attribute.name}"))
-            axes.set_title(title, y=1, fontsize=10)
-    return png(figure)
+            places, codes = plane(features, known.codes[chosen])
+            drawn = _largest_groups(codes)
+            panels.append([path for code in drawn for path in _outlines(places[codes == code])])
+        names.append((attribute.name, tuple(attribute.groups[code][:20] for code in drawn)))
+    with DRAWING:
+        sheet = _users_sheet(tuple(names), split.caveat)
+        for axes, paths in zip(sheet.panels, panels, strict=True):
+            for patch, path in zip(axes.patches, paths, strict=True):
+                patch.set_path(path)
+        return sheet.png()
+
+
+@lru_cache(maxsize=4)
+def _users_sheet(names: _Names, caveat: str) -> Sheet:
+    sheet = Sheet(len(names), len(_TITLES), (4.4, 4.2), caveat)
+    panels = [(attribute, groups, title) for attribute, groups in names for title in _TITLES]
+    nothing = Path(np.empty((0, 2)))
+    for axes, (attribute, groups, title) in zip(sheet.panels, panels, strict=True):
+        axes.set(xticks=[], yticks=[], xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH))
+        axes.set_xlabel(plain(f"The direction that best separates {attribute}"))
+        axes.set_ylabel("The largest spread across it")
+        axes.set_title(title, y=1, fontsize=10)
+        styles = [line_style(index) for index in range(len(groups))]
+        for style in styles:
+            axes.add_patch(PathPatch(nothing, color=style["color"], alpha=0.2, linewidth=0, zorder=1))
+            axes.add_patch(PathPatch(nothing, fill=False, linewidth=1.5, zorder=2, **style))
+        if groups:
+            lines = [Line2D([], [], **style) for style in styles]
+            axes.legend(lines, map(plain, groups), loc="upper right", fontsize=9, frameon=False)
+        else:
+            axes.text(0.5, 0.5, "The groups are too small to draw", ha="center", transform=axes.transAxes)
+    patches = [patch for axes in sheet.panels for patch in axes.patches]
+    sheet.draw_backdrop(sorted(patches, key=Artist.get_zorder))
+    return sheet
 
 
 def plane(features: Floats, codes: Ints) -> tuple[Floats, Ints]:
@@ -76,25 +131,25 @@ def plane(features: Floats, codes: Ints) -> tuple[Floats, Ints]:
     return (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), 1e-12), codes[1::2]
 
 
-def _outlines(axes: Axes, places: Floats, codes: Ints, attribute: Attribute) -> None:
-    """For the largest groups, the regions that hold 50 % and 85 % of their users."""
-    sizes = np.bincount(codes, minlength=len(attribute.groups))
+def _largest_groups(codes: Ints) -> list[int]:
+    sizes = np.bincount(codes)
     largest = sorted(np.argsort(-sizes, kind="stable")[: len(COLOURS)])
+    return [code for code in largest if sizes[code] >= _FEWEST_DRAWN]
+
+
+def _outlines(places: Floats) -> tuple[Path, Path]:
+    """The region that holds 50 % of a group's users, and the edges of that and of the one with 85 %."""
+    inside = np.clip(places, -_REACH, _REACH)
+    counts = np.histogram2d(inside[:, 1], inside[:, 0], _GRID, [(-_REACH, _REACH)] * 2)[0]
+    # Scott's rule for the width of the smoothing, in cells.
+    density = gaussian_filter(counts, len(places) ** (-1 / 6) * _GRID / (2 * _REACH))
+    ordered = np.sort(density, axis=None)[::-1]
+    levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), _MASSES)])
     centres = np.linspace(-_REACH, _REACH, _GRID)
-    lines, names = [], []
-    for index, code in enumerate(code for code in largest if sizes[code] >= _FEWEST_DRAWN):
-        inside = np.clip(places[codes == code], -_REACH, _REACH)
-        counts = np.histogram2d(inside[:, 1], inside[:, 0], _GRID, [(-_REACH, _REACH)] * 2)[0]
-        # Scott's rule for the width of the smoothing, in cells.
-        density = gaussian_filter(counts, sizes[code] ** (-1 / 6) * _GRID / (2 * _REACH))
-        ordered = np.sort(density, axis=None)[::-1]
-        levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), _MASSES)])
-        style = line_style(index)
-        axes.contourf(centres, centres, density, [levels[-1], np.inf], colors=style["color"], alpha=0.2)
-        axes.contour(centres, centres, density, levels, colors=style["color"], linestyles=style["linestyle"])
-        lines += axes.plot([], [], **style)
-        names.append(plain(attribute.groups[code][:20]))
-    if lines:
-        axes.legend(lines, names, loc="upper right", fontsize=9, frameon=False)
-    else:
-        axes.text(0.5, 0.5, "The groups are too small to draw", ha="center", transform=axes.transAxes)
+    contours = contour_generator(centres, centres, density, line_type="SeparateCode", fill_type="OuterCode")
+    return _joined(contours.filled(levels[-1], np.inf)), _joined(*map(contours.lines, levels))
+
+
+def _joined(*contours: Any) -> Path:
+    """Each contour is the points of its pieces, and their codes."""
+    return Path.make_compound_path(*(piece for each in contours for piece in map(Path, *each)))

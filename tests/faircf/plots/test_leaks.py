@@ -1,12 +1,16 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pytest
+from PIL import Image
 
 from faircf import Recommender
 from faircf.data import generate
-from faircf.plots import figures
+from faircf.plots import curves, leaks
 from faircf.plots.curves import curves_png
-from faircf.plots.leaks import plane, users_png
+from faircf.plots.leaks import attackers_png, plane, users_png
 
 
 def gap(features, codes):
@@ -26,18 +30,39 @@ def test_constant_vectors_give_finite_places():
     assert np.isfinite(plane(np.zeros((40, 2)), np.arange(40) // 2 % 3)[0]).all()
 
 
+def pictures(seed, users=300):
+    split, random = generate(300, 40, 3000), np.random.default_rng(seed)
+    vectors = random.normal(size=(300, 4)), random.normal(size=(40, 4))
+    model = Recommender.from_arrays(*vectors, user_ids=split.user_ids, item_ids=split.item_ids)
+    few = replace(split, protected=(split.protected[0].without(np.arange(300) >= users),))
+    names = "rmse", f"loss {seed % 3}"
+    watched = {name: list(enumerate(9**seed * random.random(5 + seed % 3))) for name in names}
+    attackers = {name: {"auc": random.random(), "roc": [0, random.random(), 1]} for name in ("mlp", "trees")}
+    details = {"attacks": {"auc": {"sex": {"attackers": attackers}}}, "roc_false_positive_rates": [0, 0.5, 1]}
+    return users_png(model, model, few), curves_png(watched, "synthetic"), attackers_png(details, "")
+
+
+def afresh(seed):
+    for sheet in (curves._sheet, leaks._attackers_sheet, leaks._users_sheet):
+        sheet.cache_clear()
+    return pictures(seed)
+
+
 def test_a_picture_keeps_nothing_of_the_one_before():
-    split = generate(300, 40, 3000)
-
-    def pictures(seed, users=300):
-        random = np.random.default_rng(seed)
-        vectors = random.normal(size=(300, 4)), random.normal(size=(40, 4))
-        model = Recommender.from_arrays(*vectors, user_ids=split.user_ids, item_ids=split.item_ids)
-        few = replace(split, protected=(split.protected[0].without(np.arange(300) >= users),))
-        curves = {name: list(enumerate(9**seed * random.random(5 + seed))) for name in ("rmse", f"l{seed}")}
-        return users_png(model, model, few), curves_png(curves, "synthetic")
-
-    figures._panels.cache_clear()
-    first = pictures(0)
-    assert set(first).isdisjoint([*pictures(9), *pictures(3, users=20)])
+    large, first = afresh(9), afresh(0)
+    assert pictures(9) == large
+    assert set(first).isdisjoint([*large, *pictures(4, users=20)])
     assert pictures(0) == first
+
+
+def test_threads_do_not_draw_on_each_other_s_pictures():
+    seeds = [0, 3, 6, 9]
+    with ThreadPoolExecutor(len(seeds)) as threads:
+        together = list(threads.map(pictures, seeds))
+    assert together == [pictures(seed) for seed in seeds]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("curve", [[], [(3, 0.5)], [(0, np.nan), (1, np.inf)]])
+def test_a_curve_with_nothing_to_join_is_drawn_all_the_same(curve):
+    assert Image.open(io.BytesIO(curves_png({"loss": curve}, ""))).format == "PNG"
