@@ -63,7 +63,10 @@ class Study:
         # A column of counts would turn into floats, because the references leave it empty.
         counts = {name for row in rows for name, value in row.items() if type(value) is int}
         counts -= {name for row in rows for name, value in row.items() if type(value) is not int}
-        return table.astype({name: "Int64" for name in counts if table[name].hasnans} | {"on_front": bool})
+        kinds = {name: "Int64" for name in counts if table[name].hasnans} | {"on_front": "bool"}
+        for name, kind in kinds.items():  # the table's own `astype` would take every column apart
+            table[name] = table[name].astype(kind)
+        return table
 
     @property
     def front(self) -> "pd.DataFrame":
