@@ -8,11 +8,13 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import log_files
+from tracking.metrics import log_metrics
 from tracking.store import Store, mend_after_move
 from tracking.tags import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
 
@@ -97,7 +99,7 @@ class Experiment:
             run_id = self._unfinished[number]
             self._write(run_id, entry)
             seconds = round(entry.seconds + time.perf_counter() - began, 3)
-            self.client.log_metric(run_id, "seconds", seconds)
+            log_metrics(self.store, self.client, run_id, as_metrics({"seconds": seconds}))
             status = "FAILED" if entry.failed else "FINISHED"
             self.client.set_terminated(run_id, status, int((entry.started + seconds) * 1000))
         self.trials[number] = LoggedRun(
@@ -105,7 +107,7 @@ class Experiment:
         )
 
     def amend_trial(self, number: int, entry: Entry) -> None:
-        """Add to a logged trial. Its tags are written last, so they can vouch for the rest."""
+        """Add to a logged trial. Its tags are written last, so they can vouch for its files and metrics."""
         with self.store.errors():
             self._write(self.trials[number].run_id, entry)
         self.trials[number].tags.update(entry.tags)
@@ -184,9 +186,8 @@ class Experiment:
                 metrics += as_metrics({f"curve/{name}": value}, entry.started, step)
         params = [Param(as_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
         tags = [RunTag(k, v[:_LONGEST_VALUE]) for k, v in entry.tags.items()]
-        if metrics or params:
-            self.client.log_batch(run_id, metrics, params)
-        self.client.log_batch(run_id, tags=tags)
+        log_metrics(self.store, self.client, run_id, metrics)
+        self.client.log_batch(run_id, params=params, tags=tags)
 
 
 def runs_of_trials(client: "MlflowClient", parent_run_id: str) -> list["Run"]:
@@ -227,6 +228,7 @@ def _search(client: "MlflowClient", experiment_id: str, where: str, stages: int)
             return runs
 
 
+@lru_cache(maxsize=4096)
 def as_key(name: str) -> str:
     """Names can hold a user's column name, and MLflow refuses most punctuation."""
     return re.sub(r"[^\w./ -]", "_", name)

@@ -1,12 +1,11 @@
 """Changing the tags of a study's trials. In SQLite this spares the seconds that importing MLflow takes."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 
 from tracking.experiment import runs_of_trials
+from tracking.sqlite import transaction
 from tracking.store import Store
 from tracking.tags import PARENT_TAG, TRIAL_TAG
 from tracking.urls import sqlite_path
@@ -30,8 +29,7 @@ def retag(store: Store, parent_run_id: str, names: Collection[str], wanted: Tags
 
 
 def _in_sqlite(database: Path, parent_run_id: str, names: Collection[str], wanted: Tags) -> None:
-    existing = f"{database.as_uri()}?mode=rw"  # an empty file in its place would never open in MLflow
-    with closing(sqlite3.connect(existing, _WAIT_SECONDS, uri=True)) as connection, connection:
+    with transaction(database, _WAIT_SECONDS) as connection:
         logged: dict[str, dict[str, str]] = defaultdict(dict)
         for run_id, name, value in connection.execute(_TAGS_OF_TRIALS, [parent_run_id]).fetchall():
             logged[run_id][name] = value

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
+from tracking.schema import set_up
 from tracking.sharing import check_free_for
 from tracking.sqlite import ensure_database
 from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
@@ -138,6 +139,8 @@ def _import_mlflow() -> None:
 
 def _create(url: str) -> None:
     _import_mlflow()
-    from mlflow import MlflowClient
+    from mlflow import MlflowClient, __version__
 
-    MlflowClient(url, url).search_experiments(max_results=1)  # the first query sets up the tables
+    database = sqlite_path(url)
+    assert database
+    set_up(database, __version__, lambda: MlflowClient(url, url).search_experiments(max_results=1))
