@@ -2,10 +2,13 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+_forkable = False
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
@@ -22,6 +25,19 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
 def collect_rarely() -> None:
     """For our own processes. At Python's usual pace, collecting garbage is a third of importing torch."""
     gc.set_threshold(50_000)
+
+
+def allow_forking() -> None:
+    """For a process of our own, which has run nobody else's code and has trained nothing yet."""
+    global _forkable
+    _forkable = sys.platform == "linux"  # the libraries of macOS do not survive a fork
+
+
+def claim_forking() -> bool:
+    """Whether workers may be forked now. True once at most, since torch's threads start with training."""
+    global _forkable
+    allowed, _forkable = _forkable, False
+    return allowed
 
 
 def use_huge_pages() -> None:

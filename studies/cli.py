@@ -15,7 +15,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from faircf.errors import DivergedError, InputError
-from faircf.startup import collect_rarely
+from faircf.startup import allow_forking, collect_rarely
 from faircf.version import package_version
 from studies.core.errors import StudyError
 from tracking.urls import StoreError, without_passwords
@@ -122,7 +122,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.path.append(str(Path.cwd()))
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: such a terminal may lack β
-    status = run(sys.argv[1:] if arguments is None else arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if "pareto" in arguments[:1]:  # the others may have run a model before they need workers
+        allow_forking()
+    status = run(arguments)
     gc.freeze()  # Python would spend seconds on collecting torch and MLflow as it exits
     sys.exit(status)
 

@@ -17,8 +17,6 @@ from studies.engine import enqueued
 from studies.engine.problem import Problem
 from studies.engine.widening import METHODS, RANGE
 
-_JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
-
 
 def base_device(device: str, cluster: bool) -> str:
     """The coordinator trains the base. On a cluster, only the workers need to have a GPU."""
@@ -45,8 +43,8 @@ def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:
         problem,
         manifest=replace(manifest, description=f"It runs on {where} {problem.domain.setting(manifest)}."),
         files={"data.json": to_json(data)},
-        most_jobs=_JOBS_ON_A_GPU if device.startswith("cuda") else None,
-        imports=[problem.trial.__module__],
+        on_gpu=device.startswith("cuda"),
+        imports=[problem.trial.__module__, *problem.imports],
     )
 
 

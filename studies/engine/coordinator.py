@@ -9,6 +9,7 @@ from pathlib import Path
 
 from faircf.errors import InputError
 from faircf.files import write_file, write_folder
+from faircf.startup import claim_forking
 from faircf.threads import limit_threads, threads_each
 from faircf.version import code_version
 from studies.core import records as stored
@@ -58,8 +59,11 @@ class Coordinator:
                     running.append(job)
                 if not running:
                     return
-                self.study = self.stores.step(self.study, running)
-                for result in pool.collect(0 if self.stores.behind else 1):
+                # Opening the stores takes seconds, so it waits until the workers have jobs that last as long.
+                is_early = not self.stores.opened and any(map(self._is_reference, running))
+                if not is_early:
+                    self.study = self.stores.step(self.study, running)
+                for result in pool.collect(0 if self.stores.behind and not is_early else 1):
                     job = result.job
                     deaths[job.trial, job.seed] += result.lost
                     if result.lost and deaths[job.trial, job.seed] < _ATTEMPTS:
@@ -91,6 +95,8 @@ class Coordinator:
 
     def _start_pool(self, count: int | None) -> Pool:
         problem, options = self.problem, self.options
+        # A fork would share the stores' connections, and whatever the user's modules have started.
+        fork = claim_forking() and not (self.stores.opened or problem.user_modules or problem.on_gpu)
         if options.scheduler:
             try:
                 from studies.engine.cluster import Cluster
@@ -98,15 +104,19 @@ class Coordinator:
                 raise InputError("--scheduler needs Dask: pip install 'faircf[cluster]'.") from None
             self._pool = Cluster(problem, options.scheduler, options.jobs, self.study.manifest.id)
         else:
-            jobs = options.jobs or default_jobs(problem.worker_bytes, problem.most_jobs)
+            jobs = options.jobs or default_jobs(problem.worker_bytes, problem.on_gpu)
             # The same workers confirm afterwards, which may be more work than is left of the search.
             jobs = min(jobs, max(count or jobs, options.confirmations if problem.spaces else 0))
-            self._pool = InProcess(problem) if jobs == 1 else Processes(problem, jobs, self.study.folder)
+            folder = self.study.folder
+            self._pool = InProcess(problem) if jobs == 1 else Processes(problem, jobs, folder, fork=fork)
         self.display.say(f"{self.study.manifest.title}: preparing the data and the base model")
         with limit_threads(threads_each(1)):
             shared = problem.prepare(self.study.folder)
         self._pool.start(shared)
         return self._pool
+
+    def _is_reference(self, job: Job) -> bool:
+        return job.method in self.study.manifest.references and not job.confirming
 
     def _folder(self, job: Job) -> Path:
         if job.confirming:
@@ -155,7 +165,7 @@ class Coordinator:
                     f"They measure: {', '.join(result.outcome.metrics)}."
                 )
         self._errors = self._errors + 1 if result.trace or result.lost else 0
-        is_reference = job.method in manifest.references and not job.confirming
+        is_reference = self._is_reference(job)
         if self._errors >= _ERRORS_IN_A_ROW or (result.error and is_reference):
             which = "a reference" if is_reference else f"{self._errors} trials in a row"
             advice = " Try fewer --jobs." if result.lost else ""

@@ -61,7 +61,7 @@ class Problem:
     sampler: str = DEFAULT_SAMPLER
     files: Mapping[str, bytes] = field(default_factory=dict)  # for the study's folder and parent run
     worker_bytes: int = 2**30  # what a worker needs at its peak, for the default of --jobs
-    most_jobs: int | None = None  # a further limit on that default
+    on_gpu: bool = False
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
     enqueued: Sequence[Mapping[str, Any]] = ()  # a method and knobs each, to try before the sampler's points

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import multiprocessing
 import os
 import signal
 import sys
@@ -25,13 +26,14 @@ from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share
 
+_JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def default_jobs(worker_bytes: int, most: int | None = None) -> int:
+def default_jobs(worker_bytes: int, on_gpu: bool = False) -> int:
     """A worker a core, as far as the memory goes, with one worker's worth left for the coordinator."""
     free = min(int(psutil.virtual_memory().available), machine_memory())
-    return max(1, min(cores(), most or cores(), free // worker_bytes - 1))
+    return max(1, min(cores(), _JOBS_ON_A_GPU if on_gpu else cores(), free // worker_bytes - 1))
 
 
 class InProcess:
@@ -60,10 +62,11 @@ class InProcess:
 class Processes:
     """Worker processes, each in an executor of its own, so that one's death costs only its own job."""
 
-    def __init__(self, problem: Problem, jobs: int, folder: Path) -> None:
+    def __init__(self, problem: Problem, jobs: int, folder: Path, *, fork: bool = False) -> None:
+        """Forked workers need not import anything again. One that replaces another never is."""
         self._problem, self._jobs, self._threads = problem, jobs, threads_each(jobs)
         self._file = folder / f"{DRAFT}shared"
-        self._idle = [self._spawn() for _ in range(jobs)]
+        self._idle = [self._spawn(fork) for _ in range(jobs)]
         self._busy: dict[Future[Result], tuple[Job, ProcessPoolExecutor]] = {}
 
     def start(self, shared: Any) -> None:
@@ -95,14 +98,17 @@ class Processes:
             worker.shutdown(kill_workers=True)
         self._file.unlink(missing_ok=True)
 
-    def _spawn(self) -> ProcessPoolExecutor:
+    def _spawn(self, fork: bool = False) -> ProcessPoolExecutor:
+        limits = dict.fromkeys(_THREAD_VARIABLES, str(self._threads))
         worker = ProcessPoolExecutor(
             1,
+            context=multiprocessing.get_context("fork") if fork else None,
             initializer=_begin,
-            initargs=(os.getpid(), self._problem.imports),
-            env=dict.fromkeys(_THREAD_VARIABLES, str(self._threads)),
+            initargs=(os.getpid(), self._problem.imports, limits),
+            env=limits,
         )
-        with ThreadPoolExecutor(1) as thread:  # where Ctrl-C cannot cut the start short
+        # In a new thread Ctrl-C cannot cut the start short, and a fork inherits no team of OpenMP's.
+        with ThreadPoolExecutor(1) as thread:
             thread.submit(_start_deaf, worker).result()
         return worker
 
@@ -114,7 +120,10 @@ def _start_deaf(worker: ProcessPoolExecutor) -> None:
     worker.submit(int)  # the process starts with its first task
 
 
-def _begin(coordinator: int, imports: Sequence[str]) -> None:
+def _begin(coordinator: int, imports: Sequence[str], limits: dict[str, str]) -> None:
+    gc.freeze()  # a collection would copy every page that a fork shares
+    os.environ.update(limits)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with, args=(coordinator,), daemon=True).start()
     # Whatever a method prints must stay out of the coordinator's JSON.
     os.dup2(2, 1)

@@ -8,6 +8,7 @@ import os
 import random
 import resource
 import signal
+import sys
 from contextlib import suppress
 
 import psutil
@@ -107,17 +108,39 @@ def test_ctrl_c_stops_the_workers_and_leaves_nothing_running(out, tiny_flags, tm
     assert_resumes(out, [*arguments, "--jobs", "1"])
 
 
+def forks_of(process):
+    with suppress(psutil.Error):
+        parent = psutil.Process(process.pid)
+        return [child for child in parent.children() if child.cmdline() == parent.cmdline()]
+
+
 @pytest.mark.slow
-def test_ctrl_c_while_the_workers_start_prints_no_traceback(out, tiny_flags, tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
+def test_forked_workers_give_the_same_results_even_if_one_is_killed(undisturbed, out, tiny_flags, tmp_path):
+    arguments = command(tiny_flags, out, "--jobs", "2")
+    with python("-m", "studies", *arguments, log=tmp_path / "log") as running:
+        until(lambda: len(forks_of(running) or ()) == 2)
+        forks_of(running)[0].kill()
+        assert cli.run(arguments) == 2  # the folder is still locked
+        assert running.wait() == 0, (tmp_path / "log").read_text()
+        until(lambda: not session_of(running), 60)
+    assert results(assert_whole(out, "s")) == undisturbed[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["faircf", "tests.own_methods:Stall"], ids=["forked", "spawned"])
+def test_ctrl_c_while_the_workers_start_prints_no_traceback(method, out, tiny_flags, tmp_path):
     def a_worker_has_loaded_numpy():
         """It is then in the middle of its imports."""
         with suppress(psutil.Error):
             workers = [each for each in session_of(running) if "popen_loky" in " ".join(each.cmdline())]
+            workers += forks_of(running) or ()
             return any("numpy" in mapped.path for each in workers for mapped in each.memory_maps())
 
     if not hasattr(psutil.Process, "memory_maps"):
         pytest.skip("needs a system that lists a process's libraries")
-    with python("-m", "studies", *command(tiny_flags, out, "--jobs", "2"), log=tmp_path / "log") as running:
+    arguments = command(tiny_flags, out, "--jobs", "2", "--method", method)
+    with python("-m", "studies", *arguments, log=tmp_path / "log") as running:
         until(a_worker_has_loaded_numpy)
         os.killpg(running.pid, signal.SIGINT)
         assert running.wait() == 1

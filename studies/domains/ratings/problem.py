@@ -140,6 +140,7 @@ def _problem(
         run_trial,
         seed=model.seed,
         worker_bytes=estimate_memory(split),
+        imports=["sklearn.linear_model"],
         user_modules=[name.partition(":")[0] for name in named if ":" in name],
         late_settings=[_PROVIDERS],
         domain=RATINGS,
