@@ -66,8 +66,9 @@ class Pressure:
 
     def share(self, profiles: Tensor) -> float:
         """0 where the groups' `profiles`, (users, width), differ in mean and spread as by chance."""
-        z = standardise(profiles[self._rows])
-        features = torch.cat([z, z.abs() - z.abs().mean(0)], 1)
+        z = standardise(profiles.index_select(0, self._rows))
+        size = z.abs()
+        features = torch.cat([z, size.sub_(size.mean(0))], 1)
         covariance = features.T @ features / len(features)
         return self._restraint.on_features(features, covariance, ridge_inverse(covariance, _RIDGE))
 

@@ -35,30 +35,26 @@ class SmoothedAdversary:
 
     def play(self, x: Tensor, steps: int) -> Tensor:
         """Train the discriminator on x, (all rows, width). Returns its loss, differentiable in x."""
-        z = standardise(x if len(self._rows) == len(x) else x.index_select(0, self._rows))
+        count, noise = len(self._rows), self._noise
+        z = standardise(x if count == x.shape[0] else x.index_select(0, self._rows))
         steps, self._pending = steps + self._pending, 0
-        size = min(len(z), max(1024, len(z) // 64))
-        draws = self._draws(len(z), size, steps)
-        batches = list(zip(draws, self._windows([size * z.shape[1]] * steps), strict=True))
-        self._network.learn_under_noise(z, self._targets, batches)
-        parts = z.split(_NOISE_ROWS) if len(z) > _NOISE_ROWS else [z]
-        noises = self._windows([part.numel() for part in parts])
-        pieces = zip(parts, self._targets.split(_NOISE_ROWS), noises, strict=True)
-        return torch.stack([self._network.loss_under_noise(*piece, 1 / len(z)) for piece in pieces]).sum()
-
-    def _draws(self, count: int, size: int, steps: int) -> list[Tensor]:
-        draws: list[Tensor] = []
-        while len(draws) < steps:
-            order = torch.randperm(count, generator=self._generator, device=self._rows.device)
-            draws += order[: count - count % size].split(size)
-        return draws[:steps]
-
-    def _windows(self, lengths: list[int]) -> list[Tensor]:
-        noise = self._noise
-        starts = torch.randint(
-            len(noise) // 2, (len(lengths),), generator=self._generator, device=noise.device
+        batches = self._draws(count, min(count, max(1024, count // 64)), steps)
+        self._network.learn_under_noise(z, self._targets, batches, noise, self._starts(steps))
+        return self._network.loss_under_noise(
+            z, self._targets, noise, self._starts(-(-count // _NOISE_ROWS)), _NOISE_ROWS
         )
-        return [noise[start : start + length] for start, length in zip(starts.tolist(), lengths, strict=True)]
+
+    def _draws(self, count: int, size: int, steps: int) -> Tensor:
+        """(steps, size) row numbers: one shuffle after another, less the rows that fill no batch."""
+        each, device = count // size, self._rows.device
+        orders = [
+            torch.randperm(count, generator=self._generator, device=device) for _ in range(0, steps, each)
+        ]
+        return torch.stack(orders)[:, : each * size].reshape(-1, size)[:steps].contiguous()
+
+    def _starts(self, windows: int) -> Tensor:
+        noise = self._noise
+        return torch.randint(noise.shape[0] // 2, (windows,), generator=self._generator, device=noise.device)
 
 
 class BatchAdversary:

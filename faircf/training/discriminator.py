@@ -1,7 +1,6 @@
 """The four-layer classifier of Eq. 4 and 12, with its own optimiser."""
 
 import math
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -116,27 +115,36 @@ class Discriminator:
         spread = (self._square / (1 - second**self._steps)).sqrt_().add_(1e-8)
         self._weights.addcdiv_(self._mean, spread, value=-self._rate / (1 - first**self._steps))
 
-    def learn_under_noise(self, x: Tensor, target: Tensor, batches: Sequence[tuple[Tensor, Tensor]]) -> None:
-        """A step on the mean loss of each batch: some row numbers, and the noise for their values, flat."""
+    def learn_under_noise(
+        self, x: Tensor, target: Tensor, batches: Tensor, noise: Tensor, starts: Tensor
+    ) -> None:
+        """A step on the mean loss of each batch of rows, which gets the `noise` from its start on."""
+        size, width = batches.shape[1], x.shape[1]
         if not self._has_kernel(x):
-            for rows, noise in batches:
-                weight = x.new_full((1, 1), 1 / len(rows))
-                self.learn(x.detach()[rows] + noise.view(len(rows), -1), target[rows], weight)
+            for rows, start in zip(batches, starts.tolist(), strict=True):
+                noisy = x.detach()[rows] + noise[start : start + size * width].view(size, width)
+                self.learn(noisy, target[rows], x.new_full((1, 1), 1 / size))
             return
-        state, given = self._state.numpy(), self._for_kernel(x, target)
+        state, given, table = self._state.numpy(), self._for_kernel(x, target), noise.numpy()
         state[1] = 0
-        for rows, noise in batches:
-            perceptron.propagate(*given, rows.numpy(), noise.numpy(), 1 / len(rows), state[1], _NONE)
+        for rows, start in zip(batches.numpy(), starts.tolist(), strict=True):
+            perceptron.propagate(*given, rows, table[start:], 1 / size, state[1], _NONE)
             self._steps += 1
             perceptron.adam_step(state, self._rate, *self._betas, self._steps)
 
-    def loss_under_noise(self, x: Tensor, target: Tensor, noise: Tensor, weight: float) -> Tensor:
-        """`weight` times the loss summed over all the rows. It is differentiable in x."""
+    def loss_under_noise(self, x: Tensor, target: Tensor, noise: Tensor, starts: Tensor, size: int) -> Tensor:
+        """The mean loss, differentiable in x. Each `size` rows get the `noise` from the next start on."""
+        count, width = x.shape
+        windows = list(zip(range(0, count, size), starts.tolist(), strict=True))
         if not self._has_kernel(x):
-            return self.loss(x + noise.view_as(x), target, x.new_full((1, 1), weight))
-        gradient, rows = x.new_empty(x.shape), np.arange(len(x))
-        given = self._for_kernel(x, target)
-        loss = perceptron.propagate(*given, rows, noise.numpy(), weight, _NONE.ravel(), gradient.numpy())
+            added = torch.cat(
+                [noise[start : start + min(size, count - top) * width] for top, start in windows]
+            )
+            return self.loss(x + added.view_as(x), target, x.new_full((1, 1), 1 / count))
+        gradient, given, loss = x.new_empty(x.shape), self._for_kernel(x, target), 0.0
+        for top, start in windows:
+            rows, window = np.arange(top, min(top + size, count)), noise.numpy()[start:]
+            loss += perceptron.propagate(*given, rows, window, 1 / count, _NONE.ravel(), gradient.numpy())
         return _Known.apply(x, x.new_tensor(loss), gradient)
 
     def _has_kernel(self, x: Tensor) -> bool:

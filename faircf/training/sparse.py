@@ -138,7 +138,7 @@ class Normalised(SparseMatrix):
 
 
 def has_kernel(x: Tensor) -> bool:
-    return x.device.type == "cpu" and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
+    return x.is_cpu and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
 
 
 def _in_whole_lanes(x: Tensor) -> Tensor:

@@ -2,26 +2,85 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from faircf.arrays import Floats
+from faircf.compiling import compiled
+from faircf.training.sparse import has_kernel
+
+_EPSILON = 1e-10
+_ROWS = 16  # that a kernel takes as one long row, since it could not vectorise a short one
 
 
 def standardise(x: Tensor) -> Tensor:
     """Each column of (rows, columns) less its mean, over its deviation."""
-    return _Standardise.apply(x)
+    if has_kernel(x):
+        return _Standardise.apply(x)
+    z = x - x.mean(0)
+    return z * (z.square().mean(0) + _EPSILON).rsqrt()
 
 
 class _Standardise(torch.autograd.Function):
-    # Written out because torch's variance down the columns is ten times slower than these sums.
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
-        z = x - x.mean(0)
-        scale = (z.square().mean(0) + 1e-10).rsqrt()
-        ctx.save_for_backward(z.mul_(scale), scale)
+        z = x.new_empty(x.shape)
+        ctx.scale = _forward(x.detach().contiguous().numpy(), z.numpy())
+        ctx.save_for_backward(z)
         return z
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        z, scale = ctx.saved_tensors
-        along = (gradient * z).mean(0)
-        return (gradient - gradient.mean(0)).addcmul_(z, along, value=-1).mul_(scale)
+    def backward(ctx: Any, above: Tensor) -> Tensor:
+        gradient = above.new_empty(above.shape)
+        z = ctx.saved_tensors[0].detach().numpy()
+        _backward(above.contiguous().numpy(), z, ctx.scale, gradient.numpy())
+        return gradient
+
+
+@compiled
+def _forward(x: Floats, z: Floats) -> Floats:
+    """Write `z`, and return what each column was scaled by."""
+    mean, square = _means(x, x)
+    scale = 1 / np.sqrt(np.maximum(square - mean * mean, 0) + _EPSILON)
+    means, scales = _repeated(mean), _repeated(scale)
+    for start in range(0, len(x), _ROWS):
+        given, made = x[start : start + _ROWS].reshape(-1), z[start : start + _ROWS].reshape(-1)
+        for i in range(len(made)):
+            made[i] = (given[i] - means[i]) * scales[i]
+    return scales
+
+
+@compiled
+def _backward(above: Floats, z: Floats, scales: Floats, gradient: Floats) -> None:
+    mean, along = _means(above, z)
+    means, alongs = _repeated(mean), _repeated(along)
+    for start in range(0, len(z), _ROWS):
+        rows = slice(start, start + _ROWS)
+        pull, unit, made = above[rows].reshape(-1), z[rows].reshape(-1), gradient[rows].reshape(-1)
+        for i in range(len(made)):
+            made[i] = (pull[i] - means[i] - unit[i] * alongs[i]) * scales[i]
+
+
+@compiled
+def _means(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean of x and of x·y, in double precision."""
+    width = x.shape[1]
+    sums, products, means = np.zeros(_ROWS * width), np.zeros(_ROWS * width), np.zeros((2, width))
+    for start in range(0, len(x), _ROWS):
+        left, right = x[start : start + _ROWS].reshape(-1), y[start : start + _ROWS].reshape(-1)
+        for i in range(len(left)):
+            sums[i] += left[i]
+            products[i] += np.float64(left[i]) * right[i]
+    for i in range(len(sums)):
+        means[0, i % width] += sums[i] / len(x)
+        means[1, i % width] += products[i] / len(x)
+    return means[0], means[1]
+
+
+@compiled
+def _repeated(row: Floats) -> Floats:
+    long = np.empty(_ROWS * len(row), np.float32)
+    for i in range(len(long)):
+        long[i] = row[i % len(row)]
+    return long

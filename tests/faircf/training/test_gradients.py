@@ -146,6 +146,17 @@ def test_standardising(toy):
     assert_same((standardise(x) * probe).sum(), (plain * probe).sum(), [x])
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (15, 3), (16, 17), (1001, 17)])
+def test_the_compiled_standardising_is_torchs(shape):
+    x, probe = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0))
+    x[:, 0], x[:, -1] = 50 + x[:, 0], 0.7  # far from zero, and constant
+    found = []
+    for given in (x.clone().requires_grad_(), x.double().requires_grad_()):
+        z = standardise(given)
+        found.append([z.float(), torch.autograd.grad((z * probe).sum(), given)[0].float()])
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("criterion", "plain"),
     [
@@ -189,8 +200,10 @@ def test_the_compiled_discriminator_is_torchs(criterion, width, groups, monkeypa
         )
         network = Discriminator(width, groups, criterion, generator, hidden=24, rate=0.01, betas=(0.5, 0.99))
         rows = torch.randperm(700, generator=generator)
-        network.learn_under_noise(x, target, [(rows[n:], noise[n * width :]) for n in (0, 187, 699)])
-        loss = network.loss_under_noise(x, target, noise, 0.5)
+        for n in (0, 187, 699):
+            network.learn_under_noise(x, target, rows[None, n:], noise, torch.tensor([n * width]))
+        network.learn_under_noise(x, target, rows.view(2, -1), noise, torch.tensor([5, 11]))
+        loss = 350 * network.loss_under_noise(x, target, noise, torch.tensor([3, 0, 40]), 300)
         found.append([loss, *torch.autograd.grad(3 * loss, x), *(matrix for matrix, _ in network.layers)])
     for ours, theirs in zip(*found, strict=True):
         assert theirs.abs().max() > 1e-3
