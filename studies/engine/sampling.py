@@ -17,12 +17,10 @@ from optuna.distributions import BaseDistribution, FloatDistribution, IntDistrib
 from faircf.knob_axes import axis_ends, from_axis, to_axis
 from faircf.space import Space
 from faircf.threads import limit_threads
+from studies.engine.quick_gp import QuickGPSampler
 
 _STARTUP_TRIALS = 8
 _POPULATION = 8  # NSGA-II is random search until its first population is full
-# At Optuna's own effort a point takes longer than a trial, and the workers wait. This finds nearly the same
-# points in a sixth of the time. GPSampler has no arguments for it, so a test checks these private names.
-_GP_EFFORT = {"_n_local_search": 2, "_n_qmc_samples_ehvi": 16, "_tol": 1e-2}
 _DRAWS_FROM_THE_SAMPLER = 8
 _DRAWS_FOR_A_NEW_POINT = 500
 
@@ -73,9 +71,7 @@ def _sampler(name: str, seed: int) -> samplers.BaseSampler:
     if name == "tpe":
         return samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS, multivariate=True)
     if name == "gp":
-        gp = samplers.GPSampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
-        vars(gp).update(_GP_EFFORT)
-        return gp
+        return QuickGPSampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
     if name == "nsga2":
         return samplers.NSGAIISampler(seed=seed, population_size=_POPULATION)
     return samplers.RandomSampler(seed)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from optuna.samplers import GPSampler
 
 from faircf.errors import InputError
 from faircf.space import Space, holds
-from studies.engine import sampling
 from studies.engine.problem import SAMPLERS
+from studies.engine.quick_gp import QuickGPSampler
 from studies.engine.sampling import Observation, suggest
 from tests.toy import KNOBS, figures
 
@@ -88,7 +89,19 @@ def test_bad_ranges(ranges, says):
         Space.within(KNOBS, ranges)
 
 
-def test_the_gp_sampler_still_has_the_private_settings_that_we_lower():
-    from optuna.samplers import GPSampler
+def test_the_gp_sampler_still_has_the_private_setting_that_we_lower():
+    assert set(vars(QuickGPSampler(seed=0, n_startup_trials=1))) == set(vars(GPSampler()))
 
-    assert set(sampling._GP_EFFORT) <= set(vars(GPSampler()))
+
+def test_the_quick_search_finds_points_as_promising_as_optuna_s_own(monkeypatch):
+    shares = []
+
+    def both(sampler, acqf, best_params, quick=QuickGPSampler._optimize_acqf):
+        ours, theirs = quick(sampler, acqf, best_params), GPSampler._optimize_acqf(sampler, acqf, best_params)
+        shares.append(np.exp(acqf.eval_acqf_no_grad(ours) - acqf.eval_acqf_no_grad(theirs)))
+        return ours
+
+    monkeypatch.setattr(QuickGPSampler, "_optimize_acqf", both)
+    explore(Space(KNOBS), 12, "gp")
+    assert len(shares) >= 4
+    assert 0.95 < np.median(shares) < 1.05

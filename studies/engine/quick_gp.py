@@ -1,0 +1,53 @@
+"""Optuna's GP sampler, with a cheaper search for the most promising point.
+
+At Optuna's own effort a point takes longer than a trial, and the workers wait. GPSampler has no
+arguments for any of this, so a test checks the private names that are used here.
+"""
+
+from typing import Any
+
+import numpy as np
+from optuna.samplers import GPSampler
+
+from faircf.arrays import Floats
+
+_POSTERIOR_DRAWS = 16
+_FIRST_POINTS = 512
+_KEPT, _NEIGHBOURS = 8, 12  # the best points so far, and the new ones around each
+_STEPS = (0.5, 0.3, 0.15, 0.08, 0.04)  # how far those lie in each round, as a share of an axis
+
+
+class QuickGPSampler(GPSampler):
+    def __init__(self, *, seed: int, n_startup_trials: int) -> None:
+        super().__init__(seed=seed, n_startup_trials=n_startup_trials)
+        self._n_qmc_samples_ehvi = _POSTERIOR_DRAWS
+
+    def sample_relative(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+        import torch
+
+        # Optuna keeps to the CPU with a hook on each torch call. With every hook off, so does torch.
+        with torch._C.DisableTorchFunction():
+            return super().sample_relative(*arguments, **options)
+
+    def _optimize_acqf(self, acqf: Any, best_params: Floats | None) -> Floats:
+        """Try a few batches of points, where Optuna follows gradients. A call costs far more than a point."""
+        space, rng = acqf.search_space, self._rng.rng
+        grids = dict(zip(space.discrete_indices, space.get_choices_of_discrete_params(), strict=True))
+        points = space.sample_normalized_params(_FIRST_POINTS, rng)
+        if best_params is not None:
+            points = np.vstack([points, best_params])
+        promise = acqf.eval_acqf_no_grad(points)
+        for step in _STEPS:
+            best = np.argsort(-promise, kind="stable")[:_KEPT]
+            near = _moved(points[best].repeat(_NEIGHBOURS, axis=0), step, grids, rng)
+            points = np.vstack([points[best], near])
+            promise = np.concatenate([promise[best], acqf.eval_acqf_no_grad(near)])
+        return points[promise.argmax()]
+
+
+def _moved(points: Floats, step: float, grids: dict[int, Floats], rng: np.random.RandomState) -> Floats:
+    """Within the unit cube, and to the nearest value on each axis that has a grid."""
+    moved = np.clip(points + rng.normal(0, step, points.shape), 0, 1)
+    for axis, grid in grids.items():
+        moved[:, axis] = grid[np.searchsorted((grid[:-1] + grid[1:]) / 2, moved[:, axis])]
+    return moved
