@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from faircf.api import train
 from faircf.caches import ensure_writable_caches
 from faircf.errors import DivergedError, InputError
-from faircf.recommender import Recommender
 from faircf.startup import lazy_names, use_huge_pages
 
 if TYPE_CHECKING:
     from faircf.audit import audit_embeddings, evaluate
     from faircf.data import load_data
+    from faircf.recommender import Recommender
     from faircf.repairing import repair
 
 __all__ = [
@@ -24,8 +24,9 @@ __all__ = [
     "train",
 ]
 
-# These take seconds to import, which `faircf --help` and a served model should not pay.
+# These are slow to import, which `faircf --help` and a served model should not pay.
 _HOMES = {
+    "Recommender": "recommender",
     "audit_embeddings": "audit",
     "evaluate": "audit",
     "load_data": "data",

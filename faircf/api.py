@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from faircf.recommender import Recommender
-
 if TYPE_CHECKING:
     from faircf.data.types import Split
+    from faircf.recommender import Recommender
 
 
 def train(
@@ -19,7 +18,7 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     **settings: float,
-) -> Recommender:
+) -> "Recommender":
     """Train a base, and make it fair. Nothing is logged or written.
 
     Args:

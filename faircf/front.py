@@ -7,6 +7,7 @@ import numpy as np
 
 from faircf.arrays import Bools, Floats
 from faircf.bounds import Constraint as Constraint  # pickles of release 0.1.0 ask for it here
+from faircf.costs import cost_of, distances_to_ideal, spans, unbeaten
 
 _MARGIN = 0.1
 _LEVELLED_OFF = 0.01
@@ -15,9 +16,8 @@ _FEWEST_TO_JUDGE = 12
 
 def costs_of(metrics: Sequence[Mapping[str, float]], objectives: Mapping[str, str]) -> Floats:
     """The objectives of each point, with the sign turned on those that are maximised."""
-    values = np.array([[point[name] for name in objectives] for point in metrics], dtype=np.float64)
-    signs = [1.0 if direction == "minimize" else -1.0 for direction in objectives.values()]
-    return values.reshape(len(metrics), len(objectives)) * signs
+    costs = np.array([cost_of(point, objectives) for point in metrics], dtype=np.float64)
+    return costs.reshape(len(metrics), len(objectives))
 
 
 def dominates(cost: Floats, others: Floats) -> Bools:
@@ -26,7 +26,7 @@ def dominates(cost: Floats, others: Floats) -> Bools:
 
 
 def undominated(costs: Floats) -> Bools:
-    return np.array([not dominates(costs, cost).any() for cost in costs], dtype=bool)
+    return np.array(unbeaten(costs.tolist()), dtype=bool)
 
 
 def attained(fronts: Sequence[Floats], count: int) -> Floats:
@@ -54,8 +54,7 @@ class Scale:
 
     @classmethod
     def between(cls, references: Floats) -> "Scale":
-        best, span = references.min(axis=0), np.ptp(references, axis=0)
-        return cls(best, np.where(span > 0, span, np.where(best != 0, np.abs(best), 1.0)))
+        return cls(references.min(axis=0), np.array(spans(references.tolist()), dtype=np.float64))
 
     @property
     def reference_point(self) -> Floats:
@@ -72,11 +71,7 @@ class Scale:
         return float(moocore.hypervolume(unit, ref=np.ones(len(self.best))))
 
     def distance_to_ideal(self, costs: Floats) -> Floats:
-        """How far each point is from the best that any of them reaches in each objective.
-
-        The nearest point is the knee.
-        """
-        return np.linalg.norm((costs - costs.min(axis=0)) / self.span, axis=1)
+        return np.array(distances_to_ideal(costs.tolist(), self.span.tolist()))
 
 
 def more_trials(volumes: list[float]) -> str:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faircf.bounds import Miss
 from faircf.errors import InputError
 from faircf.metrics import Comparison, MetricSpec
-from faircf.recommender import Recommender
 from studies.choosing import findings
 from studies.choosing.comparison import compared
 from studies.choosing.noise import Noise
@@ -17,6 +16,9 @@ from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bou
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
 from studies.core.templates import render
+
+if TYPE_CHECKING:
+    from faircf.recommender import Recommender
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +52,9 @@ class Choice:
         return self.study.about | {name: self.row.get(name) for name in ("trial", "run_id", "guaranteed")}
 
     @property
-    def recommender(self) -> Recommender:
+    def recommender(self) -> "Recommender":
+        from faircf.recommender import Recommender  # `choose` does without NumPy
+
         path = self.study.trial_folder(self.trial) / EMBEDDINGS
         if not path.is_file():
             raise InputError(

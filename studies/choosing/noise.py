@@ -5,9 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from statistics import fmean
 
-import numpy as np
-
-from faircf.arrays import Floats
 from studies.choosing.points import Point
 from studies.core.files import read_json
 from studies.core.records import AUDIT
@@ -31,7 +28,7 @@ class Noise:
         variances = []
         if one is not None and other is not None:
             # Both resample the same users, so what is hard for both models cancels.
-            variances.append(float((one - other) @ (one - other)) / (len(one) - 1))
+            variances.append(math.dist(one, other) ** 2 / (len(one) - 1))
         elif errors[0] is not None and errors[1] is not None:
             variances.append(errors[0] ** 2 + errors[1] ** 2)
         if (of_seeds := self._seed_variance(metric)) is not None:
@@ -66,11 +63,16 @@ class Noise:
         variances = [figures[name] ** 2 for figures in self._study.confirmed.values() if name in figures]
         return fmean(variances) if variances else None
 
-    def _read_resamples(self, trial: int) -> dict[str, Floats]:
+    def _read_resamples(self, trial: int) -> dict[str, tuple[float, ...]]:
         """By metric, each less its mean."""
         path = self._study.trial_folder(trial) / AUDIT
         stored = read_json(path).get("resamples", {}) if path.is_file() else {}
-        return {metric: np.array(values) - fmean(values) for metric, values in stored.items()}
+        return {metric: _centred(values) for metric, values in stored.items()}
+
+
+def _centred(values: Sequence[float]) -> tuple[float, ...]:
+    mean = fmean(values)
+    return tuple(value - mean for value in values)
 
 
 def _comparable(first: Point, second: Point) -> list[Mapping[str, float]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
+from faircf.costs import distances_to_ideal
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
@@ -11,8 +12,8 @@ def by_distance_to_ideal(study: Study, points: Sequence[Record]) -> list[Record]
     """The points in order, the knee first."""
     if not points:
         return []
-    distance = study.scale.distance_to_ideal(study.costs(points))
-    return [points[i] for i in distance.argsort(kind="stable")]
+    distances = distances_to_ideal(list(map(study.cost, points)), study.spans)
+    return [points[i] for i in sorted(range(len(points)), key=distances.__getitem__)]
 
 
 def leaders(study: Study, count: int) -> list[Record]:

@@ -9,10 +9,9 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from faircf.arrays import Floats
 from faircf.bounds import Constraint
+from faircf.costs import beats, cost_of, spans, unbeaten
 from faircf.errors import InputError
-from faircf.front import Scale, costs_of, dominates, undominated
 from faircf.metrics import Figures
 from studies.core import records as stored
 from studies.core.domain import Attribute, Domain
@@ -21,6 +20,9 @@ from studies.core.records import COMPLETE, Manifest, Record, Runs
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from faircf.arrays import Floats
+    from faircf.front import Scale
 
 
 class ExcessLeak(NamedTuple):
@@ -229,13 +231,19 @@ class Study:
     def is_feasible(self, record: Record) -> bool:
         return record.state == COMPLETE and all(c.excess(record.metrics) <= 0 for c in self.constraints)
 
-    def costs(self, records: Sequence[Record]) -> Floats:
-        """(records, objectives), signed so that lower is better."""
+    def cost(self, record: Record) -> list[float]:
+        """Its objectives, signed so that lower is better."""
+        return cost_of(record.metrics, self.manifest.objectives)
+
+    def costs(self, records: Sequence[Record]) -> "Floats":
+        """(records, objectives)."""
+        from faircf.front import costs_of  # `choose` does without NumPy
+
         return costs_of([record.metrics for record in records], self.manifest.objectives)
 
     def by_accuracy(self, records: Sequence[Record]) -> list[Record]:
         """The most accurate first."""
-        return sorted(records, key=lambda record: self.costs([record])[0, 0])
+        return sorted(records, key=lambda record: self.cost(record)[0])
 
     @cached_property
     def own_fronts(self) -> dict[str, list[Record]]:
@@ -272,9 +280,19 @@ class Study:
         return frozenset(record.trial for record in self._best_of(self.searched))
 
     @cached_property
-    def scale(self) -> Scale:
-        complete = self.references or [r for r in self.records if r.state == COMPLETE]
-        return Scale.between(self.costs(complete))
+    def scale(self) -> "Scale":
+        from faircf.front import Scale
+
+        return Scale.between(self.costs(self._yardsticks))
+
+    @property
+    def spans(self) -> list[float]:
+        """The units of `scale`."""
+        return spans(list(map(self.cost, self._yardsticks)))
+
+    @property
+    def _yardsticks(self) -> list[Record]:
+        return self.references or [r for r in self.records if r.state == COMPLETE]
 
     @property
     def reference_point(self) -> dict[str, float]:
@@ -290,8 +308,8 @@ class Study:
         """For each reference that beats points of the front in every objective, those points."""
         front = [r for r in self.searched if r.trial in self.on_front]
         beaten = {
-            reference.method: [r.trial for r in compress(front, dominates(cost, self.costs(front)))]
-            for reference, cost in zip(self.references, self.costs(self.references), strict=True)
+            reference.method: [r.trial for r in front if beats(self.cost(reference), self.cost(r))]
+            for reference in self.references
         }
         return {method: trials for method, trials in beaten.items() if trials}
 
@@ -315,7 +333,7 @@ class Study:
 
     def _best_of(self, records: Sequence[Record]) -> list[Record]:
         feasible = [record for record in records if self.is_feasible(record)]
-        return list(compress(feasible, undominated(self.costs(feasible))))
+        return list(compress(feasible, unbeaten(list(map(self.cost, feasible)))))
 
 
 def read_study(folder: Path, domain: Domain) -> Study:

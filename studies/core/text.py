@@ -6,10 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
 
 def listed(words: Sequence[object], most: int | None = None) -> str:
     """As in "a, b and c", or past `most` words "a, b and 7 more"."""
@@ -46,6 +42,10 @@ def cell(value: Any) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """A column that holds only None is left out. Cells are never cut short, and never read as markup."""
+    from rich import box  # slow to load, and --json does without it
+    from rich.console import Console
+    from rich.table import Table
+
     drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     columns = []
     for name, *values in zip(header, *rows, strict=True):
