@@ -42,8 +42,9 @@ class _Standardise(torch.autograd.Function):
 def _forward(x: Floats, z: Floats) -> Floats:
     """Write `z`, and return what each column was scaled by."""
     mean, square = _means(x, x)
-    scale = 1 / np.sqrt(np.maximum(square - mean * mean, 0) + _EPSILON)
-    means, scales = _repeated(mean), _repeated(scale)
+    for j in range(len(mean)):
+        square[j] = (max(square[j] - mean[j] * mean[j], 0.0) + _EPSILON) ** -0.5
+    means, scales = _repeated(mean), _repeated(square)
     for start in range(0, len(x), _ROWS):
         given, made = x[start : start + _ROWS].reshape(-1), z[start : start + _ROWS].reshape(-1)
         for i in range(len(made)):
