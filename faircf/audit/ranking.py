@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from faircf.arrays import Floats, Ints
+from faircf.audit.products import pair_products
+from faircf.audit.selection import LOWEST, bar_for, ordered
 from faircf.audit.threads import in_threads
+from faircf.compiling import compiled
 from faircf.recommender import Recommender
 
 NO_ITEM = -1
@@ -61,16 +63,20 @@ def top_k(model: Recommender, seen: sparse.csr_array, k: int, *, device: str = "
     del users, items
 
     lists = Lists(np.empty((len(found), k), np.int32), np.empty((len(found), k)))
-    item_factors, item_bias = model.item_factors.astype(np.float64), model.item_bias.astype(np.float64)
+    item_factors, item_bias = (
+        model.item_factors.astype(np.float64, order="C"),
+        model.item_bias.astype(np.float64),
+    )
 
     def order(start: int) -> None:
         block = slice(start, start + _USERS_PER_BLOCK)
-        chosen = np.sort(found[block], axis=1)
-        scores = item_bias[chosen]
-        _add_products(model.user_factors[block].astype(np.float64), item_factors, chosen, scores)
-        best = np.argsort(np.where(chosen == NO_ITEM, np.inf, -scores), axis=1, kind="stable")[:, :k]
-        lists.items[block] = np.take_along_axis(chosen, best, axis=1)
-        scores = np.take_along_axis(scores, best, axis=1) + model.user_bias[block, None] + model.mu
+        chosen = found[block]
+        starts = np.arange(0, chosen.size + 1, chosen.shape[1])
+        products = pair_products(model.user_factors[block], item_factors, starts, chosen.ravel())
+        scores = item_bias.take(chosen) + products.reshape(chosen.shape)
+        _sort(chosen, scores)
+        lists.items[block] = chosen[:, :k]
+        scores = scores[:, :k] + model.user_bias[block, None] + model.mu
         lists.scores[block] = np.where(lists.items[block] == NO_ITEM, 0, scores)
 
     in_threads(order, range(0, len(found), _USERS_PER_BLOCK))
@@ -78,7 +84,7 @@ def top_k(model: Recommender, seen: sparse.csr_array, k: int, *, device: str = "
 
 
 def _candidates(users: Floats, items: Floats, seen: sparse.csr_array, k: int) -> Ints:
-    """(users, k) best unseen items. A user skips each tile of items that cannot enter their list.
+    """(users, k) best unseen items, best first. A user skips each tile that cannot enter their list.
 
     With m the mean user, u·v ≤ m·v + |u - m|·|v|. Promising items come first, so the bar rises early.
     """
@@ -93,6 +99,9 @@ def _candidates(users: Floats, items: Floats, seen: sparse.csr_array, k: int) ->
     at_centre = np.maximum.reduceat(typical, tiles)
     by_radius = np.argsort(radii, kind="stable")
     indptr, indices = seen.indptr.astype(np.int64), seen.indices.astype(np.int32, copy=False)
+    leading = by_promise[:_ITEMS_PER_TILE]
+    columns = np.full(max(len(items), seen.shape[1]), len(leading), np.uint32)
+    columns[leading] = np.arange(len(leading))
     found = np.empty((len(users), k), np.int32)
 
     def search(start: int) -> None:
@@ -102,19 +111,65 @@ def _candidates(users: Floats, items: Floats, seen: sparse.csr_array, k: int) ->
         rises = np.maximum.reduceat(typical + radius * norms, tiles) - at_centre
         shares = radii[rows] / max(radius, np.finfo(np.float32).tiny)
         keys, bars = np.full((len(rows), k), _EMPTY), np.full(len(rows), -np.inf, np.float32)
-        for first, base, rise in zip(tiles, at_centre, rises, strict=True):
+        _fill(block @ items[:_ITEMS_PER_TILE].T, rows, leading, columns, indptr, indices, keys, bars)
+        for first, base, rise in zip(tiles[1:], at_centre[1:], rises[1:], strict=True):
             hopeful = np.flatnonzero(bars <= base + shares * rise)
             if len(hopeful):
                 tile = slice(first, first + _ITEMS_PER_TILE)
                 scores = block[hopeful] @ items[tile].T
                 _insert(scores, hopeful, rows, by_promise[tile], indptr, indices, keys, bars)
-        found[rows] = np.where(keys == _EMPTY, NO_ITEM, ~keys & _LOW_HALF)
+        found[rows] = np.where(keys == _EMPTY, NO_ITEM, ~keys & _LOW_HALF)[:, ::-1]
 
     in_threads(search, range(0, len(users), _USERS_PER_BLOCK))
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def _key(rank: np.int32, item: int) -> np.int64:
+    """A score's rank above its item's bits, so that the better entry is the larger integer."""
+    return np.int64(rank) << 32 | ~item & _LOW_HALF
+
+
+@compiled
+def _fill(
+    scores: Floats,
+    users: Ints,
+    items: Ints,
+    columns: Ints,
+    indptr: Ints,
+    indices: Ints,
+    keys: Ints,
+    bars: Floats,
+) -> None:
+    """Start each row of `keys`, which ascends, from the first tile's scores, (users, items).
+
+    `columns` has each item's column in the tile, or the one past its last. `bars` gets each full row's
+    lowest score.
+    """
+    bits, bar_bits, k = scores.view(np.int32), bars.view(np.int32), keys.shape[1]
+    ranks, best = np.empty(len(items) + 1, np.int32), np.empty(len(items) + 1, np.int64)
+    for row in range(len(users)):
+        for j in range(len(items)):
+            ranks[j] = ordered(bits[row, j])
+        for entry in range(np.uintp(indptr[users[row]]), np.uintp(indptr[users[row] + 1])):
+            ranks[columns[np.uintp(indices[entry])]] = LOWEST
+        bar, count = max(bar_for(ranks[:-1], k), LOWEST + 1), np.uintp(0)
+        for j in range(len(items)):
+            best[count] = j
+            count += np.uintp(ranks[j] >= bar)
+        for i in range(count):
+            best[i] = _key(ranks[best[i]], items[best[i]])
+        for i in range(count):
+            better = 0
+            for other in range(count):
+                better += best[other] > best[i]
+            if better < k:
+                keys[row, k - 1 - better] = best[i]
+        if keys[row, 0] != _EMPTY:
+            bar_bits[row] = ordered(np.int32(keys[row, 0] >> 32))
+
+
+@compiled
 def _insert(
     scores: Floats,
     hopeful: Ints,
@@ -125,11 +180,7 @@ def _insert(
     keys: Ints,
     bars: Floats,
 ) -> None:
-    """Merge a tile's scores, (hopeful, items), into the rows of `keys`. `bars` has each one's lowest score.
-
-    A key is a score's bits above its item's, so that the better entry is the larger integer. A row of them
-    ascends, and takes a new one without a branch.
-    """
+    """Merge a later tile's scores, (hopeful, items), into the rows of `keys`, and raise their `bars`."""
     bits, bar_bits = scores.view(np.int32), bars.view(np.int32)
     for i, row in enumerate(hopeful):
         kept, bar, entering = keys[row], bars[row], False
@@ -145,31 +196,29 @@ def _insert(
             while size > 1:
                 low += (size >> 1) * (indices[np.uintp(low + (size >> 1))] <= item)
                 size -= size >> 1
-            key = _ordered(bits[i, j]) << 32 | ~item & _LOW_HALF
+            key = _key(ordered(bits[i, j]), item)
             if key < kept[0] or (size and indices[low] == item):
                 continue
             for place in range(len(kept) - 1):
                 kept[place] = min(max(kept[place], key), kept[place + 1])
             kept[-1] = max(kept[-1], key)
             if kept[0] != _EMPTY:
-                bar_bits[row] = _ordered(kept[0] >> 32)
+                bar_bits[row] = ordered(np.int32(kept[0] >> 32))
                 bar = bars[row]
 
 
-@njit(cache=True, nogil=True)
-def _ordered(bits: int) -> int:
-    """From a float32's bits to an integer that sorts as the float does, and back."""
-    return bits if bits >= 0 else -(2**31) - bits
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _add_products(users: Floats, items: Floats, chosen: Ints, scores: Floats) -> None:
-    for user in range(len(chosen)):
-        for place in range(chosen.shape[1]):
-            item, product = items[chosen[user, place]], 0.0
-            for j in range(len(item)):
-                product += users[user, j] * item[j]
-            scores[user, place] += product
+@compiled
+def _sort(items: Ints, scores: Floats) -> None:
+    """Sort both, (users, k), by falling score and then by item. Only rounding has left them out of order."""
+    for row in range(len(items)):
+        for place in range(1, items.shape[1]):
+            item, score = items[row, place], scores[row, place]
+            if item == NO_ITEM:
+                break
+            while place and (score, items[row, place - 1]) > (scores[row, place - 1], item):
+                items[row, place], scores[row, place] = items[row, place - 1], scores[row, place - 1]
+                place -= 1
+            items[row, place], scores[row, place] = item, score
 
 
 def _candidates_in_torch(users: Floats, items: Floats, seen: sparse.csr_array, k: int, device: str) -> Ints:

@@ -8,6 +8,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from faircf.audit import ranking, top_k
+from faircf.audit.selection import bar_for, ordered
 from tests.audit_cases import dense_scores, plain_lists, random_case, recommender
 
 
@@ -50,10 +51,12 @@ def test_biases_alone_rank_by_bias_and_then_by_item_order():
 
 def test_pruning_skips_most_of_a_long_tail_and_changes_no_list(monkeypatch):
     model, scored = long_tailed(600, 20_000), []
-    insert = ranking._insert
-    monkeypatch.setattr(
-        ranking, "_insert", lambda scores, *rest: (scored.append(scores.size), insert(scores, *rest))
-    )
+
+    def counting(kernel):
+        return lambda scores, *rest: (scored.append(scores.size), kernel(scores, *rest))
+
+    for name in ("_fill", "_insert"):
+        monkeypatch.setattr(ranking, name, counting(getattr(ranking, name)))
     lists = top_k(model, sparse.csr_array((600, 20_000)), 20)
     best = np.argpartition(-dense_scores(model), 20, axis=1)[:, :20]
     assert np.array_equal(np.sort(lists.items), np.sort(best))
@@ -95,3 +98,16 @@ def test_the_torch_path_gives_the_same_lists(device, ties, k, monkeypatch):
     fast, other = top_k(model, seen, k), top_k(model, seen, k, device=device)
     assert np.array_equal(fast.items, other.items)
     assert np.array_equal(fast.scores, other.scores)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.floats(width=32, allow_nan=False), min_size=1, max_size=80), st.integers(1, 90))
+def test_the_bar_lets_through_the_k_largest_floats_and_their_ties(floats, k):
+    values = np.array(floats, np.float32)
+    ranks = np.array([ordered(bits) for bits in values.view(np.int32)], np.int32)
+    assert np.array_equal(ranks >= bar_for(ranks, k), values >= np.sort(values)[-k:][0])
+
+
+def test_scores_that_tie_only_in_float32_are_ordered_in_float64():
+    model = recommender(np.ones((1, 1)), np.array([[1e-9], [3e-9], [2e-9]]), None, [1, 1, 1])
+    assert listed(top_k(model, sparse.csr_array((1, 3)), 2)) == [[1, 2]]
