@@ -9,6 +9,7 @@ from faircf.arrays import Bools, Floats, Ints
 from faircf.audit.ranking import NO_ITEM, Lists, top_k
 from faircf.audit.resampling import resampled_sums
 from faircf.audit.subsets import part_of_model
+from faircf.compiling import compiled
 from faircf.data.types import Ratings, Split
 from faircf.recommender import Recommender, score_rows
 
@@ -97,6 +98,18 @@ def most_popular(split: Split) -> Recommender:
 
 def _among(items: Ints, ratings: Ratings, n_items: int) -> Bools:
     """Whether each entry of the lists `items`, (users, k), is one of the pairs in `ratings`."""
-    known = np.append(ratings.user.astype(np.int64) * n_items + ratings.item, np.iinfo(np.int64).max)
-    listed = np.arange(len(items))[:, None] * n_items + items
-    return (known[np.searchsorted(known, listed)] == listed) & (items != NO_ITEM)
+    starts = np.searchsorted(ratings.user, np.arange(len(items) + 1, dtype=ratings.user.dtype))
+    found = np.empty(items.shape, np.bool_)
+    listed, rated = np.ascontiguousarray(items, np.int32), np.ascontiguousarray(ratings.item, np.int32)
+    _look_up(listed, starts, rated, np.full(n_items + 1, -1, np.int32), found)
+    return found
+
+
+@compiled
+def _look_up(listed: Ints, starts: Ints, rated: Ints, last_rater: Ints, found: Bools) -> None:
+    """`last_rater` has an entry for each item, and a last one for NO_ITEM."""
+    for user in range(len(listed)):
+        for entry in range(starts[user], starts[user + 1]):
+            last_rater[rated[entry]] = user
+        for place in range(listed.shape[1]):
+            found[user, place] = last_rater[listed[user, place]] == user

@@ -147,11 +147,15 @@ def _measure_accuracy(
         items = accuracy.lists_for_test(ranker, split, ranked, longest, device) if prefix else ranked.items
         return [accuracy.list_quality(items[:, :k], liked, split.n_items) for k in cutoffs]
 
-    means, gaps = {}, {}
+    means: dict[str, Mean] = {}
+    gaps: dict[tuple[str, ...], parity.Gap] = {}
     if split.feedback == "explicit":
         predicted = accuracy.predictions(model, split, held_out)
         means["rmse"] = accuracy.rmse(predicted, held_out, split.n_users)
-        gaps = parity.error_unfairness(held_out, predicted, (split.n_users, split.n_items))
+        if ledger.wants(*parity.ERROR_GAPS):
+            gaps[parity.ERROR_GAPS] = parity.error_unfairness(
+                held_out, predicted, (split.n_users, split.n_items)
+            )
     if len(liked):
         for k, found in zip(ledger.cutoffs, quality(model, lists, ledger.cutoffs), strict=True):
             means[f"ndcg_at_{k}"], means[f"recall_at_{k}"] = found
@@ -163,11 +167,13 @@ def _measure_accuracy(
     for name, mean in means.items():
         ledger.record(prefix + name, Figure(mean.value, mean.resampled()))
         if name.startswith(("rmse", "ndcg_at_")):
-            gaps[f"{name}_gap"] = parity.accuracy_gap(mean)
+            gaps[(f"{name}_gap",)] = parity.accuracy_gap(mean)
             _measure_groups(prefix + name, mean, split, ledger)
-    for name, gap in gaps.items():
-        if ledger.wants(name):
-            _measure_gap(prefix + name, gap, split, ledger)
+    for names, gap in gaps.items():
+        if ledger.wants(*names):
+            for name, figures in _gap_figures(names, gap, split, ledger).items():
+                if ledger.wants(name):
+                    ledger.record_worst(prefix + name, figures)
 
 
 def _measure_groups(name: str, mean: Mean, split: Split, ledger: Ledger) -> None:
@@ -197,17 +203,27 @@ def _measure_parity(prefix: str, model: Recommender, split: Split, lists: Lists,
 
 
 def _measure_gap(name: str, gap: parity.Gap, split: Split, ledger: Ledger) -> None:
-    figures = {}
+    ledger.record_worst(name, _gap_figures([name], gap, split, ledger)[name])
+
+
+def _gap_figures(
+    names: Sequence[str], gap: parity.Gap, split: Split, ledger: Ledger
+) -> dict[str, dict[str, Figure]]:
+    """The figures that `gap` measures, by name and then by protected attribute."""
+    found: dict[str, dict[str, Figure]] = {name: {} for name in names}
     for attribute in split.protected:
         members = parity.membership(attribute.codes)
-        figure = Figure(float(gap(members)))
-        if ledger.full and np.isfinite(figure.value):
-            found = _drawn(gap, members, attribute.labelled, split.n_items, ledger.seed)
-            resamples, floors = np.split(found, [_GAP_RESAMPLES])
-            floor = float(np.nanmean(floors)) if np.isfinite(floors).any() else None
-            figure = Figure(figure.value, resamples, floor)
-        figures[attribute.name] = figure
-    ledger.record_worst(name, figures)
+        values, draws = np.atleast_1d(gap(members)), None
+        if ledger.full and np.isfinite(values).any():
+            draws = np.atleast_2d(_drawn(gap, members, attribute.labelled, split.n_items, ledger.seed))
+        for row, (name, value) in enumerate(zip(names, values.tolist(), strict=True)):
+            found[name][attribute.name] = Figure(value) if draws is None else _with_draws(value, draws[row])
+    return found
+
+
+def _with_draws(value: float, draws: Floats) -> Figure:
+    resamples, floors = np.split(draws, [_GAP_RESAMPLES])
+    return Figure(value, resamples, float(np.nanmean(floors)) if np.isfinite(floors).any() else None)
 
 
 def _drawn(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed: int) -> Floats:
@@ -224,4 +240,4 @@ def _drawn(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed
             rows[known] = rows[rng.permutation(known)]
             shuffles.append(members.take(rows, axis=0))
         found.append(gap(np.stack(shuffles, axis=2)))
-    return np.concatenate(found)
+    return np.concatenate(found, axis=-1)

@@ -13,12 +13,20 @@ from scipy import sparse
 
 from faircf.arrays import Floats, Ints
 from faircf.audit.accuracy import Mean
+from faircf.audit.products import pair_products
 from faircf.audit.ranking import Lists
 from faircf.data.types import UNLABELLED, Ratings
-from faircf.recommender import Recommender, score_rows
+from faircf.recommender import Recommender
 
 # From (users, groups) weights to a figure, or from (users, groups, draws) to a figure for each draw.
+# One that measures several things at once puts them along a first axis.
 Gap = Callable[[Floats], Floats]
+ERROR_GAPS = (
+    "value_unfairness",
+    "absolute_unfairness",
+    "underestimation_unfairness",
+    "overestimation_unfairness",
+)
 
 
 def membership(codes: Ints) -> Floats:
@@ -28,63 +36,61 @@ def membership(codes: Ints) -> Floats:
 
 def fairness_at_k(lists: Lists, n_items: int) -> Gap:
     """Eq. 14."""
-    scores = lists.matrix(n_items, lists.scores).T
+    scores = lists.matrix(n_items, lists.scores)
     return lambda members: _mean_gap(_sums(scores, members) / members.sum(axis=0))
 
 
 def paper_fairness_at_k(lists: Lists, n_items: int, mu: float) -> Gap:
     """The authors' code: the mean score without μ among a group's users who got the item, or else 0."""
-    scores, listed = lists.matrix(n_items, lists.scores - mu).T, lists.matrix(n_items).T
+    scores, listed = lists.matrix(n_items, lists.scores - mu), lists.matrix(n_items)
     return lambda members: _mean_gap(np.nan_to_num(_means(scores, listed, members)))
 
 
 def fairness_at_all(model: Recommender, train: Ratings) -> Gap:
     """The gap in an item's mean score among the users who have not rated it in training."""
     shape = len(model.user_ids), len(model.item_ids)
-    rated_scores = _by_item(train, score_rows(model, train.user, train.item), shape)
-    rated = _by_item(train, np.ones(len(train)), shape)
     users = np.column_stack([model.user_factors, model.user_bias, np.ones(shape[0])])
     items = np.column_stack([model.item_factors, np.ones(shape[1]), model.item_bias.astype(float) + model.mu])
+    rated = _matrix(train, np.ones(len(train)), shape)
+    rated_scores = _matrix(train, pair_products(users, items, rated.indptr, rated.indices), shape)
 
     def gap(members: Floats) -> Floats:
-        totals = _sums(items, _sums(users.T, members)) - _sums(rated_scores, members)
+        totals = _sums(items.T, _sums(users, members)) - _sums(rated_scores, members)
         counts = members.sum(axis=0) - _sums(rated, members)
         return _mean_gap(_ratio(totals, np.where(counts > 1e-7, counts, 0)))
 
     return gap
 
 
-def error_unfairness(held_out: Ratings, predicted: Floats, shape: tuple[int, int]) -> dict[str, Gap]:
-    """Yao and Huang's (2017) four, from each group's mean signed error on each item that both rated."""
-    errors = _by_item(held_out, predicted - held_out.value, shape)
-    rated = _by_item(held_out, np.ones(len(held_out)), shape)
+def error_unfairness(held_out: Ratings, predicted: Floats, shape: tuple[int, int]) -> Gap:
+    """Yao and Huang's (2017) ERROR_GAPS, from each group's mean signed error on each item that both rated."""
+    errors = _matrix(held_out, predicted - held_out.value, shape)
+    rated = _matrix(held_out, np.ones(len(held_out)), shape)
 
-    def gap_in(part: Callable[[Floats], Floats]) -> Gap:
-        return lambda members: _mean_gap(part(_means(errors, rated, members)))
+    def gaps(members: Floats) -> Floats:
+        error = _means(errors, rated, members)
+        parts = error, np.abs(error), np.maximum(-error, 0), np.maximum(error, 0)
+        return np.array([_mean_gap(part) for part in parts])
 
-    return {
-        "value_unfairness": gap_in(lambda error: error),
-        "absolute_unfairness": gap_in(np.abs),
-        "underestimation_unfairness": gap_in(lambda error: np.maximum(-error, 0)),
-        "overestimation_unfairness": gap_in(lambda error: np.maximum(error, 0)),
-    }
+    return gaps
 
 
 def accuracy_gap(mean: Mean) -> Gap:
     """The best served group's figure against the worst served group's."""
-    return lambda members: _mean_gap(_means(mean.totals[None], mean.counts[None], members) ** mean.power)
+    totals, counts = mean.totals[:, None], mean.counts[:, None]
+    return lambda members: _mean_gap(_means(totals, counts, members) ** mean.power)
 
 
-def _by_item(ratings: Ratings, values: Floats, shape: tuple[int, int]) -> sparse.csc_array:
-    return replace(ratings, value=values).matrix(*shape).T
+def _matrix(ratings: Ratings, values: Floats, shape: tuple[int, int]) -> sparse.csr_array:
+    return replace(ratings, value=values).matrix(*shape)
 
 
-def _sums(matrix: Floats | sparse.sparray, members: Floats) -> Floats:
-    """`matrix @ members`, whether or not they come in several draws."""
-    return (matrix @ members.reshape(len(members), -1)).reshape(-1, *members.shape[1:])
+def _sums(matrix: Floats | sparse.csr_array, members: Floats) -> Floats:
+    """`matrix.T @ members`, whether or not they come in several draws."""
+    return (matrix.T @ members.reshape(len(members), -1)).reshape(-1, *members.shape[1:])
 
 
-def _means(totals: Floats | sparse.sparray, counts: Floats | sparse.sparray, members: Floats) -> Floats:
+def _means(totals: Floats | sparse.csr_array, counts: Floats | sparse.csr_array, members: Floats) -> Floats:
     return _ratio(_sums(totals, members), _sums(counts, members))
 
 
