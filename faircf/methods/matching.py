@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from faircf.arrays import Floats, Ints
+from faircf.audit.selection import HIGHEST
 
 # The least bid starts as a share of the mean of all costs, and falls to a share of the given matching's.
 _FIRST_INCREMENT, _LAST_INCREMENT, _SHRINKAGE = 0.03, 0.001, 6.0
@@ -38,17 +39,23 @@ def _auction(cost: Floats, price: Floats, increment: np.float32) -> Ints:
     """
     n = len(cost)
     owner, waiting, left = np.full(n, -1), np.arange(n), n
+    # No total is negative, so their bits sort as they do. The least of integers is found in vectors.
+    totals = np.empty(n, np.float32)
+    bits = totals.view(np.int32)
     for _ in range(_BIDS_PER_ROW * n):
         row = waiting[left - 1]
-        best = second = np.float32(np.inf)
-        wanted = 0
+        least = HIGHEST
         for column in range(n):
-            total = cost[row, column] + price[column]
-            if total < second:
-                second = max(best, total)
-                if total < best:
-                    best, wanted = total, column
-        price[wanted] += second - best + increment
+            total = np.float32(cost[row, column] + price[column]).view(np.int32)
+            bits[column], least = total, min(least, total)
+        wanted = HIGHEST
+        for column in range(n):
+            wanted = min(wanted, np.int32(column) if bits[column] == least else HIGHEST)
+        best, second = totals[wanted], HIGHEST
+        bits[wanted] = HIGHEST
+        for column in range(n):
+            second = min(second, bits[column])
+        price[wanted] += np.int32(second).view(np.float32) - best + increment
         outbid, owner[wanted] = owner[wanted], row
         if outbid >= 0:
             waiting[left - 1] = outbid

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.methods.solving import solve_each
 from faircf.recommender import Recommender
 from faircf.training.accuracy import UNCLICKED_WEIGHT
 from faircf.training.graph import Graph
@@ -88,7 +89,7 @@ class MovingCost:
 
     def best_points(self, grams: Floats, pulls: Floats) -> Floats:
         """For each sum of some users' G and of their pulls, the point that costs those users least."""
-        return pulls / grams[:, 0] if self.is_isotropic else np.linalg.solve(grams, pulls[..., None])[..., 0]
+        return pulls / grams[:, 0] if self.is_isotropic else solve_each(grams, pulls)
 
     def serving(self, model: Recommender, points: Floats) -> Recommender:
         """The model with `points`, (users, width), in place of its users' vectors and biases."""

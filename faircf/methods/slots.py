@@ -19,7 +19,8 @@ def rehearsed_slots(cost: MovingCost, labels: Ints, rehearsals: int, rng: np.ran
     grams, pulls = cost.grams.copy(), own_pulls.copy()
     for _ in range(rehearsals):
         holder = np.argsort(assign(cost, slots, labels, rng.permutation(labels), rng, passes=0))
-        grams = _MEMORY * grams + cost.grams[holder]
+        grams *= _MEMORY
+        grams += cost.grams.take(holder, axis=0)
         pulls = _MEMORY * pulls + own_pulls[holder]
         slots = cost.best_points(grams, pulls)
     # Means are less spread out than what they average, which would make everyone's list blander.

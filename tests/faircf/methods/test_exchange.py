@@ -20,6 +20,7 @@ from faircf.methods import METHODS, exchange, fit, is_guaranteed
 from faircf.methods.matching import cheapest
 from faircf.methods.moving import MovingCost
 from faircf.methods.slots import assign
+from faircf.methods.solving import solve_each
 from faircf.recommender import score_rows
 from faircf.training.graph import Graph
 
@@ -155,3 +156,13 @@ def test_the_auction_comes_close_to_the_best_matching():
     first, second = np.random.default_rng(0).standard_normal((2, 300, 8), np.float32)
     cost = np.square(first[:, None] - second).sum(axis=2)
     assert cost[np.arange(300), cheapest(cost)].sum() < 1.01 * cost[linear_sum_assignment(cost)].sum()
+
+
+@pytest.mark.parametrize(("count", "width"), [(0, 3), (1, 2), (75, 17)])
+def test_systems_solved_side_by_side_have_lapacks_solutions(count, width):
+    rng = np.random.default_rng(0)
+    roots = rng.standard_normal((count, width, width))
+    matrices, sides = roots @ roots.swapaxes(1, 2) + 0.3 * np.eye(width), rng.standard_normal((count, width))
+    assert np.allclose(
+        solve_each(matrices, sides), np.linalg.solve(matrices, sides[..., None])[..., 0], atol=1e-12
+    )
