@@ -5,11 +5,9 @@ They leak because a list leaves out what its user has rated, and the groups rate
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from faircf.audit.ranking import NO_ITEM, top_k
 from faircf.audit.subsets import part_of_model
@@ -17,6 +15,7 @@ from faircf.knobs import knob
 from faircf.methods.faircf import FairCF
 from faircf.methods.method import Context
 from faircf.methods.restraint import Restraint, ridge_inverse
+from faircf.methods.showing import Cut, show
 from faircf.training.adversaries import SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy
 from faircf.training.embeddings import Embeddings
@@ -74,16 +73,14 @@ class ListTerm:
             self._choose_candidates(served)
         self._calls += 1
         users, items = served.users.index_select(0, self._users), served.items.index_select(0, self._items)
-        scores = torch.addmm(self._left_out + served.item_bias[self._items], users, items.T)
-        feedback = self._context.graph.data.feedback
-        shown = _Shown.apply(scores, _SOFTNESS[feedback])
+        shown, sums, gist = show(users, items, served.item_bias[self._items], self._cut)
         weight = self._weight
         if not self._context.own_labels:
             weight *= self._restraint.on_features(shown, self._covariance, self._inverse)
         # The share of the labels' variance that the regression explains.
-        gaps = shown.T @ self._targets / len(shown)
+        gaps = sums / len(shown)
         yield Term("list_leak", weight, (gaps * (self._inverse @ gaps)).sum())
-        gist = shown @ self._components[self._items]
+        feedback = self._context.graph.data.feedback
         yield Term("list_loss", -_ADVERSARY[feedback] * weight, self._adversary.play(gist, _STEPS))
 
     def _choose_candidates(self, served: Embeddings) -> None:
@@ -92,7 +89,7 @@ class ListTerm:
         lists = top_k(part_of_model(served.recommender(graph), rows), seen, K, device=str(graph.device))
         counts = np.bincount(lists.items[lists.items != NO_ITEM], minlength=graph.n_items)
         items = np.argsort(-counts, kind="stable")[:_CANDIDATES]
-        self._items, self._left_out = graph.tensor(items), graph.tensor(seen[:, items].toarray()) * -1e4
+        self._items = graph.tensor(items)
 
         shown = graph.tensor(lists.matrix(graph.n_items)[:, items].toarray().astype(np.float32))
         shown -= shown.mean(0)
@@ -101,28 +98,10 @@ class ListTerm:
         if not self._calls:  # the discriminator's columns must keep their meaning
             axes = torch.linalg.eigh(self._covariance)[1]
             self._components[self._items] = axes[:, -self._components.shape[1] :]
-
-
-class _Shown(torch.autograd.Function):
-    """1 where a score, (users, candidates), is in its row's top K. The gradient is that of a soft cut."""
-
-    @staticmethod
-    def forward(ctx: Any, scores: Tensor, softness: float) -> Tensor:
-        k = min(K, max(1, scores.shape[1] // 2))
-        # NumPy's vectorised partition is several times quicker than torch's topk on a CPU.
-        top = torch.from_numpy(np.partition(scores.cpu().numpy(), -k)[:, -k:]).to(scores.device)
-        cut = top[:, :1]
-        width = softness * (top.mean(1, keepdim=True) - cut).clamp_min(1e-3)
-        above = (scores - cut).div_(width).clamp_(-15, 15)
-        shown = (above >= 0).float()
-        soft = above.sigmoid_()
-        ctx.save_for_backward(soft.addcmul_(soft, soft, value=-1), width)
-        return shown
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        slope, width = ctx.saved_tensors
-        pull = gradient * slope
-        # The cut moves too: whatever enters a list pushes something out.
-        pull.addcmul_(slope, pull.sum(1, keepdim=True) / slope.sum(1, keepdim=True), value=-1)
-        return pull.div_(width), None
+        self._cut = Cut(
+            min(K, max(1, len(items) // 2)),
+            _SOFTNESS[graph.data.feedback],
+            torch.as_tensor(seen[:, items].toarray() != 0, device=graph.device),
+            self._targets,
+            self._components[self._items],
+        )
