@@ -13,8 +13,9 @@ from faircf.arrays import Floats
 
 _POSTERIOR_DRAWS = 16
 _FIRST_POINTS = 512
+_LEADERS_NEIGHBOURS, _LEADERS_STEP = 32, 0.15  # further first points, around each of the best trials
 _KEPT, _NEIGHBOURS = 8, 12  # the best points so far, and the new ones around each
-_STEPS = (0.5, 0.3, 0.15, 0.08, 0.04)  # how far those lie in each round, as a share of an axis
+_FIRST_STEP, _LAST_STEP = 0.5, 0.04  # how far those lie, as a share of an axis
 
 
 class QuickGPSampler(GPSampler):
@@ -35,9 +36,11 @@ class QuickGPSampler(GPSampler):
         grids = dict(zip(space.discrete_indices, space.get_choices_of_discrete_params(), strict=True))
         points = space.sample_normalized_params(_FIRST_POINTS, rng)
         if best_params is not None:
-            points = np.vstack([points, best_params])
+            leaders = best_params.repeat(_LEADERS_NEIGHBOURS, axis=0)
+            points = np.vstack([points, _moved(leaders, _LEADERS_STEP, grids, rng)])
         promise = acqf.eval_acqf_no_grad(points)
-        for step in _STEPS:
+        rounds = max(5, space.dim**2 // 3)  # about what it takes to match gradients
+        for step in np.geomspace(_FIRST_STEP, _LAST_STEP, rounds):
             best = np.argsort(-promise, kind="stable")[:_KEPT]
             near = _moved(points[best].repeat(_NEIGHBOURS, axis=0), step, grids, rng)
             points = np.vstack([points[best], near])
@@ -46,8 +49,8 @@ class QuickGPSampler(GPSampler):
 
 
 def _moved(points: Floats, step: float, grids: dict[int, Floats], rng: np.random.RandomState) -> Floats:
-    """Within the unit cube, and to the nearest value on each axis that has a grid."""
+    """Along about half of the axes, within the unit cube, and onto its grid where an axis has one."""
     moved = np.clip(points + rng.normal(0, step, points.shape), 0, 1)
     for axis, grid in grids.items():
         moved[:, axis] = grid[np.searchsorted((grid[:-1] + grid[1:]) / 2, moved[:, axis])]
-    return moved
+    return np.where(rng.random(points.shape) < 0.5, moved, points)
