@@ -7,7 +7,7 @@ from scipy import sparse
 
 from faircf.arrays import Floats, Ints
 from faircf.audit.products import pair_products
-from faircf.audit.selection import LOWEST, bar_for, ordered
+from faircf.audit.selection import LOWEST, bar_for, rank_of, value_of
 from faircf.audit.threads import in_threads
 from faircf.compiling import compiled
 from faircf.recommender import Recommender
@@ -146,11 +146,11 @@ def _fill(
     `columns` has each item's column in the tile, or the one past its last. `bars` gets each full row's
     lowest score.
     """
-    bits, bar_bits, k = scores.view(np.int32), bars.view(np.int32), keys.shape[1]
+    k = keys.shape[1]
     ranks, best = np.empty(len(items) + 1, np.int32), np.empty(len(items) + 1, np.int64)
     for row in range(len(users)):
         for j in range(len(items)):
-            ranks[j] = ordered(bits[row, j])
+            ranks[j] = rank_of(scores[row, j])
         for entry in range(np.uintp(indptr[users[row]]), np.uintp(indptr[users[row] + 1])):
             ranks[columns[np.uintp(indices[entry])]] = LOWEST
         bar, count = max(bar_for(ranks[:-1], k), LOWEST + 1), np.uintp(0)
@@ -166,7 +166,7 @@ def _fill(
             if better < k:
                 keys[row, k - 1 - better] = best[i]
         if keys[row, 0] != _EMPTY:
-            bar_bits[row] = ordered(np.int32(keys[row, 0] >> 32))
+            bars[row] = value_of(keys[row, 0] >> 32)
 
 
 @compiled
@@ -181,7 +181,6 @@ def _insert(
     bars: Floats,
 ) -> None:
     """Merge a later tile's scores, (hopeful, items), into the rows of `keys`, and raise their `bars`."""
-    bits, bar_bits = scores.view(np.int32), bars.view(np.int32)
     for i, row in enumerate(hopeful):
         kept, bar, entering = keys[row], bars[row], False
         for j in range(len(items)):
@@ -196,15 +195,14 @@ def _insert(
             while size > 1:
                 low += (size >> 1) * (indices[np.uintp(low + (size >> 1))] <= item)
                 size -= size >> 1
-            key = _key(ordered(bits[i, j]), item)
+            key = _key(rank_of(scores[i, j]), item)
             if key < kept[0] or (size and indices[low] == item):
                 continue
             for place in range(len(kept) - 1):
                 kept[place] = min(max(kept[place], key), kept[place + 1])
             kept[-1] = max(kept[-1], key)
             if kept[0] != _EMPTY:
-                bar_bits[row] = ordered(np.int32(kept[0] >> 32))
-                bar = bars[row]
+                bar = bars[row] = value_of(kept[0] >> 32)
 
 
 @compiled

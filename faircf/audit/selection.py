@@ -14,9 +14,15 @@ _OCTAVE = 2**23  # how many float32s lie between a number and its double
 
 
 @compiled
-def ordered(bits: np.int32) -> np.int32:
-    """From a float32's bits to an integer that sorts as the float does, and back."""
+def rank_of(value: np.float32) -> np.int32:
+    """An integer that sorts as the float does."""
+    bits = np.float32(value).view(np.int32)
     return bits if bits >= 0 else np.int32(LOWEST - bits)
+
+
+@compiled
+def value_of(rank: int) -> np.float32:
+    return np.int32(rank if rank >= 0 else LOWEST - rank).view(np.float32)
 
 
 @compiled

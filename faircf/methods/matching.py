@@ -24,7 +24,8 @@ def cheapest(cost: Floats) -> Ints:
         return rows
     price, increment, best = -cost.min(axis=0), _FIRST_INCREMENT * float(cost[::8].mean()), rows
     while increment > _LAST_INCREMENT * before / 2:
-        owner = _auction(cost, price, np.float32(increment))
+        owner = np.full(len(cost), -1)
+        _auction(cost, price, np.float32(increment), owner, rows.copy(), np.empty(len(cost), np.int32))
         if (owner < 0).any():
             break
         best, increment = np.argsort(owner), increment / _SHRINKAGE
@@ -32,36 +33,32 @@ def cheapest(cost: Floats) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _auction(cost: Floats, price: Floats, increment: np.float32) -> Ints:
-    """A round of Bertsekas's auction, which raises `price`: each column's row, or -1 if the bids ran out.
+def _auction(
+    cost: Floats, price: Floats, increment: np.float32, owner: Ints, waiting: Ints, totals: Ints
+) -> None:
+    """A round of Bertsekas's auction, which raises `price`. `owner` gets each column's row while bids last.
 
-    The mean cost of a full matching is within `increment` of the least possible.
+    The mean cost of a full matching is within `increment` of the least possible. No total is negative, so
+    `totals` holds their bits, which sort alike: the least of integers is found in vectors.
     """
-    n = len(cost)
-    owner, waiting, left = np.full(n, -1), np.arange(n), n
-    # No total is negative, so their bits sort as they do. The least of integers is found in vectors.
-    totals = np.empty(n, np.float32)
-    bits = totals.view(np.int32)
+    n = left = len(cost)
     for _ in range(_BIDS_PER_ROW * n):
         row = waiting[left - 1]
-        least = HIGHEST
+        best = second = wanted = HIGHEST
         for column in range(n):
-            total = np.float32(cost[row, column] + price[column]).view(np.int32)
-            bits[column], least = total, min(least, total)
-        wanted = HIGHEST
+            total = totals[column] = np.float32(cost[row, column] + price[column]).view(np.int32)
+            best = min(best, total)
         for column in range(n):
-            wanted = min(wanted, np.int32(column) if bits[column] == least else HIGHEST)
-        best, second = totals[wanted], HIGHEST
-        bits[wanted] = HIGHEST
+            wanted = min(wanted, np.int32(column) if totals[column] == best else HIGHEST)
+        totals[wanted] = HIGHEST
         for column in range(n):
-            second = min(second, bits[column])
-        price[wanted] += np.int32(second).view(np.float32) - best + increment
+            second = min(second, totals[column])
+        price[wanted] += np.int32(second).view(np.float32) - np.int32(best).view(np.float32) + increment
         outbid, owner[wanted] = owner[wanted], row
         if outbid >= 0:
             waiting[left - 1] = outbid
         elif (left := left - 1) == 0:
             break
-    return owner
 
 
 def neighbourhoods(

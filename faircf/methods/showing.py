@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from faircf.arrays import Bools, Floats, Ints
-from faircf.audit.selection import HIGHEST, bar_for, ordered
+from faircf.audit.selection import HIGHEST, bar_for, rank_of, value_of
 from faircf.compiling import compiled
 from faircf.training.sparse import has_kernel
 from faircf.training.vectors import Lanes, add_scaled, dot, lanes_of, load, padded_width, store, zeros
@@ -154,7 +154,7 @@ def _cut(
             store(table, (0, first), run)
         for item in range(n):
             score = scores[item] = scores[item] + (np.float32(seen[user, item]) * _LEFT_OUT + bias[item])
-            ranks[item] = ordered(np.float32(score).view(np.int32))
+            ranks[item] = rank_of(score)
 
         bar, count = bar_for(ranks, k), np.uintp(0)
         for item in range(n):
@@ -172,7 +172,7 @@ def _cut(
             for place in range(count):
                 sums[top[place], group] += target
 
-        cut, lead = np.int32(ordered(least)).view(np.float32), np.float32(0)
+        cut, lead = value_of(int(least)), np.float32(0)
         for place in range(count):
             lead += scores[top[place]] - cut
         width = widths[user] = softness * max(lead / np.float32(k), _NARROWEST)

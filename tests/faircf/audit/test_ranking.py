@@ -8,7 +8,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from faircf.audit import ranking, top_k
-from faircf.audit.selection import bar_for, ordered
+from faircf.audit.selection import bar_for, rank_of, value_of
 from tests.audit_cases import dense_scores, plain_lists, random_case, recommender
 
 
@@ -104,7 +104,8 @@ def test_the_torch_path_gives_the_same_lists(device, ties, k, monkeypatch):
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=1, max_size=80), st.integers(1, 90))
 def test_the_bar_lets_through_the_k_largest_floats_and_their_ties(floats, k):
     values = np.array(floats, np.float32)
-    ranks = np.array([ordered(bits) for bits in values.view(np.int32)], np.int32)
+    ranks = np.array([rank_of(value) for value in values], np.int32)
+    assert [value_of(rank) for rank in ranks] == floats
     assert np.array_equal(ranks >= bar_for(ranks, k), values >= np.sort(values)[-k:][0])
 
 
