@@ -6,6 +6,7 @@ A width has to be known at compile time, so it is passed as a type: a tuple with
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -17,6 +18,7 @@ Lanes = tuple[int, ...]
 # Callers leave out an intrinsic's first argument, which its declared type does not allow for.
 intrinsic: Any = extending.intrinsic
 
+_LINE = 64  # bytes
 _FLOAT = ir.FloatType()
 _INT = ir.IntType(32)
 _FUSED = ("contract",)
@@ -29,6 +31,12 @@ def padded_width(columns: int) -> int:
 
 def lanes_of(width: int) -> Lanes:
     return (0,) * (width // LANE)
+
+
+def aligned(size: int, dtype: type[np.generic]) -> Any:
+    """An empty array that starts on a cache line, so that no vector in it straddles two."""
+    memory = np.empty(size + _LINE, dtype)
+    return memory[-memory.ctypes.data % _LINE // memory.itemsize :][:size]
 
 
 class _Row(types.Type):
@@ -116,6 +124,17 @@ def add_scaled(typing: Any, total: Any, scale: Any, vector: Any) -> Any:
         return builder.fadd(args[0], builder.fmul(spread, args[2], flags=_FUSED), flags=_FUSED)
 
     return total(total, scale if is_vector else types.float32, vector), emit
+
+
+@intrinsic
+def where_positive(typing: Any, gate: Any, vector: Any) -> Any:
+    """`vector` where `gate` is above 0, and 0 elsewhere."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = ir.Constant(gate.vector, None)
+        return builder.select(builder.fcmp_ordered(">", args[0], zero), args[1], zero)
+
+    return gate(gate, vector), emit
 
 
 def _sum(builder: Any, vector: Any) -> Any:

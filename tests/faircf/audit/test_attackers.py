@@ -114,6 +114,27 @@ def test_a_kernel_that_learns_from_a_sample_still_scores_everyone(monkeypatch):
     assert attack(x, one, {"kernel": QUICK["kernel"]}, 0).auc > 0.65
 
 
+def test_the_kernel_reaches_scikit_learns_solution_for_each_of_many_groups():
+    x, _ = planted("shift", users=700)
+    x = standardise(x)
+    targets, train = x[:, :7] + x[:, 1:2] ** 2 > 1.5, np.arange(len(x))[None] % 5 > 0
+    for ours, target in zip(QUICK["kernel"](x, targets, train, 0)[0].T, targets.T, strict=True):
+        theirs = SVC(gamma="auto").fit(x[train[0]], target[train[0]]).decision_function(x)
+        assert np.abs(ours - theirs).max() < 0.03
+
+
+def test_the_kernels_scores_do_not_depend_on_the_memory_that_it_inherits():
+    def scores(users):
+        x, labels = planted("shift", users=users)
+        folds = stratified_folds(attribute(labels), 0)
+        return QUICK["kernel"](standardise(x), folds.targets, folds.train, 0)
+
+    kernel._spare.clear()
+    fresh = scores(203)
+    scores(410)
+    assert np.array_equal(scores(203), fresh)
+
+
 @pytest.mark.parametrize("c", [0.001, 0.1, 10])
 @pytest.mark.parametrize("groups", [2, 9])
 def test_sparse_logistic_reaches_scikit_learns_solution(c, groups):
