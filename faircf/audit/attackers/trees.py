@@ -1,9 +1,16 @@
-"""Gradient-boosted trees on histograms. The columns are binned once for all folds and groups."""
+"""Gradient-boosted trees on histograms. The columns are binned once for all folds and groups.
+
+A histogram has a cell for each bin of each column, which holds the sum over that bin and those below it.
+The cells are not stored in their order, but in the places that `running_sums` asks for.
+"""
 
 import numpy as np
 
 from faircf.arrays import Bools, Floats, Ints
+from faircf.audit.attackers.scans import RUNS, WORD, flagged, running_sums
 from faircf.compiling import compiled
+from faircf.training.dense import decay
+from faircf.training.vectors import aligned
 
 _MIN_LEAF_USERS = 20
 
@@ -23,144 +30,143 @@ def boosted_trees(
     rng = np.random.default_rng(seed)
     users, width = features.shape
     bins = int(np.clip(2048 // width, 32, 255))
-    cuts = np.quantile(features, np.arange(1, bins) / bins, axis=0)
-    binned = np.column_stack([np.searchsorted(*pair) for pair in zip(cuts.T, features.T, strict=True)])
-    binned = binned.astype(np.uint8)
-    columns = np.ascontiguousarray(binned.T)
-    histograms = np.empty((leaves, width, bins), np.int64)
+    padding = [(0, 0), (0, -users % WORD)]
+    columns = np.pad(_binned(features, bins), padding)
+    cell_at = np.arange(width * bins + -(width * bins) % RUNS, dtype=np.int32).reshape(RUNS, -1).T.ravel()
+    place_of = np.argsort(cell_at).astype(np.uint32)
+    places = np.ascontiguousarray(place_of[columns.T + bins * np.arange(width)])
+    histograms = aligned((leaves + 1) * len(cell_at), np.int64).reshape(leaves + 1, -1)
+    histograms[-1] = 0
+    layout = (bins, cell_at, place_of)
     # A gradient and its curvature are rounded and packed into one integer, so one addition sums both.
-    unit, packed = 2.0**30 / users, np.zeros(users, np.int64)
+    unit, packed = 2.0**30 / users, np.zeros(len(places), np.int64)
 
-    scores = np.empty((len(train), targets.shape[1], users))
-    for fold, known in enumerate(np.ascontiguousarray(train)):
+    scores = np.empty((len(train), targets.shape[1], len(places)), np.float32)
+    for fold, known in enumerate(train):
         for target, score in zip(np.ascontiguousarray(targets.T), scores[fold], strict=True):
             share = (target[known].sum() + 0.5) / (known.sum() + 1)
             score[:] = np.log(share / (1 - share))
             least = _MIN_LEAF_USERS * subsample * share * (1 - share) * unit / 2
-            for _ in range(trees):
-                drawn = known & (rng.random(users, np.float32) < subsample)
-                rows = _gradients(drawn, target, score, unit, packed)
-                _grow(binned, columns, packed, rows, histograms, least, unit, rate, score)
-    return scores.transpose(0, 2, 1)
+            lots = rng.bit_generator.random_raw((trees, len(places) // 4)).view(np.uint16)
+            for drawn in np.pad(known, padding[1]) & (lots < round(subsample * 2**16)):
+                _gradients(target, score, unit, packed)
+                _grow(columns, places, *layout, packed, drawn, histograms, least, unit, rate, score)
+    return scores[..., :users].transpose(0, 2, 1)
+
+
+def _binned(features: Floats, bins: int) -> Ints:
+    """(width, users) bins of about equal size."""
+    binned = np.empty(features.shape[::-1], np.uint8)
+    ranks = np.arange(1, bins) * (len(features) - 1) // bins
+    for column, levels in zip(np.ascontiguousarray(features.T), binned, strict=True):
+        order = np.argsort(column)
+        levels[order] = np.searchsorted(column[order[ranks]], column[order])
+    return binned
 
 
 @compiled
-def _gradients(drawn: Bools, target: Bools, score: Floats, unit: float, packed: Ints) -> Ints:
-    """The rows that one tree learns from. Their gradients and curvatures are written to `packed`."""
-    rows, count = np.empty(len(drawn), np.uint32), 0
-    for user in range(len(drawn)):
-        rows[count] = user
-        count += drawn[user]
-    for user in rows[:count]:
-        chance = 1 / (1 + np.exp(np.float32(-score[user])))
-        packed[user] = (np.int64((target[user] - chance) * unit) << 32) + np.int64(
-            chance * (1 - chance) * unit
-        )
-    return rows[:count]
+def _gradients(target: Bools, score: Floats, unit: float, packed: Ints) -> None:
+    single = np.float32
+    for user in range(len(target)):
+        odds = decay(abs(score[user]))
+        rare = odds / (single(1) + odds)
+        chance = single(1) - rare if score[user] > 0 else rare
+        gradient = np.int32((single(target[user]) - chance) * single(unit))
+        packed[user] = (np.int64(gradient) << 32) + np.int32(rare * (single(1) - rare) * single(unit))
 
 
 @compiled
 def _grow(
-    binned: Ints,
     columns: Ints,
+    places: Ints,
+    bins: int,
+    cell_at: Ints,
+    place_of: Ints,
     packed: Ints,
-    rows: Ints,
+    drawn: Bools,
     histograms: Ints,
     least: float,
     ridge: float,
     rate: float,
     score: Floats,
 ) -> None:
-    """Fit one tree to `rows`, and add `rate` times its prediction to every user's `score`."""
-    most = len(histograms)
-    gains = np.empty(histograms[0].size, np.float32)
-    leaf_of = np.zeros(len(score), np.uint8)
-    spare = np.empty_like(rows)
-    starts, ends = np.zeros(most, np.int64), np.zeros(most, np.int64)
-    best = np.zeros((most, 3))  # each leaf's best split: gain, column, last bin on the left
-    ends[0] = len(rows)
-    _count(binned, packed, rows, histograms[0])
-    _best_split(histograms[0], least, ridge, gains, best[0])
-    grown = 1
+    """Fit one tree to the `drawn` users, and add `rate` times its prediction to every user's `score`.
+
+    `columns` holds the users' bins, and `places` (users, width) where they are in a histogram. There is a
+    histogram for each leaf, and a last one of zeros to count in.
+    """
+    most, counts = len(histograms) - 1, histograms[-1]
+    gains, rows = np.empty(len(counts), np.int32), np.empty(len(score) + 1, np.uint32)
+    leaf_of, moved = np.zeros(len(score), np.uint8), np.empty(len(score), np.bool_)
+    totals = np.zeros(most, np.int64)
+    best, best_cell = np.zeros(most), np.zeros(most, np.int64)  # each leaf's best split
+    totals[0] = _count(places, packed, flagged(drawn, rows), bins, place_of, counts)
+    running_sums(counts, histograms[0], histograms[1])  # the second is not in use yet
+    best[0], best_cell[0] = _best_split(histograms[0], totals[0], least, ridge, cell_at, gains)
     for new in range(1, most):
         old = 0
         for leaf in range(new):
-            if best[leaf, 0] > best[old, 0]:
+            if best[leaf] > best[old]:
                 old = leaf
-        if best[old, 0] <= 0:
+        if best[old] <= 0:
             break
-        column, cut = columns[int(best[old, 1])], np.uint8(best[old, 2])
-        start, end = starts[old], ends[old]
-        left, right = start, 0
-        for i in range(start, end):
-            row = rows[i]
-            rows[left] = spare[right] = row
-            left += column[row] <= cut
-            right += column[row] > cut
-        for i in range(right):
-            rows[left + i] = spare[i]
-        # The smaller side becomes the new leaf and is counted. The larger is what remains.
-        right_is_new = right < left - start
-        if right_is_new:
-            starts[new], ends[new], ends[old] = left, end, left
-        else:
-            starts[new], ends[new], starts[old] = start, left, left
+        whole, part = histograms[old], histograms[new]
+        column, cut = columns[best_cell[old] // bins], np.uint8(best_cell[old] % bins)
+        # The lighter side becomes the new leaf and is counted. The other is what remains.
+        left = whole[place_of[best_cell[old]]]
+        right_is_new = 2 * np.int32(left) > np.int32(totals[old])
         for user in range(len(score)):
             moves = (leaf_of[user] == np.uint8(old)) & ((column[user] > cut) == right_is_new)
-            leaf_of[user] = np.uint8(new) if moves else leaf_of[user]
-        _count(binned, packed, rows[starts[new] : ends[new]], histograms[new])
-        whole, part = histograms[old], histograms[new]
-        for j in range(len(whole)):
-            for level in range(whole.shape[1]):
-                whole[j, level] -= part[j, level]
-        _best_split(whole, least, ridge, gains, best[old])
-        _best_split(part, least, ridge, gains, best[new])
-        grown += 1
-    values = np.zeros(grown)
-    for leaf in range(grown):
-        total = histograms[leaf, 0, -1]
-        values[leaf] = rate * (total >> 32) / (np.int32(total) + ridge)
+            leaf_of[user] ^= np.uint8(old ^ new) if moves else np.uint8(0)
+            moved[user] = moves & drawn[user]
+        totals[new] = totals[old] - left if right_is_new else left
+        totals[old] -= totals[new]
+        if new < most - 1:
+            _count(places, packed, flagged(moved, rows), bins, place_of, counts)
+            running_sums(counts, part, whole)
+            best[old], best_cell[old] = _best_split(whole, totals[old], least, ridge, cell_at, gains)
+            best[new], best_cell[new] = _best_split(part, totals[new], least, ridge, cell_at, gains)
+    values = np.empty(most, np.float32)
+    for leaf in range(most):
+        values[leaf] = rate * (totals[leaf] >> 32) / (np.int32(totals[leaf]) + ridge)
     for user in range(len(score)):
         score[user] += values[leaf_of[user]]
 
 
 @compiled
-def _count(binned: Ints, packed: Ints, rows: Ints, histogram: Ints) -> None:
-    """`histogram`, (width, bins), gets the sum over the rows in each bin and in those below it."""
-    width, bins = histogram.shape
-    for j in range(width):
-        for level in range(bins):
-            histogram[j, level] = 0
-    for row in rows:
-        value = packed[row]
-        for j in range(width):
-            histogram[j, binned[row, j]] += value
-    for j in range(width):
-        running = 0
-        for level in range(bins):
-            running += histogram[j, level]
-            histogram[j, level] = running
+def _count(places: Ints, packed: Ints, rows: Ints, bins: int, place_of: Ints, counts: Ints) -> int:
+    """Add each row to its bin of each column, two rows at a time. Returns their sum."""
+    total = 0
+    for i in range(0, len(rows), 2):
+        first, second = rows[i], rows[min(i + 1, len(rows) - 1)]
+        one, other = packed[first], packed[second] * (i + 1 < len(rows))
+        total += one + other
+        for column in range(places.shape[1]):
+            counts[places[first, column]] += one
+            counts[places[second, column]] += other
+    for cell in range(bins, len(counts), bins):  # so that the running sum starts each column at 0
+        counts[place_of[cell]] -= total
+    return total
 
 
 @compiled
-def _best_split(histogram: Ints, least: float, ridge: float, gains: Floats, best: Floats) -> None:
-    """Write the gain, column and bin of the best split that leaves `least` curvature on each side."""
-    single, total, sums = np.float32, histogram[0, -1], histogram.reshape(-1)
+def _best_split(
+    histogram: Ints, total: int, least: float, ridge: float, cell_at: Ints, gains: Ints
+) -> tuple[float, int]:
+    """The gain and cell of the first best split that leaves `least` curvature on each side."""
+    single = np.float32
     gradient, curvature, extra = single(total >> 32), single(np.int32(total)), single(ridge)
-    best[0] = 0
     if curvature < 2 * least:
-        return
-    for i in range(len(sums)):
-        pull, left = single(np.int32(sums[i] >> 32)), single(np.int32(sums[i]))
-        rest, right = gradient - pull, curvature - left
-        gain = pull * pull / (left + extra) + rest * rest / (right + extra)
-        gains[i] = gain if min(left, right) >= single(least) else single(0)
+        return 0.0, 0
     # Floats of one sign are ordered as their bits are, and only the integers' maximum is vectorised.
-    bits, highest = gains.view(np.int32), np.int32(0)
-    for i in range(len(bits)):
-        highest = max(highest, bits[i])
-    first = 0
-    while bits[first] != highest:
-        first += 1
-    best[0] = gains[first] - gradient * gradient / (curvature + extra)
-    best[1], best[2] = divmod(first, histogram.shape[1])
+    highest = np.int32(0)
+    for i in range(len(histogram)):
+        pull, left = single(np.int32(histogram[i] >> 32)), single(np.int32(histogram[i])) + extra
+        rest, right = gradient - pull, (curvature + extra + extra) - left
+        gain = (pull * pull * right + rest * rest * left) / (left * right)
+        bits = single(gain if min(left, right) >= single(least + ridge) else single(0)).view(np.int32)
+        gains[i], highest = bits, max(highest, bits)
+    first = none = np.int32(len(histogram))
+    for i in range(len(histogram)):
+        first = min(first, cell_at[i] if gains[i] == highest else none)
+    return float(np.int32(highest).view(single) - gradient * gradient / (curvature + extra)), int(first)
