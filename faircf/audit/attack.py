@@ -1,19 +1,19 @@
 """Running a panel of attackers on one attribute, and reading off how well they did."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from faircf.arrays import Bools, Floats, Ints
 from faircf.audit import roc
 from faircf.audit.attackers import QUICK, Panel
 from faircf.audit.folds import Folds, stratified_folds
-from faircf.audit.resampling import user_weights
+from faircf.audit.resampling import shared_weights
+from faircf.audit.shuffling import dealt_sums
 from faircf.audit.threads import in_threads
 from faircf.data.types import Attribute
 
@@ -77,10 +77,10 @@ class Attack:
 
     def resampled(self, name: str) -> Floats:
         """(resamples,) raw AUCs with the users resampled, widened for what the folds have in common."""
-        weights = user_weights(self.folds.users)
+        weights, row_of = shared_weights(self.folds.users)
         each = [
-            roc.weighted_aucs(score, target, weights, np.flatnonzero(rows))
-            for rows, score, target in self._tests(name)
+            roc.weighted_aucs(score, target, weights, row_of[rows])
+            for rows, score, target in self._tests[name]
         ]
         aucs = np.mean(each, axis=0, dtype=np.float64)
         return self.aucs[name] + (aucs - aucs.mean()) * np.sqrt(1 + self._overlap(name) * self._noise(name))
@@ -95,20 +95,15 @@ class Attack:
         # An AUC less 0.5 is a sum over the group's members: (groups, n, attackers) of each one's part.
         parts = np.zeros((groups, len(folds.users), len(self.scores)), np.float32)
         for column, name in enumerate(self.scores):
-            for turn, (rows, score, target) in enumerate(self._tests(name)):
+            for turn, (rows, score, target) in enumerate(self._tests[name]):
                 pairs = target.sum() * (~target).sum() * len(folds.test) * groups
                 parts[turn % groups, rows, column] += roc.centred_ranks(score) / pairs
         excess = np.zeros((PERMUTATIONS, len(self.scores)))
         # Labels move only among users who are tested in the same folds, so each fold keeps its groups' sizes.
-        tested_in = 2 ** np.arange(len(folds.test)) @ folds.test
+        tested_in, targets = 2 ** np.arange(len(folds.test)) @ folds.test, folds.targets
         for pattern in np.unique(tested_in[tested_in > 0]):
             peers = np.flatnonzero(tested_in == pattern)
-            sizes = folds.targets[peers].sum(axis=0)
-            if groups == 1 and 2 * sizes[0] > len(peers):  # it is quicker to draw those who are left out
-                excess += parts[0, peers].sum(axis=0, dtype=np.float64)
-                _deal(-parts, peers, len(peers) - sizes, rng, excess)
-            else:
-                _deal(parts, peers, sizes, rng, excess)
+            excess += dealt_sums(parts[:, peers], targets[peers].sum(axis=0), PERMUTATIONS, rng)
         widening = np.sqrt([1 + self._overlap(name) for name in self.scores])
         return np.minimum(0.5 + np.abs(excess * widening).max(axis=1), 1)
 
@@ -130,15 +125,25 @@ class Attack:
         unshared = (first & ~second).sum() / first.sum()
         return float(min(1, scores.var(axis=0, ddof=1).mean() / scores.var() / unshared))
 
-    def _tests(self, name: str) -> Iterator[tuple[Bools, Floats, Bools]]:
-        targets = self.folds.targets
-        for rows, scores in zip(self.folds.test, self.scores[name], strict=True):
-            for score, target in zip(scores[rows].T, targets[rows].T, strict=True):
-                yield rows, score, target
+    @cached_property
+    def _tests(self) -> dict[str, list[tuple[Ints, Floats, Bools]]]:
+        """For each attacker, fold and group: the held-out rows, their scores, and who is in the group.
+
+        They are in the order of the scores, which leaves each measure little to sort.
+        """
+        tests: dict[str, list[tuple[Ints, Floats, Bools]]] = {name: [] for name in self.scores}
+        targets = np.ascontiguousarray(self.folds.targets.T)
+        for fold, held_out in enumerate(map(np.flatnonzero, self.folds.test)):
+            for name, scores in self.scores.items():
+                for score, target in zip(scores[fold, held_out].T, targets, strict=True):
+                    order = np.argsort(score)
+                    rows = held_out[order]
+                    tests[name].append((rows, score[order], target[rows]))
+        return tests
 
     def _each(self, name: str, measure: Callable[[Floats, Bools], Any]) -> Floats:
         """(folds, groups, ...) of a measure on the held-out users."""
-        values = np.array([measure(score, target) for _, score, target in self._tests(name)])
+        values = np.array([measure(score, target) for _, score, target in self._tests[name]])
         return values.reshape(len(self.folds.test), -1, *values.shape[1:])
 
     def joined(self, other: "Attack") -> "Attack":
@@ -146,20 +151,6 @@ class Attack:
         return replace(
             self, scores={**self.scores, **other.scores}, outsiders=self.outsiders | other.outsiders
         )
-
-
-@njit(cache=True, nogil=True)
-def _deal(parts: Floats, users: Ints, sizes: Ints, rng: np.random.Generator, excess: Floats) -> None:
-    """For each row of `excess`, draw each group's `sizes` members from `users`, and add up their parts."""
-    for total in excess:
-        drawn = 0
-        for group in range(len(sizes)):
-            for _ in range(sizes[group]):
-                at = drawn + int(rng.random() * (len(users) - drawn))
-                users[drawn], users[at] = users[at], users[drawn]
-                for attacker in range(len(total)):
-                    total[attacker] += parts[group, users[drawn], attacker]
-                drawn += 1
 
 
 def attack(features: Floats | sparse.csr_array, folds: Folds, panel: Panel, seed: int) -> Attack:

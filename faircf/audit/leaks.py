@@ -159,12 +159,13 @@ def _measure_unprotected(
 def _report(way: str, attribute: Attribute, found: Attack, ledger: Ledger, protected: bool = True) -> Figure:
     """Write an attack's details and side metrics, and return its worst folded AUC."""
     attackers: dict[str, dict[str, Any]] = {}
+    resampled = {name: found.resampled(name) for name in (found.scores if ledger.full else [found.strongest])}
     for name, auc in found.aucs.items():
         attackers[name] = {"auc": auc, "folds": found.fold_aucs[name].tolist()}
         if way == "auc":
             attackers[name]["roc"] = found.curve(name).round(4).tolist()
         if ledger.full:
-            attackers[name]["interval"] = Figure(auc, found.resampled(name), bounds=(0, 1)).interval
+            attackers[name]["interval"] = Figure(auc, resampled[name], bounds=(0, 1)).interval
     ledger.details["attacks"].setdefault(way, {})[attribute.name] = {
         "auc": found.auc,
         "strongest": found.strongest,
@@ -182,8 +183,7 @@ def _report(way: str, attribute: Attribute, found: Attack, ledger: Ledger, prote
             ledger.record(for_attribute(name, attribute.name), Figure(value))
 
     raw = found.aucs[found.strongest]
-    resamples = found.resampled(found.strongest)
-    resamples = resamples if raw >= 0.5 else 1 - resamples
+    resamples = resampled[found.strongest] if raw >= 0.5 else 1 - resampled[found.strongest]
     if not ledger.full:
         return Figure(found.auc, resamples)
     shuffled = found.shuffled(ledger.seed)

@@ -25,6 +25,11 @@ def user_weights(users: Ints, resample: int | slice = slice(None)) -> Floats:
     return _cluster_weights()[users % _MAX_CLUSTERS, resample]
 
 
+def shared_weights(users: Ints) -> tuple[Floats, Ints]:
+    """`user_weights` without the copy: a table, and each user's row of it."""
+    return _cluster_weights(), users % _MAX_CLUSTERS
+
+
 def resampled_sums(users: Ints, values: Floats) -> Floats:
     """(resamples,) sums of `values`, each of which belongs to the user beside it."""
     return np.bincount(users % _MAX_CLUSTERS, values, _MAX_CLUSTERS).astype(np.float32) @ _cluster_weights()

@@ -10,8 +10,11 @@ CURVE_FALSE_POSITIVE_RATES = np.round(np.linspace(0, 1, 51), 2)
 
 def centred_ranks(scores: Floats) -> Floats:
     """Each score's mid-rank less the mean rank. A group's sum of them, over its pairs, is its AUC - 0.5."""
-    _, position, ties = np.unique(scores, return_inverse=True, return_counts=True)
-    return (np.cumsum(ties) - ties / 2 - len(scores) / 2)[position]
+    order = np.argsort(scores)
+    rising, ranks = scores[order], np.empty(len(scores))
+    bounds = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1], [True]]))
+    ranks[order] = np.repeat(bounds[1:] + bounds[:-1] - len(scores), bounds[1:] - bounds[:-1]) / 2
+    return ranks
 
 
 def auc(scores: Floats, positive: Bools) -> float:
@@ -36,16 +39,19 @@ def _weighted(rising: Floats, positive: Bools, weights: Floats, rows: Ints) -> F
         while end < len(rising) and rising[end] == rising[start]:
             end += 1
         # Half of a tie is counted before the others in it are passed, and half after.
-        for turn in range(3):
+        is_tie = end > start + 1
+        share = 0.5 if is_tie else 1.0
+        for turn in range(2 + is_tie):
             for i in range(start, end):
-                own = weights[rows[i]]
+                row = rows[i]
                 if positive[i] and turn != 1:
                     for j in range(resamples):
-                        won[j] += own[j] * below[j]
-                        members[j] += own[j]
+                        own = share * weights[row, j]
+                        won[j] += own * below[j]
+                        members[j] += own
                 elif turn == 1 and not positive[i]:
                     for j in range(resamples):
-                        below[j] += own[j]
+                        below[j] += weights[row, j]
         start = end
     for j in range(resamples):
         won[j] /= members[j] * below[j]
