@@ -1,7 +1,6 @@
 """Logistic regression."""
 
 import numpy as np
-from scipy.special import expit
 
 from faircf.arrays import Bools, Floats
 
@@ -14,28 +13,34 @@ def logistic(features: Floats, targets: Bools, train: Bools, seed: int, *, c: fl
     penalty = np.append(np.full(features.shape[1], 1 / c), 1e-6)
     weights = np.zeros((len(train), design.shape[1], targets.shape[1]))
     for fold, rows in enumerate(train):
-        known = design[rows]
+        known = np.ascontiguousarray(design[rows].T)
         for group, target in enumerate(targets[rows].T):
             weights[fold, :, group] = _newton(known, target, penalty)
     return design @ weights
 
 
-def _newton(design: Floats, target: Bools, penalty: Floats) -> Floats:
-    def loss(weights: Floats) -> float:
-        margin = design @ weights
-        return float(np.logaddexp(0, np.where(target, -margin, margin)).sum() + penalty @ weights**2 / 2)
+def _newton(columns: Floats, target: Bools, penalty: Floats) -> Floats:
+    """`columns` is (width, users), and its last row holds ones."""
+    signs = np.where(target, 1.0, -1.0)
 
-    weights = np.zeros(design.shape[1])
-    current = loss(weights)
+    def measure(weights: Floats) -> tuple[float, Floats]:
+        """The loss, and each user's chance of being in the group."""
+        margin = weights @ columns
+        odds = np.exp(-np.abs(margin))
+        errors = np.maximum(-signs * margin, 0) + np.log(1 + odds)
+        return float(errors.sum() + penalty @ weights**2 / 2), np.exp(np.minimum(margin, 0)) / (1 + odds)
+
+    weights = np.zeros(len(columns))
+    weights[-1] = np.log((target.sum() + 0.5) / ((~target).sum() + 0.5))
+    current, chance = measure(weights)
     for _ in range(_MAX_STEPS):
-        chance = expit(design @ weights)
-        gradient = design.T @ (chance - target) + penalty * weights
-        scaled = design * np.sqrt(chance * (1 - chance))[:, None]
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty), gradient)
+        gradient = columns @ (chance - target) + penalty * weights
+        scaled = columns * np.sqrt(chance * (1 - chance))
+        step = np.linalg.solve(scaled @ scaled.T + np.diag(penalty), gradient)
         if gradient @ step < 1e-4:
             break
         # A full step can overshoot where the groups are all but separable.
-        while (reached := loss(weights - step)) > current:
+        while (reached := measure(weights - step))[0] > current:
             step /= 2
-        weights, current = weights - step, reached
+        weights, (current, chance) = weights - step, reached
     return weights

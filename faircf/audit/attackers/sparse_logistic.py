@@ -30,10 +30,18 @@ class _Design:
     """The used columns, centred so that the intercept does not pull against them, and a column of ones."""
 
     def __init__(self, features: sparse.csr_array) -> None:
-        used = sparse.csr_array(features[:, np.flatnonzero(np.bincount(features.indices))], dtype=np.float32)
-        self._rows, self._columns = compact(used), compact(used.T.tocsr())
-        self._means = used.sum(axis=0) / np.float32(used.shape[0])
-        self.squares = np.append(used.power(2).sum(axis=0) / used.shape[0] - self._means**2, np.float32(1))
+        is_used = np.zeros(features.shape[1], bool)
+        is_used[features.indices] = True
+        columns = (np.cumsum(is_used, dtype=features.indices.dtype) - 1).take(features.indices)
+        users, values = features.shape[0], features.data.astype(np.float32, copy=False)
+        used = sparse.csr_array((values, columns, features.indptr), (users, is_used.sum()))
+        by_column = used.T.tocsr()
+        self._rows, self._columns = compact(used), compact(by_column)
+        self._means, squares = (
+            np.add.reduceat(each, by_column.indptr[:-1]) / np.float32(users)
+            for each in (by_column.data, by_column.data**2)
+        )
+        self.squares = np.append(squares - self._means**2, np.float32(1))
 
     def times(self, weights: Floats) -> Floats:
         """From (problems, columns + 1) to (problems, users)."""
@@ -61,7 +69,7 @@ def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
     weights: Floats = np.zeros((len(signs), len(penalty)), np.float32)
     members, others = ((cost * (signs == side)).sum(axis=1) + 1e-3 * cost.max() for side in (1, -1))
     weights[:, -1] = np.log(members / others)
-    margins = design.times(weights)
+    margins = np.repeat(weights[:, -1:], signs.shape[1], axis=1)
 
     def loss(weights: Floats, margins: Floats) -> Floats:
         errors = np.maximum(-signs * margins, 0) + np.log1p(np.exp(-np.abs(margins)))
@@ -73,10 +81,10 @@ def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
         gradient = penalty * weights - design.transposed_times(cost * signs * missed)
         length = np.linalg.norm(gradient, axis=1)
         enough = _TOLERANCE * length if enough is None else enough
-        step = _newton_step(
-            design, cost * missed * (1 - missed), penalty, gradient * (length > enough)[:, None]
-        )
-        moves, share = design.times(step), np.ones((len(signs), 1), np.float32)
+        if not (going := length > enough).any():
+            break
+        step, moves = _newton_step(design, cost * missed * (1 - missed), penalty, gradient * going[:, None])
+        share = np.ones((len(signs), 1), np.float32)
         for _ in range(_HALVINGS):  # a full step can overshoot where the groups are all but separable
             reached = loss(weights - share * step, margins - share * moves)
             if not (worse := reached > current * (1 + 1e-6)).any():
@@ -89,23 +97,27 @@ def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
     return margins
 
 
-def _newton_step(design: _Design, curvature: Floats, penalty: Floats, gradient: Floats) -> Floats:
-    """The Hessian's inverse times the gradient, nearly."""
+def _newton_step(
+    design: _Design, curvature: Floats, penalty: Floats, gradient: Floats
+) -> tuple[Floats, Floats]:
+    """The Hessian's inverse times the gradient, nearly, and how far that step moves the margins."""
 
     def dot(left: Floats, right: Floats) -> Floats:
         return np.einsum("ij,ij->i", left, right)[:, None]
 
     diagonal = penalty + curvature.sum(axis=1, keepdims=True) * design.squares.clip(0).astype(np.float32)
     step, rest, direction = np.zeros_like(gradient), gradient.copy(), gradient / diagonal
-    size = dot(rest, direction)
+    moves, size = np.zeros_like(curvature), dot(rest, direction)
     enough, tiny = _INNER_TOLERANCE**2 * size, np.float32(1e-30)
     for _ in range(_MAX_INNER_STEPS):
         if not (going := size > enough).any():
             break
-        bent = penalty * direction + design.transposed_times(curvature * design.times(direction))
+        moved = design.times(direction)
+        bent = penalty * direction + design.transposed_times(curvature * moved)
         length = going * size / np.maximum(dot(direction, bent), tiny)
         step += length * direction
+        moves += length * moved
         rest -= length * bent
         before, size = size, dot(rest, rest / diagonal)
         direction = going * (rest / diagonal + size / np.maximum(before, tiny) * direction)
-    return step
+    return step, moves
