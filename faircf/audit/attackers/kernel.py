@@ -91,7 +91,7 @@ def _solve(
         moves = _largest_steps(signs, duals, fitted, shifts, c)
         least = max(_SMALLEST_STEP * min(c, 1), _WORTH_A_STEP * float(moves.max()))
         largest, order = 0.0, rng.permutation(np.flatnonzero(moves > least))
-        # The last block's columns are made up to whole tiles by repeats.
+        # Repeats fill the last block's columns, so that every block has whole tiles.
         blocks = np.resize(order, (-(-len(order) // _USERS_PER_BLOCK), _USERS_PER_BLOCK))
         for block, columns in enumerate(right.take(blocks, axis=1).swapaxes(0, 1).copy()):
             users = order[block * _USERS_PER_BLOCK :][:_USERS_PER_BLOCK]

@@ -37,7 +37,6 @@ def boosted_trees(
     places = np.ascontiguousarray(place_of[columns.T + bins * np.arange(width)])
     histograms = aligned((leaves + 1) * len(cell_at), np.int64).reshape(leaves + 1, -1)
     histograms[-1] = 0
-    layout = (bins, cell_at, place_of)
     # A gradient and its curvature are rounded and packed into one integer, so one addition sums both.
     unit, packed = 2.0**30 / users, np.zeros(len(places), np.int64)
 
@@ -50,7 +49,20 @@ def boosted_trees(
             lots = rng.bit_generator.random_raw((trees, len(places) // 4)).view(np.uint16)
             for drawn in np.pad(known, padding[1]) & (lots < round(subsample * 2**16)):
                 _gradients(target, score, unit, packed)
-                _grow(columns, places, *layout, packed, drawn, histograms, least, unit, rate, score)
+                _grow(
+                    columns,
+                    places,
+                    bins,
+                    cell_at,
+                    place_of,
+                    packed,
+                    drawn,
+                    histograms,
+                    least,
+                    unit,
+                    rate,
+                    score,
+                )
     return scores[..., :users].transpose(0, 2, 1)
 
 
