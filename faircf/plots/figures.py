@@ -4,7 +4,6 @@ import io
 from typing import Any
 
 from matplotlib import rc_context
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -29,13 +28,8 @@ def image(figure: Figure, kind: str, dpi: int) -> bytes:
     """`kind` is png, pdf or svg."""
     for text in figure.findobj(Text):
         make_legible(text)
-    file = io.BytesIO()
-    if kind == "png":  # `savefig` would draw it twice, the first time for the layout
-        figure.set_dpi(dpi)
-        FigureCanvasAgg(figure).print_png(file)
-    else:
-        with rc_context({"pdf.fonttype": 42}):  # TrueType, since publishers refuse the default Type 3
-            figure.savefig(file, format=kind, dpi=dpi)
+    with rc_context({"pdf.fonttype": 42}):  # TrueType, since publishers refuse the default Type 3
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
     return file.getvalue()
 
 
