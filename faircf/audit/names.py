@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from faircf.errors import InputError
@@ -87,6 +88,7 @@ def _at(name: str, k: int | None) -> str:
     return _AT_ANY_K.sub(rf"\g<1>{k}", name)
 
 
+@lru_cache(maxsize=4096)
 def _entry(name: str) -> str | None:
     bare = _at(name, USUAL_K).removeprefix("test_")
     fitting = [known for known in METRICS if bare == known or bare.startswith(f"{known}_")]

@@ -14,7 +14,7 @@ from faircf.audit.subsets import part_of_model
 from faircf.knobs import knob
 from faircf.methods.faircf import FairCF
 from faircf.methods.method import Context
-from faircf.methods.restraint import Restraint, ridge_inverse
+from faircf.methods.restraint import Restraint, Whitening
 from faircf.methods.showing import Cut, show
 from faircf.training.adversaries import SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy
@@ -76,10 +76,10 @@ class ListTerm:
         shown, sums, gist = show(users, items, served.item_bias[self._items], self._cut)
         weight = self._weight
         if not self._context.own_labels:
-            weight *= self._restraint.on_features(shown, self._covariance, self._inverse)
+            weight *= self._restraint.on_features(shown, self._whitening)
         # The share of the labels' variance that the regression explains.
         gaps = sums / len(shown)
-        yield Term("list_leak", weight, (gaps * (self._inverse @ gaps)).sum())
+        yield Term("list_leak", weight, (gaps * (self._whitening.inverse @ gaps)).sum())
         feedback = self._context.graph.data.feedback
         yield Term("list_loss", -_ADVERSARY[feedback] * weight, self._adversary.play(gist, _STEPS))
 
@@ -93,10 +93,10 @@ class ListTerm:
 
         shown = graph.tensor(lists.matrix(graph.n_items)[:, items].toarray().astype(np.float32))
         shown -= shown.mean(0)
-        self._covariance = shown.T @ shown / len(shown)
-        self._inverse = ridge_inverse(self._covariance, _RIDGE)
+        covariance = shown.T @ shown / len(shown)
+        self._whitening = Whitening(covariance, _RIDGE)
         if not self._calls:  # the discriminator's columns must keep their meaning
-            axes = torch.linalg.eigh(self._covariance)[1]
+            axes = torch.linalg.eigh(covariance)[1]
             self._components[self._items] = axes[:, -self._components.shape[1] :]
         self._cut = Cut(
             min(K, max(1, len(items) // 2)),

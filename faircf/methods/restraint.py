@@ -23,6 +23,17 @@ _FULL_STAKE = 0.1  # a share of the ratings' variance
 _RIDGE = 1e-3
 
 
+class Whitening:
+    """The inverse of some features' covariance under a ridge, and what chance makes of a gap so measured."""
+
+    def __init__(self, covariance: Tensor, ridge: float) -> None:
+        # Not `inv`, which raises on the values of a training that has diverged. The loss says so plainly.
+        identity = torch.eye(len(covariance), device=covariance.device)
+        self.inverse = torch.linalg.inv_ex(covariance + ridge * identity)[0]
+        weights = self.inverse @ covariance
+        self.mean, self.variance = float(weights.trace()), 2 * float((weights * weights.T).sum())
+
+
 class Restraint:
     """Watches Hotelling's T² between the groups, whose mean under shuffled labels is known."""
 
@@ -32,13 +43,11 @@ class Restraint:
         self._contrasts = contrasts[:, spread > 1e-3 * spread.max()]  # orthonormal, and one fewer than groups
         self.started = False
 
-    def on_features(self, features: Tensor, covariance: Tensor, inverse: Tensor) -> float:
-        """The share of its weight that a term keeps. features: (n, width); inverse: see `ridge_inverse`."""
+    def on_features(self, features: Tensor, whitening: Whitening) -> float:
+        """The share of its weight that a term keeps. features: (n, width)."""
         gaps, contrasts = features.detach().T @ self._contrasts, self._contrasts.shape[1]
-        observed = float((gaps * (inverse @ gaps)).sum())
-        weights = inverse @ covariance
-        chance = contrasts * float(weights.trace())
-        deviation = math.sqrt(2 * contrasts * float((weights * weights.T).sum()))
+        observed = float((gaps * (whitening.inverse @ gaps)).sum())
+        chance, deviation = contrasts * whitening.mean, math.sqrt(contrasts * whitening.variance)
         self.started |= chance > 0 and observed > chance + _CLEAR * deviation
         if not (self.started and observed > chance > 0):
             return 0.0
@@ -70,7 +79,7 @@ class Pressure:
         size = z.abs()
         features = torch.cat([z, size.sub_(size.mean(0))], 1)
         covariance = features.T @ features / len(features)
-        return self._restraint.on_features(features, covariance, ridge_inverse(covariance, _RIDGE))
+        return self._restraint.on_features(features, Whitening(covariance, _RIDGE))
 
 
 def stake(served: Embeddings, graph: Graph) -> float:
@@ -85,8 +94,3 @@ def stake(served: Embeddings, graph: Graph) -> float:
     without, with_them = (squared_error(graph.standardised, each, bias) for each in (0 * vectors, vectors))
     explained = without - with_them
     return float((explained / graph.n_ratings / _FULL_STAKE).clamp(0, 1))
-
-
-def ridge_inverse(covariance: Tensor, ridge: float) -> Tensor:
-    # Not `inv`, which raises on the values of a training that has diverged. The loss says so more plainly.
-    return torch.linalg.inv_ex(covariance + ridge * torch.eye(len(covariance), device=covariance.device))[0]
