@@ -1,5 +1,7 @@
 """What choosing, the report and shipping need to know of ratings."""
 
+from pathlib import Path
+
 from faircf.audit.excess import leaks_more
 from faircf.audit.meanings import (
     AUC,
@@ -13,14 +15,14 @@ from faircf.audit.meanings import (
     remarks,
 )
 from faircf.guarantee import COVERED, NOT_COVERED
+from faircf.metrics import Figures
 from faircf.published import PublishedTable, nearest_table
 from faircf.serving.limits import LIMITS
 from faircf.training.version import TRAINING_VERSION
-from studies.core.domain import Domain, Guarantee, Shipping, Shorthand, Term
-from studies.core.records import Manifest
+from studies.core.domain import Domain, Guarantee, Served, Shipping, Shorthand, Term
+from studies.core.records import Manifest, Record
 from studies.core.text import listed
 from studies.domains.ratings.leaks import ROUTES, attributes
-from studies.domains.ratings.served import serve
 
 
 def _setting(manifest: Manifest) -> str:
@@ -35,6 +37,12 @@ def _setting(manifest: Manifest) -> str:
 
 def _published(manifest: Manifest) -> PublishedTable:
     return nearest_table(manifest.dataset, manifest.caveat, manifest.labels.get("base"))
+
+
+def _serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
+    from studies.domains.ratings.served import serve  # `choose` does without NumPy
+
+    return serve(folder, record, trained, for_new_users)
 
 
 RATINGS = Domain(
@@ -69,5 +77,5 @@ RATINGS = Domain(
     guarantee=Guarantee("exchange", COVERED, NOT_COVERED),
     training_version=TRAINING_VERSION,
     published=_published,
-    shipping=Shipping(serve, LIMITS),
+    shipping=Shipping(_serve, LIMITS),
 )

@@ -241,7 +241,7 @@ def test_choosing_loads_nothing_heavy(tmp_path):
     write_study(tmp_path, TRIALS)
     code = (
         f"import sys; from studies import cli; assert not cli.run(['choose', '--out', {str(tmp_path)!r}]); "
-        "print({'torch', 'mlflow', 'optuna', 'numba', 'pandas', 'scipy'} & set(sys.modules))"
+        "print({'torch', 'mlflow', 'optuna', 'numba', 'pandas', 'scipy', 'numpy'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
     assert done.stdout.endswith("set()\n")
