@@ -1,6 +1,7 @@
 """The two passes over a CSR matrix that take most of training's time on a CPU.
 
 Each takes the rows from `first` to `last`, and writes only those rows and what it was given for itself.
+With `adding` it adds to those rows, so that a matrix can be taken a band of its columns at a time.
 """
 
 import numpy as np
@@ -27,6 +28,18 @@ def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
     )
 
 
+def in_bands(matrix: sparse.csr_array, size: int) -> list[tuple[Ints, Ints, Floats | None]]:
+    """The same for each `size` columns, which keep their numbers."""
+    bands, are_ones = [], (matrix.data == 1).all()
+    for lowest in range(0, matrix.shape[1], size):
+        band = matrix[:, lowest : lowest + size]
+        columns = (band.indices + lowest).astype(
+            np.uint16 if matrix.shape[1] <= 2**16 else band.indices.dtype
+        )
+        bands.append((band.indptr, columns, None if are_ones else band.data))
+    return bands
+
+
 @njit(cache=True, nogil=True)
 def _value(values: Floats | None, entry: int | np.uintp) -> np.float32:
     return np.float32(1) if values is None else values[entry]
@@ -39,6 +52,7 @@ def multiply(
     starts: Ints,
     columns: Ints,
     values: Floats | None,
+    adding: bool,
     lanes: Lanes,
     x: Floats,
     out: Floats,
@@ -46,9 +60,11 @@ def multiply(
     """out = matrix @ x. With no `values`, every entry is 1."""
     fetch_until = np.uintp(max(0, len(columns) - 16) if x.nbytes > _CACHED_BYTES else 0)
     for row in range(first, last):
-        # Two sums, so that no addition waits for the one before.
-        even = odd = zeros(lanes)
         at, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
+        if adding and at == end:
+            continue
+        # Two sums, so that no addition waits for the one before.
+        even, odd = load(out, row, lanes) if adding else zeros(lanes), zeros(lanes)
         while at + _FOUR <= end:
             if at < fetch_until:
                 for entry in range(at + _AHEAD, at + _AHEAD + _FOUR):
@@ -70,6 +86,7 @@ def residuals(
     starts: Ints,
     columns: Ints,
     targets: Floats | None,
+    adding: bool,
     lanes: Lanes,
     users: Floats,
     user_bias: Floats,
@@ -84,8 +101,11 @@ def residuals(
     fetch_until = np.uintp(max(0, len(columns) - 16) if 2 * items.nbytes > _CACHED_BYTES else 0)
     run, squares = np.empty(_RUN, np.float32), 0.0
     for row in range(first, last):
-        own, own_bias, total = load(users, row, lanes), user_bias[row], zeros(lanes)
-        pulls = squared = np.float32(0)
+        if adding and starts[row] == starts[row + 1]:
+            continue
+        own, own_bias, squared = load(users, row, lanes), user_bias[row], np.float32(0)
+        total = load(user_gradient, row, lanes) if adding else zeros(lanes)
+        pulls = user_bias_gradient[row] if adding else np.float32(0)
         # A run's errors come first and its sums after, so that the processor overlaps many dot products.
         for begin in range(starts[row], starts[row + 1], _RUN):
             start, size = np.uintp(begin), np.uintp(min(_RUN, starts[row + 1] - begin))
@@ -97,11 +117,9 @@ def residuals(
                 run[offset] = dot(own, load(items, item, lanes)) + item_bias[item]
             for offset in range(size):
                 error = run[offset] + (own_bias - _value(targets, start + offset))
-                run[offset] = error + error
-                pulls += error + error
+                item, pull = np.uintp(columns[start + offset]), error + error
+                pulls += pull
                 squared += error * error
-            for offset in range(size):
-                item, pull = np.uintp(columns[start + offset]), run[offset]
                 total = add_scaled(total, pull, load(items, item, lanes))
                 store(item_gradient, item, add_scaled(load(item_gradient, item, lanes), pull, own))
                 item_bias_gradient[item] += pull

@@ -19,6 +19,8 @@ from faircf.training.vectors import lanes_of, padded_width
 _ENTRIES_PER_THREAD = 200_000
 _ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM, _MOST_PIECES = 300_000, 16, 8
 _WIDEST = 128
+# A core's own cache and the shared one: its bytes, and the entries that pay for one more visit to a row.
+_CACHES = ((2**20, 12), (2**25, 3))
 _Linear = Callable[[Tensor], Tensor]
 
 
@@ -28,6 +30,7 @@ class SparseMatrix:
     def __init__(self, matrix: sparse.csr_array, *, symmetric: bool = False) -> None:
         self.csr = matrix.astype(np.float32, copy=False)
         self._symmetric = symmetric
+        self._bands: dict[int, list[tuple[Any, ...]]] = {}
         self._on_device: dict[torch.device, Tensor] = {}
 
     def __matmul__(self, x: Tensor) -> Tensor:
@@ -37,9 +40,17 @@ class SparseMatrix:
     def _transposed(self) -> "SparseMatrix":
         return SparseMatrix(self.csr.T.tocsr())
 
-    @cached_property
-    def _compact(self) -> tuple[Any, ...]:
-        return kernels.compact(self.csr)
+    def _in_bands(self, width: int, tables: int) -> list[tuple[Any, ...]]:
+        """For the kernels: the matrix in bands of columns, whose rows of the `tables` stay in a cache."""
+        (rows, columns), row_bytes, size = self.csr.shape, 4 * width, 0
+        for cache, entries in _CACHES:
+            band = cache // (4 * row_bytes)
+            if tables * columns * row_bytes > cache and self.csr.nnz * band >= entries * rows * columns:
+                size = band
+                break
+        if size not in self._bands:
+            self._bands[size] = kernels.in_bands(self.csr, size) if size else [kernels.compact(self.csr)]
+        return self._bands[size]
 
     def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
         if transposed and not self._symmetric:
@@ -52,7 +63,8 @@ class SparseMatrix:
         out = x.new_empty(self.csr.shape[0], padded.shape[1])
         # More pieces than threads, since users' rows and items' rows differ in speed.
         threads = min(kernel_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
-        self._run(kernels.multiply, [(padded, out)] * (4 * threads if threads > 1 else 1))
+        pieces = [(padded, out)] * (4 * threads if threads > 1 else 1)
+        self._run(kernels.multiply, self._in_bands(padded.shape[1], tables=1), pieces)
         return _as_wide_as(x, out)
 
     def residuals(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -70,7 +82,8 @@ class SparseMatrix:
         sums = [[each[n:].zero_() for each in gradients]]
         sums += [[torch.zeros_like(each) for each in sums[0]] for _ in range(min(count, _MOST_PIECES) - 1)]
         shared = (padded[:n], bias[:n], padded[n:], bias[n:], *(each[:n] for each in gradients))
-        squares = self._run(kernels.residuals, [(*shared, *own) for own in sums])
+        bands = self._in_bands(padded.shape[1], tables=2)  # the items' vectors, and their gradients
+        squares = self._run(kernels.residuals, bands, [(*shared, *own) for own in sums])
         for own in sums[1:]:
             for total, part in zip(sums[0], own, strict=True):
                 total += part
@@ -96,15 +109,18 @@ class SparseMatrix:
             self._on_device[like.device] = matrix.to(like.device)
         return self._on_device[like.device]
 
-    def _run(self, kernel: Callable[..., Any], pieces: Sequence[Sequence[Tensor]]) -> list[Any]:
+    def _run(
+        self, kernel: Callable[..., Any], bands: Sequence[tuple[Any, ...]], pieces: Sequence[Sequence[Tensor]]
+    ) -> list[Any]:
         """Cut the rows into pieces of equally many entries, and run the kernel on each with its tensors."""
-        csr, compact = self.csr, self._compact
+        csr = self.csr
         shares = [csr.indptr.dtype.type(csr.nnz * n // len(pieces)) for n in range(1, len(pieces))]
         cuts = [0, *(int(csr.indptr.searchsorted(share)) for share in shares), csr.shape[0]]
 
         def work(rows: tuple[int, int], tensors: Sequence[Tensor]) -> Any:
             arrays = [each.detach().contiguous().numpy() for each in tensors]
-            return kernel(*rows, *compact, lanes_of(arrays[0].shape[1]), *arrays)
+            lanes = lanes_of(arrays[0].shape[1])
+            return sum(kernel(*rows, *band, n > 0, lanes, *arrays) or 0 for n, band in enumerate(bands))
 
         threads = min(kernel_threads(), len(pieces))
         if threads == 1:

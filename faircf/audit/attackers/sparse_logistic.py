@@ -58,7 +58,7 @@ def _product(matrix: tuple[Ints, Ints, Floats | None], vectors: Floats) -> Float
     rows, width = len(matrix[0]) - 1, padded_width(len(vectors))
     x, out = np.zeros((vectors.shape[1], width), np.float32), np.empty((rows, width), np.float32)
     x[:, : len(vectors)] = vectors.T
-    multiply(0, rows, *matrix, lanes_of(width), x, out)
+    multiply(0, rows, *matrix, False, lanes_of(width), x, out)
     return np.ascontiguousarray(out[:, : len(vectors)].T)
 
 

@@ -25,8 +25,10 @@ from faircf.training.standardise import standardise
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
-@pytest.fixture(params=["kernels", "torch", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=["kernels", "bands", "torch", pytest.param("cuda", marks=needs_gpu)])
 def device(request, monkeypatch):
+    if request.param == "bands":
+        monkeypatch.setattr(operations, "_CACHES", [(1024, 0)])  # from 1 column at a time to 8
     if request.param == "torch":
         monkeypatch.setattr(operations, "_WIDEST", -1)  # no width has a kernel
     return "cuda" if request.param == "cuda" else "cpu"
