@@ -4,10 +4,13 @@ import math
 from collections import defaultdict
 
 import numpy as np
+from numba import njit
 from torch import Tensor
 
+from faircf.arrays import Floats, Ints
 from faircf.errors import DivergedError
-from faircf.recommender import Recommender, score_rows
+from faircf.recommender import Recommender
+from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
 
 Curves = dict[str, list[tuple[int, float]]]
@@ -24,9 +27,11 @@ class CurveRecorder:
                 raise DivergedError(f"{name} is {number} at step {step}")
             self._points[name].append((step, number))
 
-    def add_validation(self, step: int, model: Recommender, graph: Graph) -> None:
+    def add_validation(self, step: int, served: Embeddings, graph: Graph) -> None:
         if len(graph.data.valid) and not graph.implicit:
-            self.add(step, valid_rmse=validation_rmse(model, graph))
+            sides = (served.users, served.items, served.user_bias, served.item_bias)
+            arrays = [each.detach().cpu().numpy() for each in sides]
+            self.add(step, valid_rmse=_rmse(arrays, graph.sigma, graph.mu, graph.rating_range, graph))
 
     @property
     def curves(self) -> Curves:
@@ -34,6 +39,26 @@ class CurveRecorder:
 
 
 def validation_rmse(model: Recommender, graph: Graph) -> float:
-    valid = graph.data.valid
-    predicted = score_rows(model, valid.user, valid.item).clip(*model.rating_range)
+    arrays = [model.user_factors, model.item_factors, model.user_bias, model.item_bias]
+    return _rmse(arrays, 1.0, model.mu, model.rating_range, graph)
+
+
+def _rmse(arrays: list[Floats], scale: float, mu: float, limits: tuple[float, float], graph: Graph) -> float:
+    """`arrays` are the users' and the items' vectors, and then their biases."""
+    valid, tables = graph.data.valid, (np.ascontiguousarray(each, np.float32) for each in arrays)
+    predicted = (mu + scale * _scores(valid.user, valid.item, *tables)).clip(*limits)
     return float(np.sqrt(np.mean((predicted - valid.value) ** 2)))
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _scores(
+    who: Ints, what: Ints, users: Floats, items: Floats, user_bias: Floats, item_bias: Floats
+) -> Floats:
+    scores = np.empty(len(who))
+    for pair in range(len(who)):
+        user, item = np.uintp(who[pair]), np.uintp(what[pair])
+        score = user_bias[user] + item_bias[item]
+        for j in range(users.shape[1]):
+            score += users[user, j] * items[item, j]
+        scores[pair] = score
+    return scores

@@ -55,7 +55,7 @@ def descend(
                 step, loss=loss / graph.n_ratings, accuracy_loss=accuracy / graph.n_ratings, **watched
             )
             if validate:
-                recorder.add_validation(step, served.recommender(graph), graph)
+                recorder.add_validation(step, served, graph)
         with torch.no_grad():
             if model.table.grad is not None:
                 model.table.grad.addcmul_(row_weights, model.table, value=2)
@@ -64,5 +64,6 @@ def descend(
         optimiser.step(cosine(step, schedule.rounds))
 
     if validate:
-        recorder.add_validation(schedule.rounds, model.recommender(), graph)
+        with torch.no_grad():
+            recorder.add_validation(schedule.rounds, model(), graph)
     return recorder.curves
