@@ -44,7 +44,7 @@ def on_data(problem: Problem, data: dict[str, Any], device: str) -> Problem:
         manifest=replace(manifest, description=f"It runs on {where} {problem.domain.setting(manifest)}."),
         files={"data.json": to_json(data)},
         on_gpu=device.startswith("cuda"),
-        imports=[problem.trial.__module__, *problem.imports],
+        imports=[problem.trial.__module__],
     )
 
 

@@ -63,6 +63,7 @@ class Problem:
     worker_bytes: int = 2**30  # what a worker needs at its peak, for the default of --jobs
     on_gpu: bool = False
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
+    warm_ups: Sequence[Callable[[], None]] = ()  # what it then runs, so that its first trial need not
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
     enqueued: Sequence[Mapping[str, Any]] = ()  # a method and knobs each, to try before the sampler's points
     late_settings: Sequence[str] = ()  # those that a study which began without them may take on

@@ -8,7 +8,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from multiprocessing import resource_tracker
@@ -21,7 +22,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 from faircf.data.limits import machine_memory
 from faircf.files import DRAFT
 from faircf.startup import collect_rarely
-from faircf.threads import cores, threads_each
+from faircf.threads import cores, limit_threads, threads_each
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share
@@ -67,6 +68,11 @@ class Processes:
         self._problem, self._jobs, self._threads = problem, jobs, threads_each(jobs)
         self._file = folder / f"{DRAFT}shared"
         self._idle = [self._spawn(fork) for _ in range(jobs)]
+        for turn, worker in enumerate(self._idle):
+            # Each begins with another, and later finds in the cache what the others have compiled.
+            in_turn = deque(problem.warm_ups)
+            in_turn.rotate(turn)
+            worker.submit(_warm_up, in_turn)
         self._busy: dict[Future[Result], tuple[Job, ProcessPoolExecutor]] = {}
 
     def start(self, shared: Any) -> None:
@@ -143,6 +149,12 @@ def _end_with(coordinator: int) -> None:
         while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.3)
     os._exit(1)
+
+
+def _warm_up(jobs: Sequence[Callable[[], None]]) -> None:
+    with limit_threads(1):
+        for job in jobs:
+            job()
 
 
 def _work(trial: TrialFunction, mapped: Mapped, job: Job, threads: int) -> Result:

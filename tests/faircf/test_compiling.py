@@ -3,6 +3,11 @@ import subprocess
 import sys
 
 import pytest
+import torch
+
+from faircf import warming
+from faircf.audit.attackers import trees
+from faircf.training import perceptron
 
 TRIAL = """
 import json
@@ -25,3 +30,13 @@ def test_freshly_compiled_kernels_give_the_results_of_cached_ones(tmp_path):
     assert any(tmp_path.rglob("*.nbc"))
     assert b"auc_lists" in fresh
     assert fresh == cached
+
+
+def test_warming_up_loads_the_slowest_kernels_and_draws_no_global_randomness():
+    """A worker ignores whatever goes wrong in it."""
+    before = torch.get_rng_state()
+    warming.warm_audit()
+    warming.warm_adversary()
+    assert perceptron.propagate.signatures
+    assert trees._grow.signatures
+    assert torch.equal(torch.get_rng_state(), before)

@@ -19,6 +19,7 @@ from faircf.options import NAMED_KNOBS, ModelOptions
 from faircf.repairing import Given
 from faircf.space import Space
 from faircf.training.model import check_recipe
+from faircf.warming import warm_adversary, warm_audit
 from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
@@ -140,7 +141,7 @@ def _problem(
         run_trial,
         seed=model.seed,
         worker_bytes=estimate_memory(split),
-        imports=["sklearn.linear_model"],
+        warm_ups=[warm_audit, warm_adversary],
         user_modules=[name.partition(":")[0] for name in named if ":" in name],
         late_settings=[_PROVIDERS],
         domain=RATINGS,
