@@ -1,5 +1,6 @@
 """The few points of a front that someone is likely to ship, and so are worth confirming."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
@@ -45,7 +46,9 @@ def _ranked(study: Study, front: Sequence[Record]) -> list[Record]:
     measured = [r for r in useful if unfairness.name in r.metrics]
     fairest = sorted(measured, key=lambda r: unfairness.sign * r.metrics[unfairness.name])[:1]
     bound = unfairness.usual_bound
-    fair_enough = [r for r in measured if bound is not None and r.metrics[unfairness.name] <= bound]
+    fair = [r for r in front if bound is not None and r.metrics.get(unfairness.name, math.inf) <= bound]
+    # Where every fair point falls below a floor, one of them is still what the user will ask about.
+    fair_enough = [r for r in fair if r in useful] or [r for r in fair if not study.excess_leaks(r)]
     return _distinct([*useful[:1], *fairest, *study.by_accuracy(fair_enough)[:1], *useful, *knee_first])
 
 

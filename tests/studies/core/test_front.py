@@ -82,6 +82,15 @@ def test_leaders_are_the_knee_then_the_least_leaky_of_those_with_good_lists():
     assert leaders(study, 0) == []
 
 
+def test_a_fair_point_is_confirmed_even_if_none_keeps_good_lists():
+    leaky = [(0.840, 0.80, 0.150), (0.842, 0.75, 0.145), (0.844, 0.70, 0.140)]
+    points = [*leaky, (0.850, 0.54, 0.12), (0.860, 0.52, 0.11)]
+    study = study_of(points, references=((0.84, 0.81, 0.15), (0.91, 0.52, 0.01)))
+    confirmed = [r.trial for r in leaders(study, 3)]
+    assert confirmed[0] == 4
+    assert {5, 6} & set(confirmed) == {5}
+
+
 def test_a_reference_that_dominates_a_front_point_is_named():
     study = study_of([(1, 4, 3), (2, 1, 2)])
     assert study.on_front == {2, 3}
