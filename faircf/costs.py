@@ -18,7 +18,13 @@ def beats(cost: Cost, other: Cost) -> bool:
 
 
 def unbeaten(costs: Sequence[Cost]) -> list[bool]:
-    return [not any(beats(other, cost) for other in costs) for cost in costs]
+    # In sorted order a point can be beaten only by an earlier one, and then also by one on the front.
+    front: list[Cost] = []
+    for cost in sorted(set(map(tuple, costs))):
+        if not any(beats(other, cost) for other in reversed(front)):
+            front.append(cost)
+    kept = set(front)
+    return [tuple(cost) in kept for cost in costs]
 
 
 def spans(references: Sequence[Cost]) -> list[float]:
