@@ -15,6 +15,8 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
     """The package's `__getattr__`, which imports a name on first use from its module in `homes`."""
 
     def find(name: str) -> Any:
+        if name in homes.values():
+            return import_module(f"{package}.{name}")
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(import_module(f"{package}.{homes[name]}"), name)

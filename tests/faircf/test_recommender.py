@@ -49,3 +49,8 @@ def test_a_bad_file_is_refused(model, tmp_path, change, message):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import faircf, sys; print(*{'torch', 'numba', 'pandas', 'mlflow', 'optuna'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_the_recommenders_module_needs_no_import_of_its_own():
+    code = "import faircf; assert faircf.recommender.Recommender is faircf.Recommender"
+    subprocess.run([sys.executable, "-c", code], check=True)
