@@ -18,6 +18,7 @@ from faircf.errors import DivergedError, InputError
 from faircf.startup import allow_forking, collect_rarely
 from faircf.version import package_version
 from studies.core.errors import StudyError
+from studies.core.interrupts import is_interrupt, keep_interrupts
 from tracking.urls import StoreError, without_passwords
 
 # name -> what it does. The command is the `app` in studies/commands/NAME.py.
@@ -100,8 +101,6 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(error))
     except StoreError as error:
         return _fail(f"{error}\n{kept.strip()}".strip())
-    except KeyboardInterrupt:
-        return _fail(f"Interrupted.{kept}")
     except MemoryError:
         return _fail(f"Out of memory. Use a larger machine, or a sample of the users.{kept}")
     except BrokenPipeError:
@@ -111,12 +110,17 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         return _fail(f"{error}." + (f" Make room on the disk.{kept}" if full else ""))
+    except (KeyboardInterrupt, Exception) as error:
+        if not is_interrupt(error):
+            raise
+        return _fail(f"Interrupted.{kept}")
     return int(status or 0)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A job scheduler's SIGTERM should end a study as tidily as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    keep_interrupts()
     collect_rarely()
     # So that --method module:Class finds a file in the working folder. It comes last, and hides nothing.
     sys.path.append(str(Path.cwd()))

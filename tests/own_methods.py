@@ -1,7 +1,10 @@
 """A method and a base as a user would write them in a module of their own."""
 
+import ctypes
 import os
+import signal
 import time
+import weakref
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -31,3 +34,24 @@ class Stall(Shrink):
 
 class ShortPMF(PMF):
     rounds = 6
+
+
+def _ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+class CtrlCInACallback(ShortPMF):
+    def __init__(self, graph):
+        ctypes.CFUNCTYPE(None)(_ctrl_c)()
+        super().__init__(graph)
+
+
+class CtrlCInAFinaliser(ShortPMF):
+    def __init__(self, graph):
+        weakref.finalize(set(), _ctrl_c)
+        super().__init__(graph)
+
+
+class CtrlCInDisguise(ShortPMF):
+    def __init__(self, graph):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()

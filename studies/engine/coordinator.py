@@ -15,6 +15,7 @@ from faircf.version import code_version
 from studies.core import records as stored
 from studies.core.errors import StudyError
 from studies.core.files import to_json
+from studies.core.interrupts import is_interrupt
 from studies.core.records import COMPLETE, FAIL, Record
 from studies.core.study import Study, read_study
 from studies.engine.execution import Pool, Result
@@ -196,7 +197,7 @@ def coordinate(problem: Problem, options: RunOptions, *, quiet: bool = False) ->
             if stores.opened or coordinator.study.records:
                 # The first error is the one to report, and the next run mends whatever this cannot.
                 with suppress(Exception):
-                    status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
+                    status = "KILLED" if is_interrupt(error) else "FAILED"
                     stores.end(read_study(study.folder, problem.domain), status)
             raise
         coordinator.study = stores.end(coordinator.study, "FINISHED")

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from faircf.errors import DivergedError, InputError
 from faircf.threads import limit_threads
+from studies.core.interrupts import is_interrupt
 from studies.engine.problem import Job, Outcome, TrialFunction
 
 
@@ -53,7 +54,7 @@ def execute(trial: TrialFunction, shared: Any, job: Job, threads: int) -> Result
         except InputError:
             raise
         except Exception as unexpected:
-            if _interrupted(unexpected):
+            if is_interrupt(unexpected):
                 raise KeyboardInterrupt from None
             # torch reports a failed allocation as a RuntimeError.
             if isinstance(unexpected, MemoryError) or re.search(
@@ -67,13 +68,6 @@ def execute(trial: TrialFunction, shared: Any, job: Job, threads: int) -> Result
     if outcome and (bad := [name for name, value in outcome.metrics.items() if not math.isfinite(value)]):
         outcome, error = None, f"diverged: {bad[0]} is not finite"
     return Result(job, outcome, error, trace, started=started, seconds=seconds)
-
-
-def _interrupted(error: BaseException | None) -> bool:
-    """Compiled code can turn Ctrl-C into an error of its own, which is not the trial's failure."""
-    while error and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def lost(job: Job, why: str) -> Result:

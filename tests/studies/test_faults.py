@@ -24,6 +24,7 @@ from tracking.store import Store
 from tracking.urls import StoreError
 
 KILLS = int(os.environ.get("FAIRCF_KILLS", "3"))
+INTERRUPTED = "faircf: Interrupted. Finished trials are kept, and the same command goes on from them."
 
 
 def command(flags, out, *more, trials=3):
@@ -147,7 +148,17 @@ def test_ctrl_c_while_the_workers_start_prints_no_traceback(method, out, tiny_fl
         until(lambda: not session_of(running), 60)
     lines = (tmp_path / "log").read_text().splitlines()
     said = [line for line in lines if "preparing the data" not in line and not line.startswith("Search: ")]
-    assert said == ["faircf: Interrupted. Finished trials are kept, and the same command goes on from them."]
+    assert said == [INTERRUPTED]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("base", ["CtrlCInACallback", "CtrlCInAFinaliser", "CtrlCInDisguise"])
+def test_ctrl_c_is_heard_where_compiled_code_would_hide_it(base, out, tiny_flags, tmp_path):
+    flags = [f"tests.own_methods:{base}" if each == "pmf" else each for each in tiny_flags]
+    arguments = command(flags, out, "--jobs", "1")
+    with python("-m", "studies", *arguments, log=tmp_path / "log") as running:
+        assert running.wait() == 1
+    assert (tmp_path / "log").read_text().splitlines()[1:] == [INTERRUPTED]
 
 
 @pytest.mark.parametrize("database", ["mlflow.db", "optuna.db"])
