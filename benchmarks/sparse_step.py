@@ -1,4 +1,4 @@
-"""Our two sparse kernels against torch's, and against this machine's measured limits. One thread."""
+"""Our two sparse kernels against torch's, and against dense work on this machine. One thread."""
 
 import timeit
 from collections.abc import Callable
@@ -13,6 +13,8 @@ from faircf.training import sparse
 from faircf.training.graph import Graph
 from faircf.training.model import DIM
 
+_BAND = 1024  # rows
+
 
 def _seconds(work: Callable[[], object]) -> float:
     return min(timeit.repeat(work, number=1, repeat=15))
@@ -24,9 +26,10 @@ def main(dataset: str = "ml1m") -> None:
     square, entries = torch.randn(1024, 1024), matrix.csr.nnz
     with limit_threads(1):
         flops = 2 * len(square) ** 3 / _seconds(lambda: square @ square)
-        # The kernels fetch rows of x, so the limit is how fast a table of that size can be read in order.
-        bandwidth = 50 * x.nbytes / _seconds(lambda: [x.sum() for _ in range(50)])
-        print(f"limits: {flops / 1e9:.0f} GFLOP/s, {bandwidth / 1e9:.0f} GB/s over {x.nbytes / 1e6:.1f} MB")
+        # The kernels fetch rows of x a band at a time, so the yardstick is reading a band over and over.
+        bands = x[:_BAND].flatten().expand(500, -1)
+        bandwidth = bands.nbytes / _seconds(lambda: bands.sum(1))
+        print(f"a dense product: {flops / 1e9:.0f} GFLOP/s; reading in order: {bandwidth / 1e9:.0f} GB/s")
         steps: list[tuple[str, Callable[[], object], int]] = [
             ("product", lambda: matrix.multiply(x), 2),
             ("loss and gradients", lambda: graph.standardised.residuals(x, bias), 3),
@@ -37,8 +40,8 @@ def main(dataset: str = "ml1m") -> None:
                 torchs = _seconds(step)
             print(
                 f"{name}: {ours * 1e3:.1f} ms, {torchs / ours:.1f} times faster than torch; "
-                f"{entries * DIM * operations / ours / flops:.0%} of the arithmetic limit, "
-                f"{entries * (4 * DIM + 8) / ours / bandwidth:.0%} of the memory limit"
+                f"{entries * DIM * operations / ours / flops:.0%} of the dense product's rate, "
+                f"{entries * (4 * DIM + 8) / ours / bandwidth:.0%} of the rate of reading"
             )
 
 
