@@ -11,6 +11,7 @@ from studies import write_report
 from studies.core import records as stored
 from studies.core.files import to_json
 from tests.browser import browser_page
+from tests.processes import until
 from tests.report_page import assert_shows, click_row, open_report, same_as_choose, shown_trial, slide
 from tests.written import DATA, figures, write_news_study, write_noisy_study, write_study
 
@@ -316,9 +317,10 @@ def test_it_works_by_keyboard_on_a_phone_in_the_dark_and_on_paper(tmp_path, repo
         pytest.fail(f"Tab does not reach {selector}")
 
     def lightness(selector, colour):
-        style = page.locator(selector).first.evaluate(
-            "(found, name) => getComputedStyle(found)[name]", colour
+        read = partial(
+            page.locator(selector).first.evaluate, "(found, name) => getComputedStyle(found)[name]"
         )
+        style = until(lambda: read(colour), 30)  # an element that a redraw has just replaced has no style
         return int(style.partition("(")[2].partition(",")[0])
 
     def overflow():
