@@ -16,13 +16,14 @@ def _cluster_weights() -> Floats:
     return np.random.default_rng(0).standard_exponential((_MAX_CLUSTERS, RESAMPLES), np.float32)
 
 
-def user_weights(users: Ints, resample: int | slice = slice(None)) -> Floats:
+def user_weights(users: Ints, resamples: slice) -> Floats:
     """(users, resamples) weights of the Bayesian bootstrap (Rubin 1981), which never empties a small group.
 
     A user's weights depend on the row number alone, so two models' resamples are paired. Rows 8,192
     apart share theirs, which bounds the memory and leaves the variance as it is.
     """
-    return _cluster_weights()[users % _MAX_CLUSTERS, resample]
+    weights, rows = shared_weights(users)
+    return weights[rows, resamples]
 
 
 def shared_weights(users: Ints) -> tuple[Floats, Ints]:

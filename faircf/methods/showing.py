@@ -9,8 +9,8 @@ from torch import Tensor
 from faircf.arrays import Bools, Floats, Ints
 from faircf.audit.selection import HIGHEST, bar_for, rank_of, value_of
 from faircf.compiling import compiled
-from faircf.training.sparse import has_kernel
-from faircf.training.vectors import Lanes, add_scaled, dot, lanes_of, load, padded_width, store, zeros
+from faircf.training.sparse import as_arrays, has_kernel, in_whole_lanes
+from faircf.training.vectors import Lanes, add_scaled, dot, lanes_of, load, store, zeros
 
 _LEFT_OUT = np.float32(-1e4)  # what joins the score of an item that its user has rated
 _NARROWEST = np.float32(1e-3)
@@ -74,7 +74,7 @@ class _Products(torch.autograd.Function):
     def forward(
         ctx: Any, users: Tensor, items: Tensor, bias: Tensor, cut: Cut
     ) -> tuple[Tensor, Tensor, Tensor]:
-        n, components = len(users), _padded(cut.components)
+        n, components = len(users), in_whole_lanes(cut.components)
         columns = torch.nn.functional.pad(items.T, (0, -len(items) % _RUN))
         shown, gist = users.new_empty(cut.seen.shape), users.new_empty(n, components.shape[1])
         sums = users.new_zeros(len(items), cut.targets.shape[1])
@@ -86,7 +86,7 @@ class _Products(torch.autograd.Function):
             lanes_of(components.shape[1]),
             starts,
             near,
-            *_arrays(
+            *as_arrays(
                 above, widths, users, columns, bias, cut.seen, cut.targets, components, shown, sums, gist
             ),
         )
@@ -103,24 +103,16 @@ class _Products(torch.autograd.Function):
         (users, items, slopes, widths), cut = ctx.saved_tensors, ctx.cut
         # The gradient of `shown` is `by_user @ by_item.T`.
         pairs = [pair for pair in ((on_gist, cut.components), (cut.targets, on_sums)) if None not in pair]
-        by_user, by_item = (_padded(torch.cat(side, 1)) for side in zip(*pairs, strict=True))
-        dim, users, items = users.shape[1], _padded(users), _padded(items)
+        by_user, by_item = (in_whole_lanes(torch.cat(side, 1)) for side in zip(*pairs, strict=True))
+        dim, users, items = users.shape[1], in_whole_lanes(users), in_whole_lanes(items)
         pulls = torch.empty_like(users), torch.zeros_like(items), items.new_zeros(len(items))
         _pull(
             lanes_of(by_user.shape[1]),
             lanes_of(users.shape[1]),
             *ctx.near,
-            *_arrays(slopes, widths, by_user, by_item, users, items, *pulls),
+            *as_arrays(slopes, widths, by_user, by_item, users, items, *pulls),
         )
         return pulls[0][:, :dim], pulls[1][:, :dim], pulls[2], None
-
-
-def _padded(x: Tensor) -> Tensor:
-    return torch.nn.functional.pad(x, (0, padded_width(x.shape[1]) - x.shape[1])).contiguous()
-
-
-def _arrays(*tensors: Tensor) -> list[Any]:
-    return [each.detach().contiguous().numpy() for each in tensors]
 
 
 @compiled

@@ -12,7 +12,7 @@ from torch.nn import functional
 from faircf.arrays import Floats, Ints
 from faircf.training import perceptron
 from faircf.training.perceptron import SLOPE
-from faircf.training.sparse import has_kernel
+from faircf.training.sparse import as_arrays, has_kernel
 
 _NONE = np.empty((0, 0), np.float32)
 
@@ -151,7 +151,7 @@ class Discriminator:
         return has_kernel(x) and type(self.criterion) in (CrossEntropy, SquaredError)
 
     def _for_kernel(self, x: Tensor, target: Tensor) -> tuple[Floats, Ints, bool, Floats, Floats]:
-        rows, targets = (each.detach().contiguous().numpy() for each in (x, target))
+        rows, targets = as_arrays(x, target)
         return self._weights.numpy(), self._sizes, isinstance(self.criterion, CrossEntropy), rows, targets
 
     def _activations(self, x: Tensor) -> list[Tensor]:

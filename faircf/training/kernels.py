@@ -20,10 +20,9 @@ _ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uintp)  # unsigned, so that
 
 def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
     """A kernel's `starts`, `columns` and `values`, in the fewest bytes: reading them is most of its time."""
-    columns = matrix.indices.astype(np.uint16) if matrix.shape[1] <= 2**16 else matrix.indices
     return (
         matrix.indptr,
-        columns,
+        _narrowed(matrix.indices, matrix.shape[1]),
         None if (matrix.data == 1).all() else matrix.data.astype(np.float32, copy=False),
     )
 
@@ -33,11 +32,13 @@ def in_bands(matrix: sparse.csr_array, size: int) -> list[tuple[Ints, Ints, Floa
     bands, are_ones = [], (matrix.data == 1).all()
     for lowest in range(0, matrix.shape[1], size):
         band = matrix[:, lowest : lowest + size]
-        columns = (band.indices + lowest).astype(
-            np.uint16 if matrix.shape[1] <= 2**16 else band.indices.dtype
-        )
+        columns = _narrowed(band.indices + lowest, matrix.shape[1])
         bands.append((band.indptr, columns, None if are_ones else band.data))
     return bands
+
+
+def _narrowed(columns: Ints, count: int) -> Ints:
+    return columns.astype(np.uint16) if count <= 2**16 else columns
 
 
 @njit(cache=True, nogil=True)

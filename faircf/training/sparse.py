@@ -59,7 +59,7 @@ class SparseMatrix:
             return self._tensor(x) @ x
         if len(x) != self.csr.shape[1]:
             raise ValueError(f"a matrix of shape {self.csr.shape} cannot take {len(x)} rows")
-        padded = _in_whole_lanes(x)
+        padded = in_whole_lanes(x)
         out = x.new_empty(self.csr.shape[0], padded.shape[1])
         # More pieces than threads, since users' rows and items' rows differ in speed.
         threads = min(kernel_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
@@ -74,7 +74,7 @@ class SparseMatrix:
             raise ValueError(f"a matrix of shape {self.csr.shape} cannot take {len(x)} nodes")
         if not has_kernel(x):
             return self._residuals_in_torch(x, bias)
-        padded = _in_whole_lanes(x)
+        padded = in_whole_lanes(x)
         gradients = x.new_empty(padded.shape), x.new_empty(len(x))
         # Each piece sums the items' gradients for itself. Their number follows from the matrix alone, so the
         # threads change no result.
@@ -118,7 +118,7 @@ class SparseMatrix:
         cuts = [0, *(int(csr.indptr.searchsorted(share)) for share in shares), csr.shape[0]]
 
         def work(rows: tuple[int, int], tensors: Sequence[Tensor]) -> Any:
-            arrays = [each.detach().contiguous().numpy() for each in tensors]
+            arrays = as_arrays(*tensors)
             lanes = lanes_of(arrays[0].shape[1])
             return sum(kernel(*rows, *band, n > 0, lanes, *arrays) or 0 for n, band in enumerate(bands))
 
@@ -157,7 +157,12 @@ def has_kernel(x: Tensor) -> bool:
     return x.is_cpu and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
 
 
-def _in_whole_lanes(x: Tensor) -> Tensor:
+def as_arrays(*tensors: Tensor) -> list[Any]:
+    """For a kernel. What it writes reaches only a tensor that was contiguous."""
+    return [each.detach().contiguous().numpy() for each in tensors]
+
+
+def in_whole_lanes(x: Tensor) -> Tensor:
     missing = padded_width(x.shape[1]) - x.shape[1]
     return torch.nn.functional.pad(x, (0, missing)) if missing else x.contiguous()
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from faircf.arrays import Floats
 from faircf.compiling import compiled
-from faircf.training.sparse import has_kernel
+from faircf.training.sparse import as_arrays, has_kernel
 
 _EPSILON = 1e-10
 _ROWS = 16  # that a kernel takes as one long row, since it could not vectorise a short one
@@ -26,15 +26,15 @@ class _Standardise(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         z = x.new_empty(x.shape)
-        ctx.scale = _forward(x.detach().contiguous().numpy(), z.numpy())
+        ctx.scale = _forward(*as_arrays(x, z))
         ctx.save_for_backward(z)
         return z
 
     @staticmethod
     def backward(ctx: Any, above: Tensor) -> Tensor:
         gradient = above.new_empty(above.shape)
-        z = ctx.saved_tensors[0].detach().numpy()
-        _backward(above.contiguous().numpy(), z, ctx.scale, gradient.numpy())
+        pull, z, out = as_arrays(above, *ctx.saved_tensors, gradient)
+        _backward(pull, z, ctx.scale, out)
         return gradient
 
 

@@ -9,7 +9,6 @@ import torch
 import faircf
 from faircf import methods, news
 from faircf.bases import fit_base
-from faircf.data import generate
 from faircf.news.data import demo
 from faircf.news.models.backbones import BACKBONES
 from faircf.news.profairrec import ProFairRec
@@ -18,16 +17,6 @@ from faircf.news.sizes import Sizes
 from faircf.training import adversaries, sparse
 from faircf.training.model import Base
 from tests.stand_in_gpu import stand_in_gpu
-
-
-@pytest.fixture(scope="module")
-def split():
-    return generate(300, 100, 7000)
-
-
-@pytest.fixture(scope="module")
-def base(split):
-    return fit_base(split.for_training(), "lrgccf")
 
 
 @pytest.fixture(autouse=True)

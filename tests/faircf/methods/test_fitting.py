@@ -9,7 +9,6 @@ import faircf
 from faircf import DivergedError, InputError
 from faircf.audit import attack_auc
 from faircf.bases import fit_base
-from faircf.data import generate
 from faircf.extend import Base, Method, Term, knob
 from faircf.methods import METHODS, fit, knobs, paper_setting, settle, starting_points
 from faircf.methods.adversarial import pseudo_labels
@@ -17,16 +16,6 @@ from faircf.methods.kernel import squared_mmd
 from faircf.methods.leace import erasure
 from faircf.training import mini_batch
 from faircf.training import sparse as operations
-
-
-@pytest.fixture(scope="module")
-def split():
-    return generate(300, 100, 7000)
-
-
-@pytest.fixture(scope="module")
-def base(split):
-    return fit_base(split.for_training(), "lrgccf")
 
 
 @pytest.fixture(scope="module")
