@@ -19,9 +19,9 @@ from faircf.news import evaluate, fit, load_news
 from faircf.news.audit.protocol import Protocol
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import PlainBackbone, fit_method
-from faircf.news.options import TrainingOptions
+from faircf.news.model_options import TrainingOptions
 from faircf.news.rankers import Ranker, SentenceRanker
-from faircf.seeds import estimate
+from studies.papers.seeds import estimate
 
 Part = Literal["validation", "test"]
 _METRICS = ("click_auc", "catalogue_recall_at_50", "er_at_10", "provider_attacker_auc")

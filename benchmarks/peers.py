@@ -15,12 +15,12 @@ import pandas as pd
 import torch
 
 from faircf import load_data
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
+from faircf._util.threads import limit_threads
 from faircf.bases import tuning
 from faircf.bases.pmf import PMF
 from faircf.data.types import TrainingData
 from faircf.recommender import score_rows
-from faircf.threads import limit_threads
 from faircf.training.graph import Graph
 from faircf.training.model import Model
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from faircf import evaluate, load_data
 from faircf.bases import fit_base
-from faircf.front import Scale
-from faircf.methods import REFERENCES, fit, knobs, starting_points
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
+from faircf.methods import REFERENCES, fit, hyperparameters, starting_points
+from studies.core.front import Scale
 from studies.engine.problem import SAMPLERS
 from studies.engine.sampling import Observation, suggest
 
@@ -21,7 +21,7 @@ def main(dataset: str = "demo", base: str = "lrgccf", trials: int = 30, seeds: i
     data, attributes = split.for_training(), [attribute.name for attribute in split.protected]
     trained = fit_base(data, base)
     space = Space.within(
-        knobs("faircf", attributes), {}, starting_points("faircf", dataset, base, attributes)
+        hyperparameters("faircf", attributes), {}, starting_points("faircf", dataset, base, attributes)
     )
 
     @cache  # the samplers share their first points

@@ -8,7 +8,7 @@ import cyclopts
 import torch
 
 from faircf import load_data
-from faircf.threads import limit_threads
+from faircf._util.threads import limit_threads
 from faircf.training import sparse
 from faircf.training.graph import Graph
 from faircf.training.model import DIM

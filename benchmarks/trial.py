@@ -7,7 +7,7 @@ import cyclopts
 
 from benchmarks.plain_loop import seconds_for_a_run
 from faircf import load_data
-from faircf.threads import limit_threads
+from faircf._util.threads import limit_threads
 from studies import run_study
 
 

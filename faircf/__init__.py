@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from faircf.api import train
-from faircf.caches import ensure_writable_caches
+from faircf._util.caches import ensure_writable_caches
+from faircf._util.startup import lazy_names, use_huge_pages
 from faircf.errors import DivergedError, InputError
-from faircf.startup import lazy_names, use_huge_pages
+from faircf.pipeline.train import train
 
 if TYPE_CHECKING:
     from faircf.audit import audit_embeddings, evaluate
     from faircf.data import load_data
+    from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
-    from faircf.repairing import repair
 
 __all__ = [
     "DivergedError",
@@ -26,11 +26,11 @@ __all__ = [
 
 # These are slow to import, which `faircf --help` and a served model should not pay.
 _HOMES = {
-    "Recommender": "recommender",
-    "audit_embeddings": "audit",
-    "evaluate": "audit",
-    "load_data": "data",
-    "repair": "repairing",
+    "Recommender": "faircf.recommender",
+    "audit_embeddings": "faircf.audit",
+    "evaluate": "faircf.audit",
+    "load_data": "faircf.data",
+    "repair": "faircf.pipeline.repair",
 }
 __getattr__ = lazy_names(__name__, _HOMES)
 

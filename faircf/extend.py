@@ -1,9 +1,9 @@
 """What a method, base, metric or attacker of your own is written against. docs/methods.md has examples."""
 
-from faircf.audit.own import Attacker, Metric, Served
-from faircf.knobs import fixed, knob
-from faircf.methods.method import Context, Method
-from faircf.metrics import MetricSpec
+from faircf.audit.interfaces import Attacker, Metric, Served
+from faircf.hyperparameters.declaration import fixed, knob
+from faircf.methods.interface import Context, Method
+from faircf.metrics.spec import MetricSpec
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
 from faircf.training.model import Base

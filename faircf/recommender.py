@@ -3,7 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,13 +11,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from faircf.arrays import Floats, Ints, Texts
+from faircf._util.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
-from faircf.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
-from faircf.sides import checked_side
+from faircf.model_io.arrays import FORMAT_VERSION, check_format, checked_side
+from faircf.model_io.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
 
-FORMAT_VERSION = 1
 _PAIRS_PER_BLOCK = 8192
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,9 +116,7 @@ class Recommender:
         """
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:  # type: ignore[arg-type]
-                version = int(stored.get("format_version", FORMAT_VERSION))
-                if version > FORMAT_VERSION:
-                    raise ValueError(f"its format is version {version}; upgrade faircf")
+                check_format(stored)
                 if missing := [f.name for f in fields(cls) if f.name not in stored]:
                     raise ValueError(f"it has no {', '.join(missing)}")
                 low, high = stored["rating_range"]
@@ -264,3 +262,16 @@ def _rows(rows: dict[str, int], ids: Sequence[object], kind: str) -> Ints:
         return np.array([rows[str(name)] for name in ids], dtype=np.int64)
     except KeyError as error:
         raise InputError(f"The model has no {kind} {error}.") from None
+
+
+def part_of_model(model: Recommender, users: Ints | slice = _ALL, items: Ints | slice = _ALL) -> Recommender:
+    """These rows, in the order given."""
+    return replace(
+        model,
+        user_ids=model.user_ids[users],
+        user_factors=model.user_factors[users],
+        user_bias=model.user_bias[users],
+        item_ids=model.item_ids[items],
+        item_factors=model.item_factors[items],
+        item_bias=model.item_bias[items],
+    )

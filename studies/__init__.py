@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from faircf.startup import lazy_names
+from faircf._util.startup import lazy_names
 from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:
@@ -20,23 +20,23 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `faircf --help` and the workers load only what they need.
 _HOMES = {
-    "NoChoiceError": "choosing.choice",
-    "Study": "api.study",
-    "StudyError": "core.errors",
-    "audit_run": "api.auditing",
-    "compare": "api.comparing",
-    "export": "api.shipping",
-    "load_study": "api.study",
-    "open_ui": "api.browsing",
-    "recommend": "api.shipping",
-    "register": "api.shipping",
-    "reproduce": "api.reproducing",
-    "run_news_study": "api.running",
-    "run_study": "api.running",
-    "train": "api.training",
-    "update": "api.updating",
-    "write_audit_report": "api.auditing",
-    "write_report": "api.browsing",
+    "NoChoiceError": "studies.choosing.choice",
+    "Study": "studies.api.study",
+    "StudyError": "studies.core.errors",
+    "audit_run": "studies.api.auditing",
+    "compare": "studies.api.comparing",
+    "export": "studies.api.shipping",
+    "load_study": "studies.api.study",
+    "open_ui": "studies.api.browsing",
+    "recommend": "studies.api.shipping",
+    "register": "studies.api.shipping",
+    "reproduce": "studies.api.reproducing",
+    "run_news_study": "studies.api.running",
+    "run_study": "studies.api.running",
+    "train": "studies.api.training",
+    "update": "studies.api.updating",
+    "write_audit_report": "studies.api.auditing",
+    "write_report": "studies.api.browsing",
 }
 __all__ = [
     "NoChoiceError", "Study", "StudyError", "audit_run", "compare", "export", "load_study", "open_ui",

@@ -14,11 +14,11 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from faircf._util.startup import allow_forking, collect_rarely
 from faircf.errors import DivergedError, InputError
-from faircf.startup import allow_forking, collect_rarely
-from faircf.version import package_version
 from studies.core.errors import StudyError
 from studies.core.interrupts import is_interrupt, keep_interrupts
+from studies.core.version import package_version
 from tracking.urls import StoreError, without_passwords
 
 # name -> what it does. The command is the `app` in studies/commands/NAME.py.

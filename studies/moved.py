@@ -9,7 +9,7 @@ from typing import Any
 _HOMES = {
     "studies.auditing": "studies",
     "studies.errors": "studies.core.errors",
-    "studies.front": "faircf.front",
+    "studies.front": "studies.core.front",
     "studies.news": "studies",
     "studies.news.run": "studies",
     "studies.ratings": "studies",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from faircf.knobs import declared_knobs
+from faircf.hyperparameters.declaration import declared_hyperparameters
 from faircf.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
@@ -13,4 +13,4 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_and_knob_is_documented(method):
     page = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
-    assert all(f"`{name}`" in page for name in [method, *declared_knobs(METHODS[method])])
+    assert all(f"`{name}`" in page for name in [method, *declared_hyperparameters(METHODS[method])])

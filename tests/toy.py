@@ -9,15 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from faircf.errors import DivergedError
-from faircf.knobs import Knob
-from faircf.space import Space
+from faircf.hyperparameters.declaration import Hyperparameter
+from faircf.hyperparameters.search_space import Space
 from studies.core.records import Manifest
 from studies.domains.ratings.domain import RATINGS
-from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem
 from studies.engine.search import search
+from studies.engine.search_options import RunOptions
 
-KNOBS = {"x": Knob(0.1, 0.01, 10.0, switchable=True), "steps": Knob(2, 1, 20, integer=True)}
+KNOBS = {
+    "x": Hyperparameter(0.1, 0.01, 10.0, switchable=True),
+    "steps": Hyperparameter(2, 1, 20, integer=True),
+}
 _REFERENCES = {"none": (0.8, 0.9), "biases": (1.0, 0.5)}
 _KEPT = []
 

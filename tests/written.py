@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from faircf.files import write_file
+from faircf._util.files import write_file
 from faircf.training.version import TRAINING_VERSION
 from studies import load_study
 from studies.core import records as stored

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from faircf.files import cached, write_file
+from faircf._util.files import cached, write_file
 
 
 def set_up(database: Path, version: str, open_in_mlflow: Callable[[], object]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from faircf.metrics import Figures
+from faircf.metrics.spec import MetricValues
 from tracking.artifacts import log_files
 from tracking.experiment import DESCRIPTION_TAG, as_metrics, runs_of_trials, unlogged
 from tracking.store import Store
@@ -37,7 +37,7 @@ def save_view(store: Store, experiment_ids: Sequence[str], view: View) -> None:
         store.client().set_experiment_tag(*view_tag(experiment_ids), view.as_tag())
 
 
-def add_metrics(store: Store, parent_run_id: str, wanted: Mapping[str, Figures]) -> None:
+def add_metrics(store: Store, parent_run_id: str, wanted: Mapping[str, MetricValues]) -> None:
     """Give the trials under this parent those of the figures, by run id, that they lack."""
     client = store.client()
     with store.errors():

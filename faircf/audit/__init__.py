@@ -2,26 +2,25 @@
 
 from typing import TYPE_CHECKING
 
+from faircf._util.startup import lazy_names
 from faircf.audit.gate import check_bounds
-from faircf.audit.names import METRICS, available_metrics, check_metric, direction
 from faircf.audit.result import Audit, paired_error
-from faircf.startup import lazy_names
+from faircf.metrics.names import METRICS, available_metrics, check_metric, direction
 
 if TYPE_CHECKING:
-    from faircf.audit.attack import attack_auc, attack_aucs
     from faircf.audit.evaluation import evaluate
-    from faircf.audit.foreign import audit_embeddings
-    from faircf.audit.ranking import top_k
+    from faircf.audit.given_model import audit_embeddings
+    from faircf.audit.leakage.attack import attack_auc, attack_aucs
+    from faircf.ranking.top_k import top_k
 
 # These load numba, which the commands that only name metrics should not wait for.
-_LAZY = {
-    "attack_auc": "attack",
-    "attack_aucs": "attack",
-    "audit_embeddings": "foreign",
-    "evaluate": "evaluation",
-    "top_k": "ranking",
+_HOMES = {
+    "attack_auc": "faircf.audit.leakage.attack",
+    "attack_aucs": "faircf.audit.leakage.attack",
+    "audit_embeddings": "faircf.audit.given_model",
+    "evaluate": "faircf.audit.evaluation",
+    "top_k": "faircf.ranking.top_k",
 }
-
 __all__ = [
     "METRICS",
     "Audit",
@@ -37,4 +36,4 @@ __all__ = [
     "top_k",
 ]
 
-__getattr__ = lazy_names(__name__, _LAZY)
+__getattr__ = lazy_names(__name__, _HOMES)

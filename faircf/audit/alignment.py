@@ -2,31 +2,31 @@
 
 import numpy as np
 
-from faircf.arrays import Ints, Texts
-from faircf.audit.doubts import in_sets
-from faircf.audit.ledger import Ledger
-from faircf.audit.subsets import part_of_model, part_of_split
+from faircf._util.arrays import Ints, Texts
+from faircf.audit.id_checks import in_sets
+from faircf.audit.recorder import Recorder
+from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
 from faircf.errors import InputError
-from faircf.recommender import Recommender
-from faircf.sides import check_distinct, check_values
+from faircf.model_io.arrays import check_distinct, check_values
+from faircf.recommender import Recommender, part_of_model
 
 
-def aligned(model: Recommender, split: Split, ledger: Ledger) -> tuple[Recommender, Split]:
+def aligned(model: Recommender, split: Split, recorder: Recorder) -> tuple[Recommender, Split]:
     """The model and the split on the users and items that both have, in the split's order."""
     check_values("user", model.user_ids, model.user_factors, model.user_bias)
     check_values("item", model.item_ids, model.item_factors, model.item_bias)
     if np.array_equal(model.user_ids, split.user_ids) and np.array_equal(model.item_ids, split.item_ids):
         return model, split
-    users, user_rows = matched("user", split.user_ids, model.user_ids, ledger)
-    items, item_rows = matched("item", split.item_ids, model.item_ids, ledger)
+    users, user_rows = matched("user", split.user_ids, model.user_ids, recorder)
+    items, item_rows = matched("item", split.item_ids, model.item_ids, recorder)
     split = part_of_split(split, users, items)
     if not len(split.train):
         raise InputError("No training rating joins a user and an item that both have a vector.")
     return part_of_model(model, user_rows, item_rows), split
 
 
-def matched(kind: str, wanted: Texts, given: Texts, ledger: Ledger) -> tuple[Ints, Ints]:
+def matched(kind: str, wanted: Texts, given: Texts, recorder: Recorder) -> tuple[Ints, Ints]:
     """The positions in `wanted` of the ids that have a vector, and their positions in `given`."""
     check_distinct(kind, given)
     rows = {name: row for row, name in enumerate(given.tolist())}
@@ -37,14 +37,14 @@ def matched(kind: str, wanted: Texts, given: Texts, ledger: Ledger) -> tuple[Int
             f"No {kind} id is in both the embeddings and the data. "
             f"The embeddings have {given[:3].tolist()}, and the data has {wanted[:3].tolist()}."
         )
-    ledger.doubt(*in_sets(kind, wanted, given))
+    recorder.doubt(*in_sets(kind, wanted, given))
     if len(kept) < len(wanted):
-        ledger.note(
+        recorder.note(
             f"{len(wanted) - len(kept):,} of the data's {len(wanted):,} {kind}s have no vector and are left "
             f"out, such as {str(wanted[found < 0][0])!r}."
         )
     if len(kept) < len(given):
-        ledger.note(
+        recorder.note(
             f"{len(given) - len(kept):,} of {len(given):,} {kind} vectors have an id that the data lacks."
         )
     return kept, found[kept]

@@ -4,26 +4,27 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats
-from faircf.audit import accuracy, parity
-from faircf.audit.accuracy import Mean
+from faircf._util.arrays import Bools, Floats
+from faircf._util.parallel import serial_blas
+from faircf.audit.additions import AuditOptions, Several
 from faircf.audit.alignment import aligned
-from faircf.audit.exposure import exposure
-from faircf.audit.leaks import Exposed, measure_leaks
-from faircf.audit.ledger import Figure, Ledger
-from faircf.audit.names import CUTOFFS, USUAL_K, for_groups, searched_as
-from faircf.audit.options import AuditOptions, Several
+from faircf.audit.leakage.measurement import Exposed, measure_leaks
 from faircf.audit.own_metrics import measure_own
-from faircf.audit.ranking import NO_ITEM, Lists, top_k
-from faircf.audit.resampling import user_weights
+from faircf.audit.recorder import Estimate, Recorder
 from faircf.audit.result import Audit
-from faircf.audit.subsets import paper_sample
-from faircf.audit.threads import serial_blas
 from faircf.data.limits import machine_memory
+from faircf.data.reindex import part_of_split
 from faircf.data.types import Ratings, Split
 from faircf.errors import InputError
-from faircf.recommender import Recommender
+from faircf.metrics import accuracy, parity
+from faircf.metrics.accuracy import Mean
+from faircf.metrics.exposure import exposure
+from faircf.metrics.names import CUTOFFS, USUAL_K, for_groups, searched_as
+from faircf.metrics.resampling import user_weights
+from faircf.ranking.top_k import NO_ITEM, Lists, top_k
+from faircf.recommender import Recommender, part_of_model
 
+PAPER_SAMPLE = 10_000, 2_500  # the users and items on which the paper measured fairness on Last.fm
 _GAP_RESAMPLES = 50
 _GAP_SHUFFLES = 20
 _GAP_CELLS = 200_000  # in the draws that are measured together
@@ -67,31 +68,31 @@ def evaluate(
             plug-in cannot be loaded or returns the wrong shape.
     """
     additions = AuditOptions.of(cutoffs, metric, attacker).load()
-    ledger = Ledger(seed=seed, full=full, extra=extra, skip=skip, additions=additions)
-    return measure(model, split, ledger, device)
+    recorder = Recorder(seed=seed, full=full, extra=extra, skip=skip, additions=additions)
+    return measure(model, split, recorder, device)
 
 
 @serial_blas()
-def measure(model: Recommender, split: Split, ledger: Ledger, device: str) -> Audit:
-    ledger.describe(split)
-    model, split = aligned(model, split, ledger)
+def measure(model: Recommender, split: Split, recorder: Recorder, device: str) -> Audit:
+    recorder.describe(split)
+    model, split = aligned(model, split, recorder)
     seen = accuracy.pairs(split.train, split)
-    lists = top_k(model, seen, _depth(split, ledger), device=device)
+    lists = top_k(model, seen, _depth(split, recorder), device=device)
 
     for prefix, held_out in (("", split.valid), ("test_", split.test)):
         if len(held_out):
-            _measure_accuracy(prefix, held_out, model, split, lists, device, ledger)
+            _measure_accuracy(prefix, held_out, model, split, lists, device, recorder)
     coverage = accuracy.coverage(lists.first(USUAL_K).items, split.n_items)
-    ledger.record("coverage_at_10", Figure(coverage))
-    measure_own(model, split, lists, device, ledger)
+    recorder.record("coverage_at_10", Estimate(coverage))
+    measure_own(model, split, lists, device, recorder)
     lists = lists.first(CUTOFFS[-1])
-    _measure_exposure(split, lists, ledger)
+    _measure_exposure(split, lists, recorder)
 
-    _measure_parity("", model, split, lists, ledger)
-    if ledger.wants("sampled_fairness_at_50", "sampled_fairness_at_all", "sampled_paper_fairness_at_50"):
+    _measure_parity("", model, split, lists, recorder)
+    if recorder.wants("sampled_fairness_at_50", "sampled_fairness_at_all", "sampled_paper_fairness_at_50"):
         part, sample = paper_sample(model, split)
         sampled = top_k(part, accuracy.pairs(sample.train, sample), CUTOFFS[-1], device=device)
-        _measure_parity("sampled_", part, sample, sampled, ledger)
+        _measure_parity("sampled_", part, sample, sampled, recorder)
 
     exposed = Exposed(
         model.user_factors,
@@ -104,13 +105,13 @@ def measure(model: Recommender, split: Split, ledger: Ledger, device: str) -> Au
         lists.matrix(split.n_items),
     )
     del lists
-    measure_leaks(exposed, ledger)
-    return ledger.close()
+    measure_leaks(exposed, recorder)
+    return recorder.close()
 
 
-def _depth(split: Split, ledger: Ledger) -> int:
+def _depth(split: Split, recorder: Recorder) -> int:
     """How far down the lists are ranked. Past the catalogue's end nothing changes."""
-    wanted = max(*ledger.cutoffs, *(metric.list_length for metric in ledger.additions.metrics), 0)
+    wanted = max(*recorder.cutoffs, *(metric.list_length for metric in recorder.additions.metrics), 0)
     if (depth := min(wanted, split.n_items)) <= CUTOFFS[-1]:
         return CUTOFFS[-1]
     if split.n_users * depth * _BYTES_A_PLACE > machine_memory():
@@ -120,15 +121,15 @@ def _depth(split: Split, ledger: Ledger) -> int:
     return depth
 
 
-def _measure_exposure(split: Split, lists: Lists, ledger: Ledger) -> None:
+def _measure_exposure(split: Split, lists: Lists, recorder: Recorder) -> None:
     protected, users = split.protected_items, np.flatnonzero(lists.items[:, 0] != NO_ITEM)
     if protected is None or protected.all() or not protected.any() or not len(users):
         return
     for name, estimate in exposure(lists.items[users], protected, users):
         resamples = estimate[1:] if len(estimate) > 1 else None
-        ledger.record(name, Figure(estimate[0], resamples))
+        recorder.record(name, Estimate(estimate[0], resamples))
         if searched_as(name) != name:
-            ledger.record(searched_as(name), Figure(abs(estimate[0] - 1), np.abs(estimate[1:] - 1)))
+            recorder.record(searched_as(name), Estimate(abs(estimate[0] - 1), np.abs(estimate[1:] - 1)))
 
 
 def _measure_accuracy(
@@ -138,7 +139,7 @@ def _measure_accuracy(
     split: Split,
     lists: Lists,
     device: str,
-    ledger: Ledger,
+    recorder: Recorder,
 ) -> None:
     liked = accuracy.relevant(split, held_out)
 
@@ -152,78 +153,78 @@ def _measure_accuracy(
     if split.feedback == "explicit":
         predicted = accuracy.predictions(model, split, held_out)
         means["rmse"] = accuracy.rmse(predicted, held_out, split.n_users)
-        if ledger.wants(*parity.ERROR_GAPS):
+        if recorder.wants(*parity.ERROR_GAPS):
             gaps[parity.ERROR_GAPS] = parity.error_unfairness(
                 held_out, predicted, (split.n_users, split.n_items)
             )
     if len(liked):
-        for k, found in zip(ledger.cutoffs, quality(model, lists, ledger.cutoffs), strict=True):
+        for k, found in zip(recorder.cutoffs, quality(model, lists, recorder.cutoffs), strict=True):
             means[f"ndcg_at_{k}"], means[f"recall_at_{k}"] = found
-    if split.feedback == "implicit" and ledger.wants("popular_ndcg_at_10"):
+    if split.feedback == "implicit" and recorder.wants("popular_ndcg_at_10"):
         popular = accuracy.most_popular(split)
         ranked = top_k(popular, accuracy.pairs(split.train, split), USUAL_K, device=device)
         means["popular_ndcg_at_10"] = quality(popular, ranked, [USUAL_K])[0][0]
 
     for name, mean in means.items():
-        ledger.record(prefix + name, Figure(mean.value, mean.resampled()))
+        recorder.record(prefix + name, Estimate(mean.value, mean.resampled()))
         if name.startswith(("rmse", "ndcg_at_")):
             gaps[(f"{name}_gap",)] = parity.accuracy_gap(mean)
-            _measure_groups(prefix + name, mean, split, ledger)
+            _measure_groups(prefix + name, mean, split, recorder)
     for names, gap in gaps.items():
-        if ledger.wants(*names):
-            for name, figures in _gap_figures(names, gap, split, ledger).items():
-                if ledger.wants(name):
-                    ledger.record_worst(prefix + name, figures)
+        if recorder.wants(*names):
+            for name, figures in _gap_figures(names, gap, split, recorder).items():
+                if recorder.wants(name):
+                    recorder.record_worst(prefix + name, figures)
 
 
-def _measure_groups(name: str, mean: Mean, split: Split, ledger: Ledger) -> None:
+def _measure_groups(name: str, mean: Mean, split: Split, recorder: Recorder) -> None:
     """Who pays: the figure within each protected group."""
     for attribute in split.protected:
         names = for_groups(name, attribute)
-        if not ledger.wants(f"{name}_gap") and ledger.extra.isdisjoint(names):
+        if not recorder.wants(f"{name}_gap") and recorder.extra.isdisjoint(names):
             continue
         for code, group in enumerate(attribute.groups):
             members = attribute.codes == code
             if within := mean.among(members):
-                ledger.record(names[code], Figure(within.value, within.resampled()))
-                table = ledger.details["groups"].setdefault(attribute.name, {})
+                recorder.record(names[code], Estimate(within.value, within.resampled()))
+                table = recorder.details["groups"].setdefault(attribute.name, {})
                 table.setdefault(group, {"users": int(members.sum())})[name] = within.value
 
 
-def _measure_parity(prefix: str, model: Recommender, split: Split, lists: Lists, ledger: Ledger) -> None:
+def _measure_parity(prefix: str, model: Recommender, split: Split, lists: Lists, recorder: Recorder) -> None:
     for k in CUTOFFS[-1:] if prefix else CUTOFFS:
-        if ledger.wants(name := f"{prefix}fairness_at_{k}"):
-            _measure_gap(name, parity.fairness_at_k(lists.first(k), split.n_items), split, ledger)
-        if ledger.wants(name := f"{prefix}paper_fairness_at_{k}"):
+        if recorder.wants(name := f"{prefix}fairness_at_{k}"):
+            _measure_gap(name, parity.fairness_at_k(lists.first(k), split.n_items), split, recorder)
+        if recorder.wants(name := f"{prefix}paper_fairness_at_{k}"):
             _measure_gap(
-                name, parity.paper_fairness_at_k(lists.first(k), split.n_items, model.mu), split, ledger
+                name, parity.paper_fairness_at_k(lists.first(k), split.n_items, model.mu), split, recorder
             )
-    if ledger.wants(name := f"{prefix}fairness_at_all"):
-        _measure_gap(name, parity.fairness_at_all(model, split.train), split, ledger)
+    if recorder.wants(name := f"{prefix}fairness_at_all"):
+        _measure_gap(name, parity.fairness_at_all(model, split.train), split, recorder)
 
 
-def _measure_gap(name: str, gap: parity.Gap, split: Split, ledger: Ledger) -> None:
-    ledger.record_worst(name, _gap_figures([name], gap, split, ledger)[name])
+def _measure_gap(name: str, gap: parity.Gap, split: Split, recorder: Recorder) -> None:
+    recorder.record_worst(name, _gap_figures([name], gap, split, recorder)[name])
 
 
 def _gap_figures(
-    names: Sequence[str], gap: parity.Gap, split: Split, ledger: Ledger
-) -> dict[str, dict[str, Figure]]:
+    names: Sequence[str], gap: parity.Gap, split: Split, recorder: Recorder
+) -> dict[str, dict[str, Estimate]]:
     """The figures that `gap` measures, by name and then by protected attribute."""
-    found: dict[str, dict[str, Figure]] = {name: {} for name in names}
+    found: dict[str, dict[str, Estimate]] = {name: {} for name in names}
     for attribute in split.protected:
         members = parity.membership(attribute.codes)
         values, draws = np.atleast_1d(gap(members)), None
-        if ledger.full and np.isfinite(values).any():
-            draws = np.atleast_2d(_drawn(gap, members, attribute.labelled, split.n_items, ledger.seed))
+        if recorder.full and np.isfinite(values).any():
+            draws = np.atleast_2d(_drawn(gap, members, attribute.labelled, split.n_items, recorder.seed))
         for row, (name, value) in enumerate(zip(names, values.tolist(), strict=True)):
-            found[name][attribute.name] = Figure(value) if draws is None else _with_draws(value, draws[row])
+            found[name][attribute.name] = Estimate(value) if draws is None else _with_draws(value, draws[row])
     return found
 
 
-def _with_draws(value: float, draws: Floats) -> Figure:
+def _with_draws(value: float, draws: Floats) -> Estimate:
     resamples, floors = np.split(draws, [_GAP_RESAMPLES])
-    return Figure(value, resamples, float(np.nanmean(floors)) if np.isfinite(floors).any() else None)
+    return Estimate(value, resamples, float(np.nanmean(floors)) if np.isfinite(floors).any() else None)
 
 
 def _drawn(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed: int) -> Floats:
@@ -241,3 +242,13 @@ def _drawn(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed
             shuffles.append(members.take(rows, axis=0))
         found.append(gap(np.stack(shuffles, axis=2)))
     return np.concatenate(found, axis=-1)
+
+
+def paper_sample(model: Recommender, split: Split) -> tuple[Recommender, Split]:
+    """A uniform sample of PAPER_SAMPLE users and items, the same for every model and seed."""
+    rng = np.random.default_rng(0)
+    users, items = (
+        np.sort(rng.permutation(count)[:wanted])
+        for count, wanted in zip((split.n_users, split.n_items), PAPER_SAMPLE, strict=True)
+    )
+    return part_of_model(model, users, items), part_of_split(split, users, items)

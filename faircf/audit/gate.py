@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from faircf.audit.names import family, without_statistic
 from faircf.audit.result import Audit
-from faircf.bounds import Constraint
 from faircf.errors import InputError
+from faircf.metrics.bounds import Constraint
+from faircf.metrics.names import family, without_statistic
 
 # An attack that could miss a leak of this AUC clears nothing. It takes about 200 users in two equal groups.
 BLIND = 0.65

@@ -5,14 +5,16 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from faircf.audit.readers.named import read_mu, read_named
-from faircf.audit.readers.side import Side
-from faircf.audit.readers.tables import read_vectors
-from faircf.audit.readers.tensors import Tensors, open_tensors
-from faircf.audit.vectors import Embeddings, Note, Vectors
-from faircf.data import DataOptions
+import numpy as np
+
+from faircf.data import DataOptions, Split
 from faircf.data.settings import Source
 from faircf.errors import InputError
+from faircf.model_io.array_keys import read_mu, read_named
+from faircf.model_io.flags import Side
+from faircf.model_io.tables import read_vectors
+from faircf.model_io.tensor_files import Tensors, open_tensors
+from faircf.model_io.vectors import Embeddings, Note, Vectors
 from faircf.recommender import Recommender
 
 if TYPE_CHECKING:
@@ -97,3 +99,22 @@ def _read(source: Source, stored: Tensors | None, side: Side) -> Vectors:
     vectors = read_vectors(source, side) if stored is None else read_named(stored, side)
     assert vectors is not None
     return vectors
+
+
+def as_recommender(read: Embeddings, split: Split, note: Note) -> Recommender:
+    """The whole model, in its own order of rows, on the scale of the split's ratings."""
+    users, items, values = read.users, read.items, split.train.value
+    if items is None:
+        raise InputError("This takes item vectors too. Pass --item-embeddings FILE, or --item-key NAME.")
+    if read.mu is None and split.feedback == "explicit":
+        note("Scores were read as user · item + biases. If the model adds a mean rating, pass --mu.")
+    return Recommender.from_arrays(
+        users.factors,
+        items.factors,
+        user_ids=users.ids,
+        item_ids=items.ids,
+        user_bias=users.bias,
+        item_bias=items.bias,
+        mu=read.mu or 0,
+        rating_range=(float(np.min(values)), float(np.max(values))) if len(values) else (0.0, 1.0),
+    )

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from faircf.audit import accuracy
-from faircf.audit.ledger import Figure, Ledger
-from faircf.audit.own import Served, measured
-from faircf.audit.ranking import Lists
+from faircf.audit.interfaces import Served, measured
+from faircf.audit.recorder import Estimate, Recorder
 from faircf.data.pairs import select
 from faircf.data.types import Split
+from faircf.metrics import accuracy
+from faircf.ranking.top_k import Lists
 from faircf.recommender import Recommender
 
 
-def measure_own(model: Recommender, split: Split, lists: Lists, device: str, ledger: Ledger) -> None:
+def measure_own(model: Recommender, split: Split, lists: Lists, device: str, recorder: Recorder) -> None:
     """Only a figure whose name starts with `test_` is given the test ratings."""
-    for metric in ledger.additions.metrics:
+    for metric in recorder.additions.metrics:
         parts = {"": split.valid, "test_": split.test}
         parts = {prefix: part for prefix, part in parts.items() if len(part)}
         length = min(metric.list_length, lists.items.shape[1])
@@ -30,10 +30,10 @@ def measure_own(model: Recommender, split: Split, lists: Lists, device: str, led
             )
             values = measured(metric, _read_only(served))
             if not values.ndim:
-                ledger.record(prefix + metric.spec.name, Figure(float(values)))
+                recorder.record(prefix + metric.spec.name, Estimate(float(values)))
             elif mean := accuracy.Mean(np.where(np.isnan(values), 0, values), ~np.isnan(values) * 1.0):
-                figure = Figure(mean.value, mean.resampled(), bounds=(-np.inf, np.inf))
-                ledger.record(prefix + metric.spec.name, figure)
+                figure = Estimate(mean.value, mean.resampled(), bounds=(-np.inf, np.inf))
+                recorder.record(prefix + metric.spec.name, figure)
 
 
 def _read_only(value: Any) -> Any:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from faircf.audit.gate import BLIND
-from faircf.audit.ledger import Figure, Ledger
-from faircf.audit.names import for_attribute
+from faircf.audit.recorder import Estimate, Recorder
+from faircf.metrics.names import for_attribute
 
 LEVEL = 0.01  # an audit tries several ways in, so each is held to a strict level
 SLIGHT = 0.6
@@ -22,14 +22,14 @@ WAYS = {
 
 
 def verdict(
-    way: str, attribute: str, figure: Figure, raw_auc: float, protected: bool, ledger: Ledger
+    way: str, attribute: str, figure: Estimate, raw_auc: float, protected: bool, recorder: Recorder
 ) -> dict[str, Any]:
     assert figure.p_value is not None
     assert figure.interval is not None
     label, source = WAYS[way]
-    detectable = ledger.details["detectable"][for_attribute(way, attribute)]
+    detectable = recorder.details["detectable"][for_attribute(way, attribute)]
     # Histories are the data's own, so no doubt about the model touches them.
-    is_doubted = bool(ledger.details["doubts"]) and way != "auc_histories"
+    is_doubted = bool(recorder.details["doubts"]) and way != "auc_histories"
     if figure.p_value > LEVEL and (is_doubted or detectable > BLIND or figure.value >= SLIGHT):
         word = "cannot rule out a leak"
         whom = "items are rated often enough" if way == "auc_items" else "users have a label and a vector"

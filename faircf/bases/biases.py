@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.recommender import Recommender
 from faircf.training.accuracy import UNCLICKED_WEIGHT
 from faircf.training.curves import validation_rmse

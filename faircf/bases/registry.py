@@ -1,9 +1,9 @@
 """The bases by name."""
 
+from faircf._util.plugins import find
 from faircf.bases.lrgccf import LRGCCF, AttentiveLRGCCF
 from faircf.bases.pmf import PMF
 from faircf.errors import InputError
-from faircf.plugins import find
 from faircf.training.model import Base
 
 BASES: dict[str, type[Base]] = {"pmf": PMF, "lrgccf": LRGCCF}

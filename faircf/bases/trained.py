@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.bases.registry import base_class
 from faircf.errors import InputError
 from faircf.recommender import Recommender

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from faircf.audit.accuracy import list_quality
-from faircf.audit.names import USUAL_K
-from faircf.audit.ranking import top_k
-from faircf.audit.subsets import part_of_model
 from faircf.data.types import Ratings
-from faircf.recommender import Recommender
+from faircf.metrics.accuracy import list_quality
+from faircf.metrics.names import USUAL_K
+from faircf.ranking.top_k import top_k
+from faircf.recommender import Recommender, part_of_model
 from faircf.training.curves import validation_rmse
 from faircf.training.graph import Graph
 

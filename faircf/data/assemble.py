@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faircf.arrays import Ints, Texts
+from faircf._util.arrays import Ints, Texts
 from faircf.data.dataset import Dataset
 from faircf.data.item_groups import with_providers
 from faircf.data.k_core import k_core

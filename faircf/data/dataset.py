@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
 
 Where = Callable[[str, str], str]  # an attribute and one of its values -> "file, line: ", for a message
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircf.data.attributes import MAX_GROUPS, MIN_GROUP, POOLED, Grouping
-from faircf.data.columns import parts_of
+from faircf.data.column_names import parts_of
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faircf.arrays import Ints
+from faircf._util.arrays import Ints
 from faircf.data.pairs import Pairs
 from faircf.data.types import Ratings
 from faircf.errors import InputError

@@ -9,8 +9,8 @@ import pandas as pd
 
 from faircf.data.attributes import Grouping
 from faircf.data.intersections import combinations, in_groups
-from faircf.data.options import DataOptions
-from faircf.data.own_labels import open_users, read_users
+from faircf.data.loading import DataOptions
+from faircf.data.own_data.labels import open_users, read_users
 from faircf.data.splitting import hidden_users
 from faircf.data.types import UNLABELLED, Attribute, Split
 from faircf.data.users import grouping_of

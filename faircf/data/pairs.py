@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from faircf.arrays import Bools, Floats, Ints, Texts
+from faircf._util.arrays import Bools, Floats, Ints, Texts
 from faircf.data.limits import MAX_ID_LENGTH
 from faircf.data.types import Ratings
 from faircf.errors import InputError

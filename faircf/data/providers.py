@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
-from faircf.data.columns import plain
+from faircf._util.arrays import Bools, Floats, Ints
+from faircf.data.column_names import plain
 from faircf.errors import InputError
 
 DEFAULT_SHARE = 0.5

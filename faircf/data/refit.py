@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from faircf.arrays import Ints, Texts
+from faircf._util.arrays import Ints, Texts
 from faircf.data.limits import check_size
-from faircf.data.own_ratings import read_ratings
+from faircf.data.own_data.ratings import read_ratings
 from faircf.data.pairs import merge_repeats, number_ids, select
 from faircf.data.settings import DataSettings, Source
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split

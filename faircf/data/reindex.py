@@ -1,11 +1,11 @@
-"""A split on the rows of a model that was trained elsewhere."""
+"""A split with other rows: those of a model that was trained elsewhere, or some of its own."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from faircf.arrays import Texts
+from faircf._util.arrays import Ints, Texts
 from faircf.data.pairs import select
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 
@@ -41,4 +41,29 @@ def reindexed(split: Split, user_ids: Texts, item_ids: Texts) -> Split:
         hidden=(old_users >= 0) & split.hidden[old_users],
         titles=None if split.titles is None else np.where(old_items >= 0, split.titles[old_items], ""),
         protected_items=None if marks is None else (old_items >= 0) & marks[old_items],
+    )
+
+
+def part_of_split(split: Split, users: Ints, items: Ints) -> Split:
+    """These rows, which must be rising, with the ratings among them."""
+    user_rows, item_rows = np.full(split.n_users, -1, np.int32), np.full(split.n_items, -1, np.int32)
+    user_rows[users], item_rows[items] = np.arange(len(users)), np.arange(len(items))
+
+    def among(ratings: Ratings) -> Ratings:
+        user, item = user_rows[ratings.user], item_rows[ratings.item]
+        kept = (user >= 0) & (item >= 0)
+        return Ratings(user[kept], item[kept], ratings.value[kept])
+
+    return replace(
+        split,
+        user_ids=split.user_ids[users],
+        item_ids=split.item_ids[items],
+        train=among(split.train),
+        valid=among(split.valid),
+        test=among(split.test),
+        protected=tuple(replace(one, codes=one.codes[users]) for one in split.protected),
+        unprotected=tuple(replace(one, codes=one.codes[users]) for one in split.unprotected),
+        hidden=split.hidden[users],
+        titles=None if split.titles is None else split.titles[items],
+        protected_items=None if split.protected_items is None else split.protected_items[items],
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from faircf.checks import names_in
-from faircf.data.columns import attribute_name, parts_of
+from faircf._util.checks import names_in
+from faircf.data.column_names import attribute_name, parts_of
 from faircf.data.providers import DEFAULT_SHARE
 from faircf.data.types import Feedback
 from faircf.errors import InputError

@@ -5,7 +5,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from faircf.arrays import Bools, Floats, Ints, Texts
+from faircf._util.arrays import Bools, Floats, Ints, Texts
 
 PARTS = ("train", "valid", "test")
 _ENDS = (0.7, 0.8)

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from faircf.arrays import Ints, Texts
+from faircf._util.arrays import Ints, Texts
+from faircf._util.files import write_file
 from faircf.data.splitting import PARTS
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 from faircf.errors import InputError
-from faircf.files import write_file
 
 FORMAT = 1
 _BLOCK = 1_000_000

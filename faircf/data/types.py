@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from faircf.arrays import Bools, Floats, Ints, Texts
-from faircf.data.columns import parts_of
+from faircf._util.arrays import Bools, Floats, Ints, Texts
+from faircf.data.column_names import parts_of
 
 Feedback = Literal["explicit", "implicit"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from faircf.arrays import Bools, Texts
+from faircf._util.arrays import Bools, Texts
 from faircf.data.attributes import (
     POOLED,
     POSSIBLE_AGES,
@@ -16,7 +16,7 @@ from faircf.data.attributes import (
     parse_bins,
     without_tiny_pool,
 )
-from faircf.data.columns import attribute_name, is_age
+from faircf.data.column_names import attribute_name, is_age
 from faircf.data.dataset import Where, nowhere
 from faircf.data.intersections import columns_for, intersection, intersection_notes
 from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in

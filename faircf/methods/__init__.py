@@ -1,8 +1,8 @@
 """What makes a base fair."""
 
 from faircf.methods.fitting import Fit, fit
-from faircf.methods.registry import METHODS, REFERENCES, check_method, is_guaranteed, knobs, settle
-from faircf.methods.starts import paper_setting, starting_points
+from faircf.methods.registry import METHODS, REFERENCES, check_method, hyperparameters, is_guaranteed, settle
+from faircf.methods.search_spaces import paper_setting, starting_points
 from faircf.training.version import TRAINING_VERSION
 
 __all__ = [
@@ -12,8 +12,8 @@ __all__ = [
     "Fit",
     "check_method",
     "fit",
+    "hyperparameters",
     "is_guaranteed",
-    "knobs",
     "paper_setting",
     "settle",
     "starting_points",

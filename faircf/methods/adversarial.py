@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from faircf.arrays import Floats, Ints
-from faircf.methods.method import Context
+from faircf._util.arrays import Floats, Ints
+from faircf.methods.interface import Context
 from faircf.training.adversaries import BatchAdversary, SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy, RootSquaredError, SquaredError
 from faircf.training.embeddings import Embeddings

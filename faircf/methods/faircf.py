@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from faircf.knobs import fixed, knob
+from faircf.hyperparameters.declaration import fixed, knob
 from faircf.methods.adversarial import item_adversary, user_adversary
-from faircf.methods.method import Context, Method
+from faircf.methods.interface import Context, Method
 from faircf.training.fine_tuning import Filtered
 from faircf.training.penalty import Penalty, combined
 

@@ -8,9 +8,9 @@ from scipy import sparse
 from torch import Tensor
 
 from faircf.errors import InputError
-from faircf.knobs import fixed, knob
+from faircf.hyperparameters.declaration import fixed, knob
 from faircf.methods.adversarial import user_adversary
-from faircf.methods.method import Context, Method
+from faircf.methods.interface import Context, Method
 from faircf.training.adversaries import SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy
 from faircf.training.embeddings import Embeddings

@@ -10,10 +10,10 @@ from faircf.bases.biases import biases_only
 from faircf.bases.registry import base_class
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
-from faircf.methods.frame import Frame
-from faircf.methods.lists import ListTerm
-from faircf.methods.method import Context, Method
+from faircf.methods.faircf_lists import ListTerm
+from faircf.methods.interface import Context, Method
 from faircf.methods.registry import instances
+from faircf.methods.user_coordinates import Frame
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
 from faircf.training.axes import truncated

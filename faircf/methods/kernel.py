@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from faircf.knobs import fixed, knob
-from faircf.methods.method import Context, Method
+from faircf.hyperparameters.declaration import fixed, knob
+from faircf.methods.interface import Context, Method
 from faircf.training.embeddings import Embeddings
 from faircf.training.penalty import Penalty, Term
 from faircf.training.standardise import standardise

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.errors import InputError
-from faircf.knobs import fixed, knob
-from faircf.methods.method import Context, Method
+from faircf.hyperparameters.declaration import fixed, knob
+from faircf.methods.interface import Context, Method
 from faircf.recommender import Recommender
 
 

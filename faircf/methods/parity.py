@@ -7,8 +7,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from faircf.knobs import knob
-from faircf.methods.method import Context, Method
+from faircf.hyperparameters.declaration import knob
+from faircf.methods.interface import Context, Method
 from faircf.training.embeddings import Embeddings
 from faircf.training.penalty import Penalty, Term
 from faircf.training.sparse import SparseMatrix

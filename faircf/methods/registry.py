@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from faircf._util.plugins import find
 from faircf.errors import InputError
-from faircf.knobs import Knob, declared_knobs
-from faircf.methods.exchange import Exchange
+from faircf.hyperparameters.declaration import Hyperparameter, declared_hyperparameters
+from faircf.methods.exchange.method import Exchange
 from faircf.methods.faircf import ICML2019, FairCF, FairCFNoItemClassifier
+from faircf.methods.faircf_lists import FairCFLists
 from faircf.methods.fairgo import FairGo
+from faircf.methods.interface import Method
 from faircf.methods.kernel import Kernel
 from faircf.methods.leace import LEACE
-from faircf.methods.lists import FairCFLists
-from faircf.methods.method import Method
 from faircf.methods.parity import NonParity, PopulationParity
-from faircf.plugins import find
 
 METHODS: dict[str, type[Method]] = {
     "faircf": FairCF,
@@ -47,14 +47,14 @@ def flat_name(knob: str, attribute: str, attributes: Sequence[str]) -> str:
     return knob if attribute == attributes[0] else f"{knob}_{attribute}"
 
 
-def knobs(method: str, attributes: Sequence[str]) -> dict[str, Knob]:
-    declared = declared_knobs(method_class(method))
+def hyperparameters(method: str, attributes: Sequence[str]) -> dict[str, Hyperparameter]:
+    declared = declared_hyperparameters(method_class(method))
     return {flat_name(name, a, attributes): knob for a in attributes for name, knob in declared.items()}
 
 
 def settle(method: str, attributes: Sequence[str], given: Mapping[str, float]) -> dict[str, float]:
     """Every setting of the method: those given, checked, and the defaults of the rest."""
-    known = knobs(method, attributes)
+    known = hyperparameters(method, attributes)
     if unknown := [name for name in given if name not in known]:
         raise InputError(
             f"{method} has no setting {unknown[0]}. Its settings are: {', '.join(known) or 'none'}."
@@ -66,6 +66,6 @@ def instances(method: str, attributes: Sequence[str], given: Mapping[str, float]
     """The method with each attribute's own settings."""
     kind, values = method_class(method), settle(method, attributes, given)
     return [
-        kind(**{name: values[flat_name(name, a, attributes)] for name in declared_knobs(kind)})
+        kind(**{name: values[flat_name(name, a, attributes)] for name in declared_hyperparameters(kind)})
         for a in attributes
     ]

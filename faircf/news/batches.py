@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from faircf.arrays import Ints
+from faircf._util.arrays import Ints
 from faircf.news.data.split import Impressions
 from faircf.news.models.features import Features
 from faircf.news.sizes import Sizes

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.errors import InputError
-from faircf.knobs import Knob, declared_knobs
+from faircf.hyperparameters.declaration import Hyperparameter, declared_hyperparameters
+from faircf.hyperparameters.search_space import Space, check_names
 from faircf.news.data.split import NewsSplit
+from faircf.news.model_options import TrainingOptions
 from faircf.news.models.backbones import FAIR_BACKBONES
-from faircf.news.options import TrainingOptions
 from faircf.news.profairrec import PAPER_SETTING, Blend, ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
 from faircf.news.rerank import RERANKERS, Reranker
 from faircf.news.training import Fit, fit
 from faircf.recommender import Recommender
-from faircf.space import Space, check_knobs
 from faircf.training.curves import Curves
 
 PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
@@ -107,9 +107,11 @@ def stages(method: str) -> tuple[Any, Any]:
     )
 
 
-def knobs_of(method: str) -> dict[str, Knob]:
+def knobs_of(method: str) -> dict[str, Hyperparameter]:
     return {
-        name: knob for stage in filter(None, stages(method)) for name, knob in declared_knobs(stage).items()
+        name: knob
+        for stage in filter(None, stages(method))
+        for name, knob in declared_hyperparameters(stage).items()
     }
 
 
@@ -117,7 +119,7 @@ def parts_of(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None,
     if method == PLAIN:
         return None, None
     trained, reranker = (
-        stage and stage(**{name: params[name] for name in declared_knobs(stage) if name in params})
+        stage and stage(**{name: params[name] for name in declared_hyperparameters(stage) if name in params})
         for stage in stages(method)
     )
     return trained, reranker
@@ -148,14 +150,16 @@ def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Sp
         starts = [{}, PAPER_SETTING] if stages(method)[0] is ProFairRec else [{}]
         spaces[method] = Space.within(knobs_of(method), ranges, starts)
         for end in ("low", "high"):  # the classes refuse a range too wide
-            parts_of(method, {name: getattr(knob, end) for name, knob in spaces[method].knobs.items()})
-    check_knobs(spaces, ranges)
+            parts_of(
+                method, {name: getattr(knob, end) for name, knob in spaces[method].hyperparameters.items()}
+            )
+    check_names(spaces, ranges)
     return spaces
 
 
 def sweep(method: str, count: int) -> list[dict[str, float]]:
     """Even steps along the method's trade-off knob, with the others at their defaults."""
-    knobs = declared_knobs(METHODS[method])
+    knobs = declared_hyperparameters(METHODS[method])
     defaults = {name: knob.default for name, knob in knobs.items()}
     (name,) = knobs.keys() & SWEPT
     steps = (np.geomspace if knobs[name].log else np.linspace)(knobs[name].low, knobs[name].high, count)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from faircf.errors import InputError
-from faircf.knobs import declared_knobs, fixed, knob
+from faircf.hyperparameters.declaration import declared_hyperparameters, fixed, knob
 from faircf.news.data.groups import provider_classes
 from faircf.news.data.split import Catalogue
 from faircf.news.models.backbones import Backbone, Encoders
@@ -53,7 +53,7 @@ class ProFairRec:
     adversary_steps: int = fixed(2)
 
     def __post_init__(self) -> None:
-        for name, declared in declared_knobs(type(self)).items():
+        for name, declared in declared_hyperparameters(type(self)).items():
             object.__setattr__(self, name, declared.check(name, getattr(self, name)))
         for name in ("biased", "serve_fair"):
             if getattr(self, name) > 1:

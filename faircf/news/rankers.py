@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
+from faircf._util.devices import check_device
 from faircf.errors import DivergedError, InputError
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Catalogue, Impressions, NewsSplit, Sentences
@@ -17,7 +18,6 @@ from faircf.news.models.matching import Users, match, match_all
 from faircf.news.profairrec import BiasedHalf, Shares, provider_rows
 from faircf.news.sizes import Sizes
 from faircf.recommender import Recommender
-from faircf.training.graph import check_device
 
 _USERS_TOGETHER = 128
 _WHOLE = Shares(1.0, 1.0)

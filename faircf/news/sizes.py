@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from faircf.checks import flag_of
+from faircf._util.checks import flag_of
 from faircf.errors import InputError
 
 _WANTED_STEPS, _MOST_EPOCHS = 300, 4

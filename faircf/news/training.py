@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from faircf._util.devices import check_device
 from faircf.errors import DivergedError
 from faircf.news.batches import Batch, batches
 from faircf.news.data.split import NewsSplit
@@ -17,7 +18,6 @@ from faircf.news.profairrec import Adversary, BiasedHalf, ProFairRec, Shares, or
 from faircf.news.rankers import ModelRanker
 from faircf.news.sizes import Sizes
 from faircf.training.curves import CurveRecorder, Curves
-from faircf.training.graph import check_device
 
 _CURVE_POINTS = 30
 _DECAYING_SHARE = 0.5  # of the steps, at the end, over which the learning rate falls to 0

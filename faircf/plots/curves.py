@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from matplotlib.artist import Artist
 
-from faircf.plots.figures import line_style, plain
 from faircf.plots.sheets import DRAWING, Sheet
+from faircf.plots.style import line_style, plain
 
 
 def curves_png(by_name: Mapping[str, Sequence[tuple[int, float]]], caveat: str) -> bytes:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faircf.metrics import Figures
-from faircf.plots.figures import COLOURS, plain, png
+from faircf.metrics.spec import MetricValues
+from faircf.plots.style import COLOURS, plain, png
 
 
 class Series(NamedTuple):
     """One method's points. They are hollow where it has none on the front."""
 
     label: str
-    points: Mapping[int, Figures]  # by trial
+    points: Mapping[int, MetricValues]  # by trial
     on_front: bool
-    edges: Mapping[str, Sequence[Figures]]  # by the objective across: the points that no other beats there
+    edges: Mapping[str, Sequence[MetricValues]]  # by the x axis objective: the points undominated there
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class FrontPlot:
     title: str
     labels: Mapping[str, str]  # by objective
     series: Sequence[Series]
-    references: Mapping[str, Figures]  # by label
-    others: Sequence[Figures]
+    references: Mapping[str, MetricValues]  # by label
+    others: Sequence[MetricValues]
 
     def png(self) -> bytes:
         first, *rest = self.labels
@@ -44,11 +44,11 @@ class FrontPlot:
         return png(figure, dpi=110)
 
     @property
-    def _front(self) -> dict[int, Figures]:
+    def _front(self) -> dict[int, MetricValues]:
         return {trial: point for one in self.series if one.on_front for trial, point in one.points.items()}
 
     def _panel(self, axes: Axes, across: str, up: str, close_up: bool) -> None:
-        def places(points: Iterable[Figures]) -> tuple[list[float], list[float]]:
+        def places(points: Iterable[MetricValues]) -> tuple[list[float], list[float]]:
             return [point[across] for point in points], [point[up] for point in points]
 
         for one, colour, marker in zip(self.series, cycle(COLOURS), cycle("os^Dv<>p")):

@@ -12,10 +12,10 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from scipy.ndimage import gaussian_filter
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
 from faircf.data import Split
-from faircf.plots.figures import COLOURS, line_style, plain
 from faircf.plots.sheets import DRAWING, Sheet
+from faircf.plots.style import COLOURS, line_style, plain
 from faircf.recommender import Recommender
 
 _MOST_USERS = 20_000

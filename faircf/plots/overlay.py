@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from faircf.arrays import Floats
-from faircf.plots.figures import COLOURS, DASHES, MARKERS, plain
+from faircf._util.arrays import Floats
+from faircf.plots.style import COLOURS, DASHES, MARKERS, plain
 
 _KEY = "Points: each seed's front. Lines: what more than half of the seeds reach."
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faircf.plots.figures import COLOURS, MARKERS, line_style
+from faircf.plots.style import COLOURS, MARKERS, line_style
 
 _PANELS_ACROSS = 3
 

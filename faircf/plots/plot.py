@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from faircf.plots.figures import plain, png
+from faircf.plots.style import plain, png
 
 
 class Plot(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from faircf.plots.figures import COLOURS, MARKERS
 from faircf.plots.panels import draw_panels
+from faircf.plots.style import COLOURS, MARKERS
 
 _BY_LAMBDA = {"click_auc": "click AUC", "er_at_10": "ER@10", "provider_attacker_auc": "attacker's AUC"}
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
 from faircf.recommender import Recommender
 from faircf.serving.model import Ranker, ServedModel
 from faircf.serving.rated import Rated

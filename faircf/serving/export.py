@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from faircf.arrays import Floats, Texts
+from faircf._util.arrays import Floats, Texts
 from faircf.data import write_csv
 from faircf.errors import InputError
 from faircf.recommender import Recommender

@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
+from faircf._util.arrays import Bools, Floats, Ints
 from faircf.audit import evaluate
-from faircf.audit.folds import TooFewLabelsError
+from faircf.audit.leakage.folds import TooFewLabelsError
 from faircf.data.pairs import select
 from faircf.data.types import Split
 from faircf.methods.leace import erasure
 from faircf.recommender import Recommender, score_rows
-from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
+from faircf.serving.fold_in_network import fit_bend
 from faircf.serving.model import FoldIn, ServedModel
 from faircf.serving.rated import Rated
 from faircf.training.accuracy import UNCLICKED_WEIGHT

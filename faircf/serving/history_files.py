@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircf.data import DataOptions
-from faircf.data.own_ratings import read_ratings
+from faircf.data.own_data.ratings import read_ratings
 from faircf.data.pairs import Kind, merge_repeats
 from faircf.errors import InputError
 from faircf.serving.histories import History

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from faircf.arrays import Ints, Texts
+from faircf._util.arrays import Ints, Texts
 
 if TYPE_CHECKING:
     from faircf.data.types import Split

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.recommender import Recommender
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from torch import Tensor
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
 from faircf.errors import DivergedError
 from faircf.recommender import Recommender
 from faircf.training.embeddings import Embeddings

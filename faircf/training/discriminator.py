@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from faircf.arrays import Floats, Ints
-from faircf.training import perceptron
-from faircf.training.perceptron import SLOPE
+from faircf._kernels import discriminator
+from faircf._kernels.discriminator import SLOPE
+from faircf._util.arrays import Floats, Ints
 from faircf.training.sparse import as_arrays, has_kernel
 
 _NONE = np.empty((0, 0), np.float32)
@@ -128,9 +128,9 @@ class Discriminator:
         state, given, table = self._state.numpy(), self._for_kernel(x, target), noise.numpy()
         state[1] = 0
         for rows, start in zip(batches.numpy(), starts.tolist(), strict=True):
-            perceptron.propagate(*given, rows, table[start:], 1 / size, state[1], _NONE)
+            discriminator.propagate(*given, rows, table[start:], 1 / size, state[1], _NONE)
             self._steps += 1
-            perceptron.adam_step(state, self._rate, *self._betas, self._steps)
+            discriminator.adam_step(state, self._rate, *self._betas, self._steps)
 
     def loss_under_noise(self, x: Tensor, target: Tensor, noise: Tensor, starts: Tensor, size: int) -> Tensor:
         """The mean loss, differentiable in x. Each `size` rows get the `noise` from the next start on."""
@@ -144,7 +144,7 @@ class Discriminator:
         gradient, given, loss = x.new_empty(x.shape), self._for_kernel(x, target), 0.0
         for top, start in windows:
             rows, window = np.arange(top, min(top + size, count)), noise.numpy()[start:]
-            loss += perceptron.propagate(*given, rows, window, 1 / count, _NONE.ravel(), gradient.numpy())
+            loss += discriminator.propagate(*given, rows, window, 1 / count, _NONE.ravel(), gradient.numpy())
         return _Known.apply(x, x.new_tensor(loss), gradient)
 
     def _has_kernel(self, x: Tensor) -> bool:

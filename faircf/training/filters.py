@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faircf.arrays import Floats
-from faircf.compiling import compiled
-from faircf.training.dense import product
-from faircf.training.perceptron import SLOPE
+from faircf._kernels.compiler import compiled
+from faircf._kernels.dense import product
+from faircf._kernels.discriminator import SLOPE
+from faircf._util.arrays import Floats
 from faircf.training.sparse import has_kernel
 
 _TILE = 64

@@ -7,8 +7,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from faircf._util.devices import check_device
 from faircf.data.types import TrainingData
-from faircf.errors import InputError
 from faircf.training.sparse import Normalised, SparseMatrix
 
 
@@ -85,14 +85,3 @@ class Graph:
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """The same entries with other values. Zeros stay stored, as sparse arithmetic would not leave them."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def check_device(name: str) -> torch.device:
-    kind, _, index = name.partition(":")
-    if name not in ("cpu", "cpu:0") and not (kind == "cuda" and (name == kind or index.isdecimal())):
-        raise InputError(f"Unknown device {name!r}. Use cpu or cuda.")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"The device {name} is not there: torch sees {torch.cuda.device_count()} GPUs. Use cpu."
-        )
-    return torch.device(name)

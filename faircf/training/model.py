@@ -7,9 +7,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from faircf._util.threads import kernel_threads, limit_threads
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-from faircf.threads import kernel_threads, limit_threads
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
 

@@ -12,9 +12,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from faircf.threads import kernel_threads
-from faircf.training import kernels
-from faircf.training.vectors import lanes_of, padded_width
+from faircf._kernels import csr
+from faircf._kernels.simd import lanes_of, padded_width
+from faircf._util.threads import kernel_threads
 
 _ENTRIES_PER_THREAD = 200_000
 _ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM, _MOST_PIECES = 300_000, 16, 8
@@ -49,7 +49,7 @@ class SparseMatrix:
                 size = band
                 break
         if size not in self._bands:
-            self._bands[size] = kernels.in_bands(self.csr, size) if size else [kernels.compact(self.csr)]
+            self._bands[size] = csr.in_bands(self.csr, size) if size else [csr.compact(self.csr)]
         return self._bands[size]
 
     def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
@@ -64,7 +64,7 @@ class SparseMatrix:
         # More pieces than threads, since users' rows and items' rows differ in speed.
         threads = min(kernel_threads(), self.csr.nnz // _ENTRIES_PER_THREAD)
         pieces = [(padded, out)] * (4 * threads if threads > 1 else 1)
-        self._run(kernels.multiply, self._in_bands(padded.shape[1], tables=1), pieces)
+        self._run(csr.multiply, self._in_bands(padded.shape[1], tables=1), pieces)
         return _as_wide_as(x, out)
 
     def residuals(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -83,7 +83,7 @@ class SparseMatrix:
         sums += [[torch.zeros_like(each) for each in sums[0]] for _ in range(min(count, _MOST_PIECES) - 1)]
         shared = (padded[:n], bias[:n], padded[n:], bias[n:], *(each[:n] for each in gradients))
         bands = self._in_bands(padded.shape[1], tables=2)  # the items' vectors, and their gradients
-        squares = self._run(kernels.residuals, bands, [(*shared, *own) for own in sums])
+        squares = self._run(csr.residuals, bands, [(*shared, *own) for own in sums])
         for own in sums[1:]:
             for total, part in zip(sums[0], own, strict=True):
                 total += part

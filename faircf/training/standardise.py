@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faircf.arrays import Floats
-from faircf.compiling import compiled
+from faircf._kernels.compiler import compiled
+from faircf._util.arrays import Floats
 from faircf.training.sparse import as_arrays, has_kernel
 
 _EPSILON = 1e-10

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from faircf import audit
-from faircf.audit.options import AuditOptions, Several
+from faircf._util.files import write_file
+from faircf.audit.additions import AuditOptions, Several
 from faircf.data import load_split
 from faircf.errors import InputError
-from faircf.files import write_file
 from faircf.recommender import Recommender
-from faircf.version import package_version
 from studies.api.study import StrPath, find_run
 from studies.choosing import findings
 from studies.core.records import EMBEDDINGS
 from studies.core.templates import render
+from studies.core.version import package_version
 
 
 def audit_run(

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from faircf.checks import names_in
+from faircf._util.checks import names_in
+from faircf._util.files import write_file
 from faircf.errors import InputError
-from faircf.files import write_file
 from studies.api.study import StrPath, Study, load_study
 from studies.comparing.comparison import Comparison, Format, check_comparable
 from studies.comparing.measures import Question
@@ -89,7 +89,7 @@ def _usual_files(comparison: Comparison) -> list[Path]:
 
 
 def _draw(comparison: Comparison, files: list[Path]) -> list[Path]:
-    from faircf.plots.figures import image
+    from faircf.plots.style import image
     from studies.comparing.plot import overlay
 
     figure = overlay([each.block for each in comparison.results], comparison.question).figure()

@@ -3,10 +3,10 @@
 from typing import Any
 
 from faircf.errors import InputError
-from faircf.news.data.options import NewsDataOptions
-from faircf.news.options import TrainingOptions
+from faircf.news.data.loading import NewsDataOptions
+from faircf.news.model_options import TrainingOptions
 from studies.domains.flags import flat, grouped
-from studies.engine.options import Running, RunOptions
+from studies.engine.search_options import Running, RunOptions
 from studies.papers.faircf.options import Protocol, Wanted
 from studies.papers.faircf.run import reproduce_paper
 from studies.papers.profairrec.options import Parts

@@ -16,9 +16,9 @@ from studies.domains.news import options as news
 from studies.domains.ratings import options as ratings
 from studies.domains.recalling import named_study, recalled
 from studies.engine.folder import check_study
-from studies.engine.options import RunOptions
 from studies.engine.problem import Problem
 from studies.engine.progress import Display
+from studies.engine.search_options import RunOptions
 from studies.report import publish
 from tracking.store import Store
 
@@ -72,7 +72,7 @@ def run_study(
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
     loaded = dataset if isinstance(dataset, Split) else saved.saved_split and load_split(saved.saved_split)
     if files.are_named:
-        from faircf.repairing import Given
+        from faircf.pipeline.repair import Given
 
         given = Given.read(files, loaded or files.split, data).whole()
         split = given.split

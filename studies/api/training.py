@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from faircf.checks import flag_of
+from faircf._util.checks import flag_of
 from faircf.data import DataOptions
 from faircf.data.summary import about_new_data
 from faircf.errors import InputError
-from faircf.options import NAMED_KNOBS, USUAL_METHOD, ModelOptions
+from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, USUAL_METHOD, ModelOptions
 from studies.api.study import Study, load_study, public
 from studies.choosing import findings
 from studies.choosing.choice import Choice, chosen
@@ -17,12 +17,14 @@ from studies.choosing.origin import Origin
 from studies.core.records import EMBEDDINGS, Record
 from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
-from studies.engine.options import RunOptions, StoreOptions
 from studies.engine.problem import Job, Problem
+from studies.engine.search_options import RunOptions, StoreOptions
 from studies.report.showing import or_warning, show
 from tracking.store import Store
 
-FLAGS = Flags("train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, NAMED_KNOBS, ())
+FLAGS = Flags(
+    "train", {DataOptions: "Data", ModelOptions: "Model", StoreOptions: "Output"}, FLAGGED_HYPERPARAMETERS, ()
+)
 _FOR_NEW_DATA = (
     "ratings", "user_column", "item_column", "rating_column", "time_column", "time_format", "decimal",
     "encoding", "sheet", "users", "users_header", "missing_labels", "keep_labels", "allowed_range",

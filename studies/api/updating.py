@@ -13,7 +13,7 @@ from studies.choosing.choice import chosen
 from studies.core.text import command_line
 from studies.domains.flags import grouped
 from studies.domains.ratings.domain import RATINGS
-from studies.engine.options import StoreOptions
+from studies.engine.search_options import StoreOptions
 from studies.report import refresh
 from studies.report.showing import REGISTERED, or_warning
 from studies.shipping import shipping_of

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from faircf.bounds import Bound
-from faircf.checks import flag_of
+from faircf._util.checks import flag_of
+from faircf._util.files import write_file
 from faircf.errors import InputError
-from faircf.files import write_file
+from faircf.metrics.bounds import Bound
 from studies.choosing import findings, words
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from faircf.metrics import Comparison
+from faircf.metrics.spec import Comparison
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point
 from studies.core.domain import TEST

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from faircf.bounds import Miss
 from faircf.errors import InputError
-from faircf.metrics import Comparison, MetricSpec
+from faircf.metrics.bounds import Miss
+from faircf.metrics.spec import Comparison, MetricSpec
 from studies.choosing import findings
 from studies.choosing.comparison import compared
 from studies.choosing.noise import Noise

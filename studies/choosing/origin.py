@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
-from faircf.bounds import Constraint, Miss
+from faircf.metrics.bounds import Constraint, Miss
 from studies.core import records as stored
 from studies.core.files import to_json
 from studies.core.study import Study

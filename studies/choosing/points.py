@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from faircf.bounds import Bound, Constraint, Miss
+from faircf.metrics.bounds import Bound, Constraint, Miss
 from studies.choosing.request import KNEE, Rule
 from studies.core.leaders import by_distance_to_ideal
 from studies.core.records import COMPLETE, Record

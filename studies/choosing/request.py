@@ -5,10 +5,10 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from faircf.bounds import Bound
-from faircf.checks import flag_of
+from faircf._util.checks import flag_of
 from faircf.errors import InputError
-from faircf.metrics import MetricSpec
+from faircf.metrics.bounds import Bound
+from faircf.metrics.spec import MetricSpec
 from studies.core.domain import TEST
 from studies.core.study import Study
 

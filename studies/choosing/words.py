@@ -1,6 +1,6 @@
 """Bounds and goals as someone who has not read the paper would say them."""
 
-from faircf.bounds import Bound
+from faircf.metrics.bounds import Bound
 from studies.choosing.request import KNEE
 from studies.core.study import Study
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import faircf
 from faircf.audit import Audit, check_bounds
+from faircf.audit.additions import AuditOptions
 from faircf.audit.gate import parse_bounds
 from faircf.audit.model_files import ModelFiles
-from faircf.audit.options import AuditOptions
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run, check_target, layout, write_audit_report

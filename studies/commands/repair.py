@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from faircf.data import DataOptions
-from faircf.options import GivenModel, MethodOptions
+from faircf.pipeline.model_options import GivenModel, MethodOptions
 from studies.commands.common import command_for, print_result
 from studies.domains.flags import grouped
 
@@ -19,7 +19,7 @@ def repair(*, output: Path, out: Path = Path(), **flags: Any) -> dict[str, Any]:
     """
     groups = grouped(flags, *_GROUPS)
 
-    from faircf.repairing import repair_to_file
+    from faircf.pipeline.repair import repair_to_file
 
     return repair_to_file(output, *groups)
 

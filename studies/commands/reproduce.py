@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from faircf.news.data.options import NewsDataOptions
-from faircf.news.options import TrainingOptions
+from faircf.news.data.loading import NewsDataOptions
+from faircf.news.model_options import TrainingOptions
 from studies.api.reproducing import reproduce
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
-from studies.engine.options import Running
+from studies.engine.search_options import Running
 from studies.papers.faircf.options import Protocol, Wanted
 from studies.papers.profairrec.options import Parts
 from studies.papers.reproduction import Reproduction

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from faircf.data.formats import write_csv
+from faircf.data.io.formats import write_csv
 from faircf.errors import InputError
 from studies.comparing.grouping import blocks_of
 from studies.comparing.latex import latex

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from faircf.bounds import Bound
 from faircf.errors import InputError
-from faircf.front import Scale, costs_of
-from faircf.metrics import MetricSpec
+from faircf.metrics.bounds import Bound
+from faircf.metrics.spec import MetricSpec
 from studies.core.domain import TEST
+from studies.core.front import Scale, costs_of
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 

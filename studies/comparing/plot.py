@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faircf.front import attained, costs_of, undominated
-from faircf.metrics import MetricSpec
+from faircf.metrics.spec import MetricSpec
 from faircf.plots.overlay import Fronts, Overlay, Panel
 from studies.comparing.grouping import Block, Group
 from studies.comparing.measures import Question, counted
+from studies.core.front import attained, costs_of, undominated
 
 
 def overlay(blocks: Sequence[Block], question: Question) -> Overlay:

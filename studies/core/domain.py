@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from faircf.errors import InputError
-from faircf.metrics import Figures, MetricSpec
-from faircf.published import PublishedTable
+from faircf.metrics.spec import MetricSpec, MetricValues
+from studies.core.published import PublishedTable
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
 
@@ -56,7 +56,7 @@ class Attribute(NamedTuple):
 
 class Served(NamedTuple):
     model: "Model"
-    fold_in: Figures  # the audit of new users; empty where they were not asked for
+    fold_in: MetricValues  # the audit of new users; empty where they were not asked for
     new_users: str  # what that audit means
     package: "Package | None" = None  # for a model that is more than stored vectors
     limits: Sequence[str] = ()  # for the model card, beside the domain's
@@ -69,7 +69,7 @@ class Served(NamedTuple):
 @dataclass(frozen=True)
 class Shipping:
     # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
-    serve: Callable[[Path, Record, Figures, bool], Served]
+    serve: Callable[[Path, Record, MetricValues, bool], Served]
     limits: Sequence[str]  # for the model card
 
 
@@ -87,8 +87,8 @@ class Domain:
     audit_limits: str = ""  # what a good audit does not show, said of every trial without a guarantee
     tie_breaker: str = ""  # the metric that decides among points that tie within noise
     # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
-    leaks_more: Callable[[Figures, Figures], list[str]] | None = None
-    remarks: Callable[[Mapping[str, Figures]], list[str]] | None = None  # on the references, by method
+    leaks_more: Callable[[MetricValues, MetricValues], list[str]] | None = None
+    remarks: Callable[[Mapping[str, MetricValues]], list[str]] | None = None  # on the references, by method
     routes: Mapping[str, Route] = field(default_factory=dict)  # by the metric that measures each
     attributes: Callable[[Manifest], list[Attribute]] | None = None
     guarantee: Guarantee | None = None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
-from faircf.costs import distances_to_ideal
+from studies.core.dominance import distances_to_ideal
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 

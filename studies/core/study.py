@@ -9,20 +9,20 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from faircf.bounds import Constraint
-from faircf.costs import beats, cost_of, spans, unbeaten
 from faircf.errors import InputError
-from faircf.metrics import Figures
+from faircf.metrics.bounds import Constraint
+from faircf.metrics.spec import MetricValues
 from studies.core import records as stored
 from studies.core.domain import Attribute, Domain
+from studies.core.dominance import beats, cost_of, spans, unbeaten
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from faircf.arrays import Floats
-    from faircf.front import Scale
+    from faircf._util.arrays import Floats
+    from studies.core.front import Scale
 
 
 class ExcessLeak(NamedTuple):
@@ -170,13 +170,13 @@ class Study:
             return {}
         return self.base.metrics | (self.confirmed_figures(self.base.trial) if confirmed else {})
 
-    def reference_figures(self, record: Record | None = None) -> Mapping[str, Figures]:
+    def reference_figures(self, record: Record | None = None) -> Mapping[str, MetricValues]:
         """The references' metrics by method. A single training brings its own."""
         if record and record.references:
             return record.references
         return {reference.method: reference.metrics for reference in self.references}
 
-    def base_of(self, record: Record) -> Figures:
+    def base_of(self, record: Record) -> MetricValues:
         """The metrics of the unfair base that the trial started from."""
         return self.reference_figures(record).get(self.manifest.references[0], {})
 
@@ -237,7 +237,7 @@ class Study:
 
     def costs(self, records: Sequence[Record]) -> "Floats":
         """(records, objectives)."""
-        from faircf.front import costs_of  # `choose` does without NumPy
+        from studies.core.front import costs_of  # `choose` does without NumPy
 
         return costs_of([record.metrics for record in records], self.manifest.objectives)
 
@@ -281,7 +281,7 @@ class Study:
 
     @cached_property
     def scale(self) -> "Scale":
-        from faircf.front import Scale
+        from studies.core.front import Scale
 
         return Scale.between(self.costs(self._yardsticks))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import product
 from typing import Any
 
-from faircf.checks import flag_of, names_in
+from faircf._util.checks import flag_of, names_in
 from faircf.errors import InputError
 from studies.core.naming import slug
 

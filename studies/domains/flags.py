@@ -11,8 +11,8 @@ from typing import Any
 
 import tomli_w
 
+from faircf._util.plugins import as_typed
 from faircf.errors import InputError
-from faircf.plugins import as_typed
 from studies.core.files import FORMAT_VERSION
 from studies.core.records import SETTINGS
 from studies.domains.combinations import combinations

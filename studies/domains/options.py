@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from faircf.bounds import Constraint
 from faircf.errors import InputError
-from studies.engine.options import RunOptions
+from faircf.metrics.bounds import Constraint
 from studies.engine.problem import DEFAULT_SAMPLER, SAMPLERS
+from studies.engine.search_options import RunOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from faircf._util.devices import check_device
 from faircf.errors import InputError
-from faircf.training.graph import check_device
 from studies.choosing.decision import Choice
 from studies.choosing.origin import Origin
 from studies.core.files import to_json
@@ -73,7 +73,12 @@ def as_search(
         "sampler": SearchOptions.sampler,
     }
     free = [knob for space in problem.spaces.values() for knob in space.free]
-    knobs = [knob for space in problem.spaces.values() for knob in space.knobs if knob in (*free, *ranges)]
+    knobs = [
+        knob
+        for space in problem.spaces.values()
+        for knob in space.hyperparameters
+        if knob in (*free, *ranges)
+    ]
     references = listed([problem.domain.term(method).label for method in manifest.references])
     manifest = replace(
         manifest,

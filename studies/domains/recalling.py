@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from faircf.checks import names_in
+from faircf._util.checks import names_in
 from faircf.errors import InputError
 from studies.core import records as stored
 from studies.core.records import MANIFEST, RESULTS, RUNS, SETTINGS, Manifest, Runs, study_folder

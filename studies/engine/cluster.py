@@ -15,7 +15,7 @@ from typing import Any
 
 import distributed
 
-from faircf.version import package_version
+from studies.core.version import package_version
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem
 from tracking.urls import StoreError

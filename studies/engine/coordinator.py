@@ -7,23 +7,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from faircf._util.files import write_file, write_folder
+from faircf._util.startup import claim_forking
+from faircf._util.threads import limit_threads, threads_each
 from faircf.errors import InputError
-from faircf.files import write_file, write_folder
-from faircf.startup import claim_forking
-from faircf.threads import limit_threads, threads_each
-from faircf.version import code_version
 from studies.core import records as stored
 from studies.core.errors import StudyError
 from studies.core.files import to_json
 from studies.core.interrupts import is_interrupt
 from studies.core.records import COMPLETE, FAIL, Record
 from studies.core.study import Study, read_study
+from studies.core.version import code_version
 from studies.engine.execution import Pool, Result
 from studies.engine.folder import open_study
 from studies.engine.front_plot import front_plot
-from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Outcome, Problem
 from studies.engine.progress import Display
+from studies.engine.search_options import RunOptions
 from studies.engine.stores import Stores
 from studies.engine.workers import InProcess, Processes, default_jobs
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from faircf.errors import InputError
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
 from studies.core.records import Record
 from studies.engine.problem import Job
 

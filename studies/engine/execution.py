@@ -7,8 +7,8 @@ import traceback
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from faircf._util.threads import limit_threads
 from faircf.errors import DivergedError, InputError
-from faircf.threads import limit_threads
 from studies.core.interrupts import is_interrupt
 from studies.engine.problem import Job, Outcome, TrialFunction
 

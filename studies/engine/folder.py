@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from faircf._util.files import remove_drafts, write_file
 from faircf.errors import InputError
-from faircf.files import remove_drafts, write_file
 from studies.core import records as stored
 from studies.core.files import to_json
 from studies.core.records import CACHE, MANIFEST, RECORD, SETTINGS, Manifest, study_folder

@@ -2,8 +2,8 @@
 
 from itertools import compress
 
-from faircf.front import undominated
 from faircf.plots.front import FrontPlot, Series
+from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faircf.metrics import MetricSpec
+from faircf.metrics.spec import MetricSpec
 from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
@@ -15,8 +15,8 @@ from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG
 from tracking.urls import sqlite_path, sqlite_url, without_passwords
 
 if TYPE_CHECKING:
-    from studies.engine.options import RunOptions
     from studies.engine.problem import Problem
+    from studies.engine.search_options import RunOptions
 
 
 class MlflowRuns:

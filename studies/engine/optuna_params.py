@@ -9,7 +9,7 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
 
 _IS_ON = ">0"
 
@@ -28,7 +28,10 @@ def to_optuna(
             distributions[name] = stored.get(name) or CategoricalDistribution(list(spaces))
             continue
         distributions[name] = scale = _distribution(name, value, spaces, stored.get(name))
-        is_switchable = any(name in space.knobs and space.knobs[name].switchable for space in spaces.values())
+        is_switchable = any(
+            name in space.hyperparameters and space.hyperparameters[name].switchable
+            for space in spaces.values()
+        )
         if getattr(scale, "log", False) and (is_switchable or value == 0):
             params[name + _IS_ON] = value > 0
             distributions[name + _IS_ON] = stored.get(name + _IS_ON) or CategoricalDistribution([False, True])
@@ -61,8 +64,8 @@ def _distribution(
     name: str, value: float, spaces: Mapping[str, Space], stored: BaseDistribution | None
 ) -> BaseDistribution:
     """One range for all the methods and starting points: importances leave out a name whose range varies."""
-    having = [space for space in spaces.values() if name in space.knobs]
-    knobs = [space.knobs[name] for space in having]
+    having = [space for space in spaces.values() if name in space.hyperparameters]
+    knobs = [space.hyperparameters[name] for space in having]
     values = [value, *(start[name] for space in having for start in space.starts)]
     values += [end for knob in knobs for end in (0 if knob.switchable else knob.low, knob.low, knob.high)]
     if isinstance(stored, FloatDistribution | IntDistribution):

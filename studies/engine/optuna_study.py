@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import optuna
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.optuna_params import from_optuna, to_optuna, widened

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
 from studies.core.domain import Domain
 from studies.core.records import Manifest
 

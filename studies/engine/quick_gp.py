@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from optuna.samplers import GPSampler
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 
 _POSTERIOR_DRAWS = 16
 _FIRST_POINTS = 512

@@ -14,9 +14,9 @@ import optuna
 from optuna import samplers
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from faircf.knob_axes import axis_ends, from_axis, to_axis
-from faircf.space import Space
-from faircf.threads import limit_threads
+from faircf._util.threads import limit_threads
+from faircf.hyperparameters.sampling_axes import axis_ends, from_axis, to_axis
+from faircf.hyperparameters.search_space import Space
 from studies.engine.quick_gp import QuickGPSampler
 
 _STARTUP_TRIALS = 8
@@ -63,7 +63,7 @@ def _new_point(
         drawn = study.ask(_distributions(space)).params
         point = space.fixed | {name: from_axis(knob, drawn[name]) for name, knob in space.free.items()}
         if point not in taken:
-            return {name: point[name] for name in space.knobs}
+            return {name: point[name] for name in space.hyperparameters}
     return None
 
 

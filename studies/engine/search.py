@@ -13,9 +13,9 @@ from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
 from studies.engine.enqueued import spaces_for, untried
-from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
+from studies.engine.search_options import RunOptions
 
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 
-from faircf.files import write_file
+from faircf._util.files import write_file
 from studies.core.files import to_json
 from studies.core.records import RUNS, study_folder
 from studies.core.study import Study
 from studies.engine.mlflow_runs import MlflowRuns
-from studies.engine.options import RunOptions
 from studies.engine.optuna_storage import DATABASE, Storage
 from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Job, Problem, Queue
+from studies.engine.search_options import RunOptions
 from tracking.sharing import check_apart
 from tracking.store import Store
 from tracking.urls import StoreError, sqlite_url, store_errors

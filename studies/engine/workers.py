@@ -19,10 +19,10 @@ from typing import Any
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
+from faircf._util.files import DRAFT
+from faircf._util.startup import collect_rarely
+from faircf._util.threads import cores, limit_threads, threads_each
 from faircf.data.limits import machine_memory
-from faircf.files import DRAFT
-from faircf.startup import collect_rarely
-from faircf.threads import cores, limit_threads, threads_each
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
 from studies.engine.shared import Mapped, attach, share

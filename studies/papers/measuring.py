@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any, NamedTuple
 
-from faircf.bounds import Constraint
+from faircf.metrics.bounds import Constraint
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, CURVES, Record, confirmation_folder
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
-from studies.engine.options import RunOptions
 from studies.engine.problem import Job, Problem
+from studies.engine.search_options import RunOptions
 
 
 class Setting(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from importlib.resources import files
 from typing import Any
 
-from faircf.checks import names_in
+from faircf._util.checks import names_in
 from faircf.errors import InputError
 from studies.core.templates import environment
 from studies.papers.tables import Line, Table, View

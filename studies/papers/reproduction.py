@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from faircf._util.files import write_file
 from faircf.data import write_csv
-from faircf.files import write_file
 from faircf.plots.plot import Plot
 from studies.papers.measuring import Measured
 from studies.papers.paper import Paper

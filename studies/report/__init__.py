@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from faircf.files import write_file
+from faircf._util.files import write_file
 from studies.choosing.choice import CHOICE
 from studies.core.study import Study
 from studies.report.showing import REPORT, show

@@ -4,9 +4,9 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from faircf.bounds import Bound
-from faircf.metrics import Figures, MetricSpec
-from faircf.plots.figures import COLOURS
+from faircf.metrics.bounds import Bound
+from faircf.metrics.spec import MetricSpec, MetricValues
+from faircf.plots.style import COLOURS
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
@@ -27,7 +27,7 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
     others = [spec for spec in map(domain.metric, study.logged) if spec.direction and not spec.on_test]
     shown = main | {spec.name: spec for spec in others}
 
-    def only_shown(figures: Figures) -> dict[str, float]:
+    def only_shown(figures: MetricValues) -> dict[str, float]:
         return {name: figures[name] for name in shown if math.isfinite(figures.get(name, math.nan))}
 
     def gives_way_to(point: Point) -> dict[str, list[int]]:

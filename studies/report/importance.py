@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 

@@ -9,8 +9,7 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
-from faircf.front import more_trials
-from faircf.metrics import Comparison
+from faircf.metrics.spec import Comparison
 from studies.choosing import findings
 from studies.choosing.choice import chosen, is_recorded
 from studies.choosing.comparison import compared
@@ -21,6 +20,7 @@ from studies.choosing.remedies import Leak, remaining
 from studies.choosing.request import Request, Rule
 from studies.core import templates
 from studies.core.errors import StudyError
+from studies.core.front import more_trials
 from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
 from studies.report.explorer import explorer

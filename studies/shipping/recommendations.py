@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from faircf._util.files import replacing
 from faircf.errors import InputError
-from faircf.files import replacing
 from faircf.serving.histories import History
 from faircf.serving.lists import coverage, lists_for
 from faircf.serving.model import Answer

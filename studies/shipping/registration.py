@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+from faircf._util.files import write_file
 from faircf.errors import InputError
-from faircf.files import write_file
 from faircf.serving.model import ServedModel
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served

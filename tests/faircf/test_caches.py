@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import faircf
-from faircf import caches
+from faircf._util import caches
 
 
 def test_numba_and_matplotlib_load_without_a_word(tmp_path):
@@ -19,7 +19,7 @@ def test_numba_and_matplotlib_load_without_a_word(tmp_path):
     )
     for folder in {file.parent for file in package.rglob("*.py")}:
         (folder / "__pycache__").touch()
-    code = "import numba, faircf.audit.ranking, matplotlib; print(faircf.__file__, matplotlib.get_cachedir())"
+    code = "import numba, faircf.ranking.top_k, matplotlib; print(faircf.__file__, matplotlib.get_cachedir())"
     env = {"HOME": os.devnull, "TMPDIR": str(tmp_path)}
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert ran.stderr == ""

@@ -5,9 +5,9 @@ import sys
 import pytest
 import torch
 
-from faircf import warming
-from faircf.audit.attackers import trees
-from faircf.training import perceptron
+from faircf._kernels import discriminator
+from faircf.audit.leakage.attackers import trees
+from faircf.pipeline import warm_up
 
 TRIAL = """
 import json
@@ -35,8 +35,8 @@ def test_freshly_compiled_kernels_give_the_results_of_cached_ones(tmp_path):
 def test_warming_up_loads_the_slowest_kernels_and_draws_no_global_randomness():
     """A worker ignores whatever goes wrong in it."""
     before = torch.get_rng_state()
-    warming.warm_audit()
-    warming.warm_adversary()
-    assert perceptron.propagate.signatures
+    warm_up.warm_audit()
+    warm_up.warm_adversary()
+    assert discriminator.propagate.signatures
     assert trees._grow.signatures
     assert torch.equal(torch.get_rng_state(), before)

@@ -14,8 +14,8 @@ from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, all_ratings, generate
 from faircf.extend import Method
 from faircf.methods import METHODS
-from faircf.methods.given import seems_seen
-from faircf.repairing import Given
+from faircf.methods.given_base import seems_seen
+from faircf.pipeline.repair import Given
 from tests.foreign import als
 
 

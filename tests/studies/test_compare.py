@@ -11,11 +11,11 @@ import pytest
 from scipy import stats
 
 from faircf.errors import InputError
-from faircf.front import attained
 from studies import cli, compare
 from studies.comparing.comparison import Comparison
 from studies.comparing.measures import Question
 from studies.comparing.plot import overlay
+from studies.core.front import attained
 from tests.written import figures, write_news_study, write_study
 
 ODD = "=a_b & 5% $x$ #1 {~^} \\input{no} <i>|-- [é] 女"

@@ -5,9 +5,9 @@ from functools import partial
 import pytest
 
 from faircf.errors import InputError
-from faircf.knobs import Knob
-from faircf.metrics import MetricSpec
-from faircf.space import Space
+from faircf.hyperparameters.declaration import Hyperparameter
+from faircf.hyperparameters.search_space import Space
+from faircf.metrics.spec import MetricSpec
 from studies import load_study
 from studies.choosing.choice import NoChoiceError, decide
 from studies.choosing.request import Request
@@ -15,9 +15,9 @@ from studies.comparing.comparison import Comparison
 from studies.comparing.measures import Question
 from studies.core.domain import Domain, Term
 from studies.core.records import Manifest
-from studies.engine.options import RunOptions
 from studies.engine.problem import Outcome, Problem
 from studies.engine.search import search
+from studies.engine.search_options import RunOptions
 from studies.report import publish
 from tests.stores import with_stores
 from tracking.store import Store
@@ -47,7 +47,7 @@ def study(tmp_path_factory):
     about = {"labels": {"fuel": "birch"}, "dataset": "rye", "knobs": ["damper"]}
     manifest = Manifest("bakery", "bake", objectives, ["flue"], ["open", "cold"], {}, **about)
     starts = [{"damper": damper} for damper in (0.1, 0.5, 0.75, 0.9)]
-    spaces = {"flue": Space.within({"damper": Knob(0.5, 0.01, 0.99)}, {}, starts)}
+    spaces = {"flue": Space.within({"damper": Hyperparameter(0.5, 0.01, 0.99)}, {}, starts)}
     problem = Problem(manifest, partial(str), bake, spaces, domain=OVENS)
     out = with_stores(tmp_path_factory.mktemp("out"))
     return search(problem, RunOptions(out=out, trials=4, confirm=2, jobs=1), quiet=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from faircf.arrays import Floats
-from faircf.audit.attack import Attack, attack
-from faircf.audit.attackers import MANY_GROUPS
-from faircf.audit.folds import TooFewLabelsError, stratified_folds
+from faircf._util.arrays import Floats
+from faircf.audit.leakage.attack import Attack, attack
+from faircf.audit.leakage.attackers.panels import MANY_GROUPS
+from faircf.audit.leakage.folds import TooFewLabelsError, stratified_folds
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.news.data.groups import provider_classes
 from faircf.news.data.split import NO_PROVIDER, Catalogue

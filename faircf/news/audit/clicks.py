@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
+from faircf._util.arrays import Bools, Floats, Ints
 from faircf.news.data.ragged import Ragged
 
 _K = 10

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from faircf.arrays import Floats
-from faircf.audit.exposure import exposure
-from faircf.audit.resampling import mean_and_resamples
+from faircf._util.arrays import Floats
 from faircf.audit.result import Audit
+from faircf.metrics.exposure import exposure
+from faircf.metrics.resampling import mean_and_resamples
 from faircf.news.audit.attacker import attack_providers
 from faircf.news.audit.clicks import click_metrics
 from faircf.news.audit.lists import ranked_shown, recall, top_of_catalogue

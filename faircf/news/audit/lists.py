@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from faircf.arrays import Bools, Floats, Ints
+from faircf._util.arrays import Bools, Floats, Ints
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Impressions
 from faircf.news.rankers import Ranker

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from faircf.audit.meanings import ER as ER
-from faircf.audit.meanings import RND as RND
-from faircf.metrics import Figures, MetricSpec
+from faircf.metrics.descriptions import ER as ER
+from faircf.metrics.descriptions import RND as RND
+from faircf.metrics.spec import MetricSpec, MetricValues
 from faircf.news.audit.names import direction
 
 CLICK_AUC = MetricSpec(
@@ -25,7 +25,7 @@ def other_metric(name: str) -> MetricSpec:
     return MetricSpec(name, name, direction(name))
 
 
-def remarks(references: Mapping[str, Figures]) -> list[str]:
+def remarks(references: Mapping[str, MetricValues]) -> list[str]:
     plain = references.get("none", {})
     untrained = {
         "popular": "popularity",

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from faircf.arrays import Ints
+from faircf._util.arrays import Ints
 from faircf.data.providers import coded_names
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faircf.arrays import Bools, Ints
+from faircf._util.arrays import Bools, Ints
 from faircf.data.providers import least_popular
 from faircf.news.data.split import Catalogue, NewsSplit
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from faircf.arrays import Ints
-from faircf.data.columns import plain
-from faircf.data.sources import open_member
+from faircf._util.arrays import Ints
+from faircf.data.column_names import plain
+from faircf.data.io.downloads import open_member
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles, Mention, catalogue_of, tokens
 from faircf.news.data.ragged import Ragged

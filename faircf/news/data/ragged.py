@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faircf.arrays import Bools, Ints
+from faircf._util.arrays import Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)

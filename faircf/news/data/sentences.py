@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.news.data.split import Catalogue, NewsSplit, Sentences
 from faircf.news.text.encoder import TextEncoder
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints, Texts
+from faircf._util.arrays import Bools, Floats, Ints, Texts
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged
 

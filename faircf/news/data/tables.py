@@ -7,32 +7,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faircf.data import columns, open_table
-from faircf.data.columns import Names, given_names
-from faircf.data.doubts import odd_ids_note, unread_flags
-from faircf.data.formats import read_table
-from faircf.data.own_ratings import find_column
+from faircf.data import column_names, open_table
+from faircf.data.column_names import Names, given_names
+from faircf.data.io.formats import read_table
+from faircf.data.io.rows import Wanted
+from faircf.data.io.table import Table
+from faircf.data.own_data.misreadings import odd_ids_note, unread_flags
+from faircf.data.own_data.ratings import find_column
 from faircf.data.pairs import number_ids
 from faircf.data.providers import is_stand_in, without_blanks
-from faircf.data.rows import Wanted
-from faircf.data.table import Table
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles
 from faircf.news.data.logs import Log
 from faircf.news.data.settings import NewsDataSettings
 
-_ITEM: Names = (("newsid", "nid"), *columns.ITEM, ("news", "story", "storyid"), *columns.ID)
-_TITLE: Names = (columns.TITLE[0], ("headline",), *columns.TITLE[1:])
+_ITEM: Names = (("newsid", "nid"), *column_names.ITEM, ("news", "story", "storyid"), *column_names.ID)
+_TITLE: Names = (column_names.TITLE[0], ("headline",), *column_names.TITLE[1:])
 _ABSTRACT: Names = (("abstract",), ("summary",), ("description",))
 _CATEGORY: Names = (("category",), ("section",), ("genre",), ("author", "bookauthor"))
 _SUBCATEGORY: Names = (("subcategory",),)
 _IMPRESSION: Names = (("impression", "impressionid"),)
-_CLICKED: Names = (("clicked",), ("click",), *columns.CLICK_FLAGS, ("clicks",), ("label",))
+_CLICKED: Names = (("clicked",), ("click",), *column_names.CLICK_FLAGS, ("clicks",), ("label",))
 
 
 def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[Articles, list[str]]:
     item, title = given_names(options.item_column, _ITEM), given_names(options.title_column, _TITLE)
-    provider = given_names(options.provider_column, columns.PROVIDER)
+    provider = given_names(options.provider_column, column_names.PROVIDER)
     table = _open(source, options, "items", item, title, provider, _ABSTRACT, _CATEGORY, _SUBCATEGORY)
     key = _column(table, "item", options.item_column, _ITEM, either=True)
     ids, rows = _distinct(table, key)
@@ -45,7 +45,7 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
     own = (
         None
         if options.providers is not None
-        else _column(table, "provider", options.provider_column, columns.PROVIDER)
+        else _column(table, "provider", options.provider_column, column_names.PROVIDER)
     )
     if own is None:
         providers, more = read_providers(options, ids)
@@ -63,7 +63,7 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
 def read_later_articles(source: Path | pd.DataFrame, encoding: str) -> dict[str, dict[str, str]]:
     """Articles for a trained model, by id. Only the title is needed."""
     optional = {
-        "provider": columns.PROVIDER,
+        "provider": column_names.PROVIDER,
         "abstract": _ABSTRACT,
         "category": _CATEGORY,
         "subcategory": _SUBCATEGORY,
@@ -91,7 +91,7 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
     else:
         item, provider = (
             given_names(options.item_column, _ITEM),
-            given_names(options.provider_column, columns.PROVIDER),
+            given_names(options.provider_column, column_names.PROVIDER),
         )
         table = _open(source, options, "providers", item, provider)
         if (
@@ -102,7 +102,7 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
             key, position = 0, 1
         else:
             key = _column(table, "item", options.item_column, _ITEM, either=True)
-            position = _column(table, "provider", options.provider_column, columns.PROVIDER)
+            position = _column(table, "provider", options.provider_column, column_names.PROVIDER)
         notes = list(table.notes)
     named = dict(zip(table.ids(key).astype(str), _agreed(table, key, position), strict=True))
     if named.keys().isdisjoint(ids):
@@ -119,11 +119,11 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
 def read_clicks(
     source: Path | pd.DataFrame, options: NewsDataSettings, item_ids: Sequence[str]
 ) -> tuple[Log, list[str]]:
-    user, item = given_names(options.user_column, columns.USER), given_names(options.item_column, _ITEM)
-    time = given_names(options.time_column, columns.TIME)
+    user, item = given_names(options.user_column, column_names.USER), given_names(options.item_column, _ITEM)
+    time = given_names(options.time_column, column_names.TIME)
     click = given_names(options.click_column, _CLICKED)
     table = _open(source, options, "clicks", user, item, time, _IMPRESSION, click)
-    user_at = _column(table, "user", options.user_column, columns.USER)
+    user_at = _column(table, "user", options.user_column, column_names.USER)
     item_at = _column(table, "item", options.item_column, _ITEM[:-1], either=True)
     users, items = table.ids(user_at), table.ids(item_at)
     rows = pd.Index(item_ids).get_indexer(items.categories)[items.codes]
@@ -140,7 +140,7 @@ def read_clicks(
 
     times, clicked, impression = None, np.ones(len(table), bool), None
     if options.time_column or table.find(time, "--time-column") is not None:
-        position = _column(table, "time", options.time_column, columns.TIME)
+        position = _column(table, "time", options.time_column, column_names.TIME)
         times = table.times(position, options.time_format, None)
         _refuse(table, position, np.isnan(times) & kept, "is no time. Give every row one, or drop the column")
     if (label := find_column(table, "click", options.click_column, _CLICKED)) is not None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faircf.arrays import Floats
-from faircf.data.sources import open_member
+from faircf._util.arrays import Floats
+from faircf.data.io.downloads import open_member
 from faircf.errors import InputError
 from faircf.news.text.hub import WEIGHTS, HubModel
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faircf.arrays import Ints
+from faircf._util.arrays import Ints
 from faircf.news.data.articles import UNKNOWN_WORD
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Content, Impressions

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 
 _SPREAD = 0.4
 _USERS_PACE = 0.1

@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 from numba import njit
 
-from faircf.arrays import Floats, Ints
-from faircf.knobs import knob
+from faircf._util.arrays import Floats, Ints
+from faircf.hyperparameters.declaration import knob
 from faircf.news.data.ragged import Ragged
 from faircf.news.rerank.pools import Pools, Supply
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from faircf.arrays import Bools, Floats, Ints
+from faircf._util.arrays import Bools, Floats, Ints
 from faircf.errors import InputError
 from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Catalogue

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from numba import njit
 
-from faircf.arrays import Bools, Floats, Ints
-from faircf.knobs import knob
+from faircf._util.arrays import Bools, Floats, Ints
+from faircf.hyperparameters.declaration import knob
 from faircf.news.rerank.pools import DEPTH, PAGE, Pools, Supply, check_share, offered
 
 EXPOSURE = 1 / np.log2(np.arange(DEPTH) + 2)  # of each place

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from faircf.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints
 from faircf.errors import InputError
 from faircf.news.audit.lists import best, pool_of
 from faircf.news.data.articles import Articles, coded_like

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from faircf.arrays import Bools, Floats
+from faircf._util.arrays import Bools, Floats
 from faircf.news.audit.protocol import Protocol
 from faircf.news.data import storage
 from faircf.news.data.groups import protected_items

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pooch
 
-from faircf.arrays import Floats
-from faircf.files import cached, replacing
+from faircf._util.arrays import Floats
+from faircf._util.files import cached, replacing
 from faircf.news.text.encoder import TextEncoder
 
 _TOGETHER = 4096  # titles in a file, and so the most work that an interruption loses

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from faircf.arrays import Floats
+from faircf._util.arrays import Floats
 from faircf.errors import InputError
 
 # Settings, vocabularies and weights. Weights in other formats are copies, and some are pickles.

@@ -1,7 +1,7 @@
 """The flags of a news study, which are also its TOML keys."""
 
-from faircf.news.data.options import NewsDataOptions
-from faircf.news.options import WEIGHTS, MethodOptions, TrainingOptions
+from faircf.news.data.loading import NewsDataOptions
+from faircf.news.model_options import WEIGHTS, MethodOptions, TrainingOptions
 from studies.domains.flags import Flags
 from studies.domains.options import STUDY_GROUPS
 

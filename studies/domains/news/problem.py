@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from faircf.checks import names_in
+from faircf._util.checks import names_in
+from faircf.hyperparameters.search_space import Space
 from faircf.news.audit.names import check_metric, direction
-from faircf.news.data.options import NewsDataOptions
+from faircf.news.data.loading import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note
 from faircf.news.methods import PLAIN, PROFAIRREC, RANDOM, check_methods, estimate_memory, spaces_of, stages
+from faircf.news.model_options import WEIGHTS, MethodOptions, TrainingOptions
 from faircf.news.models.backbones import check_backbone
-from faircf.news.options import WEIGHTS, MethodOptions, TrainingOptions
-from faircf.space import Space
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS

@@ -11,7 +11,7 @@ from faircf.news.data import storage
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import fingerprint
 from faircf.news.methods import PLAIN, PlainBackbone, spaces_of
-from faircf.news.options import TrainingOptions
+from faircf.news.model_options import TrainingOptions
 from faircf.news.sizes import SIZES
 from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from faircf.errors import InputError
-from faircf.metrics import Figures
+from faircf.metrics.spec import MetricValues
 from studies.core.domain import Served, Shipping
 from studies.core.records import EMBEDDINGS, ENCODERS, Record, trial_folder
 from studies.core.text import command_line
@@ -31,7 +31,7 @@ _SHARED_OUT = (
 )
 
 
-def _serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
+def _serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bool) -> Served:
     encoders = trial_folder(folder, record.trial) / ENCODERS
     if not encoders.is_file():
         return _from_vectors(folder, record)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from faircf.files import cached, replacing
+from faircf._util.files import cached, replacing
 from faircf.news.audit.evaluation import evaluate
 from faircf.news.audit.protocol import Protocol
 from faircf.news.data import storage
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import PLAIN, PlainBackbone, fit_method
-from faircf.news.options import TrainingOptions
+from faircf.news.model_options import TrainingOptions
 from faircf.news.rankers import ModelRanker, PopularRanker, Ranker, SentenceRanker
 from faircf.news.serving.stored import Trained
 from faircf.plots.curves import curves_png

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from faircf.audit.excess import leaks_more
-from faircf.audit.meanings import (
+from faircf.audit.guarantee import COVERED, NOT_COVERED
+from faircf.metrics.descriptions import (
     AUC,
     AUC_HIDDEN,
     AUC_LISTS,
@@ -14,12 +15,11 @@ from faircf.audit.meanings import (
     other_metric,
     remarks,
 )
-from faircf.guarantee import COVERED, NOT_COVERED
-from faircf.metrics import Figures
-from faircf.published import PublishedTable, nearest_table
-from faircf.serving.limits import LIMITS
+from faircf.metrics.spec import MetricValues
+from faircf.serving.caveats import LIMITS
 from faircf.training.version import TRAINING_VERSION
 from studies.core.domain import Domain, Guarantee, Served, Shipping, Shorthand, Term
+from studies.core.published import PublishedTable, nearest_table
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
 from studies.domains.ratings.leaks import ROUTES, attributes
@@ -39,7 +39,7 @@ def _published(manifest: Manifest) -> PublishedTable:
     return nearest_table(manifest.dataset, manifest.caveat, manifest.labels.get("base"))
 
 
-def _serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
+def _serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bool) -> Served:
     from studies.domains.ratings.served import serve  # `choose` does without NumPy
 
     return serve(folder, record, trained, for_new_users)

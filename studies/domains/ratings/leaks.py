@@ -1,6 +1,6 @@
 """The routes by which a rating model gives an attribute away, and what closes each."""
 
-from faircf.audit.names import for_attribute
+from faircf.metrics.names import for_attribute
 from studies.core.domain import Attribute, Route
 from studies.core.records import Manifest
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircf.data import DataOptions
-from faircf.options import NAMED_KNOBS, GivenModel, ModelOptions
+from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, GivenModel, ModelOptions
 from studies.domains.flags import Flags
 from studies.domains.options import STUDY_GROUPS
 
@@ -26,7 +26,7 @@ FLAGS = Flags(
         GivenModel: "Your own model",
         **STUDY_GROUPS,
     },
-    NAMED_KNOBS,
+    FLAGGED_HYPERPARAMETERS,
     (*PATHS, "saved_split", "embeddings", "item_embeddings", "split"),
     ("user_ids", "item_ids", "user_bias", "item_bias"),
     sources=("dataset", "ratings", "saved_split", "split", "embeddings"),

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Any
 
 from faircf import methods
-from faircf.audit.names import check_metric, direction, searched_as
-from faircf.audit.options import Additions
+from faircf._util.checks import names_in
+from faircf.audit.additions import Additions
 from faircf.bases import check_base
 from faircf.bases.trained import GIVEN
-from faircf.checks import names_in
 from faircf.data import DataOptions, Split, describe, estimate_memory
 from faircf.errors import InputError
-from faircf.methods.given import given_base
-from faircf.methods.spaces import at_defaults, spaces_of
-from faircf.options import NAMED_KNOBS, ModelOptions
-from faircf.repairing import Given
-from faircf.space import Space
+from faircf.hyperparameters.search_space import Space
+from faircf.methods.given_base import given_base
+from faircf.methods.search_spaces import at_defaults, spaces_of
+from faircf.metrics.names import check_metric, direction, searched_as
+from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, ModelOptions
+from faircf.pipeline.repair import Given
+from faircf.pipeline.warm_up import warm_adversary, warm_audit
 from faircf.training.model import check_recipe
-from faircf.warming import warm_adversary, warm_audit
 from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
@@ -96,12 +96,14 @@ def training_problem(
     given = model.numbers(attributes)
     params = methods.settle(method, attributes, given)
     problem = _problem(split, data, model, metrics, train_base or _new_base(model, False), single=True)
-    free = Space(methods.knobs(method, attributes)).free
+    free = Space(methods.hyperparameters(method, attributes)).free
     manifest = replace(
         problem.manifest,
         name=name or _default_name(split, data, model, {}, "-train"),
         kind="train",
-        knobs=in_column_order([knob for knob in params if knob in given or knob in free], NAMED_KNOBS),
+        knobs=in_column_order(
+            [knob for knob in params if knob in given or knob in free], FLAGGED_HYPERPARAMETERS
+        ),
         description=f"Settings trained one at a time. {problem.manifest.description}",
     )
     return replace(problem, manifest=manifest), Job(0, method, params, model.seed)
@@ -131,7 +133,7 @@ def _problem(
         references=list(methods.REFERENCES),
         settings=settings | {"attribute": about["protected"], "feedback": split.feedback, "base": model.base},
         labels={"base": model.base},
-        columns=["base", *NAMED_KNOBS, *_FIGURES],
+        columns=["base", *FLAGGED_HYPERPARAMETERS, *_FIGURES],
         metrics=[asdict(spec) for spec in additions.specs_with(split.also_audited)],
     )
     named = (model.base, *model.methods, *names_in(model.metric), *names_in(model.attacker))
@@ -173,9 +175,11 @@ def _unless_unused(data: DataOptions, about: Mapping[str, Any], additions: Addit
 def _check_not_knobs(additions: Additions, model: ModelOptions, attributes: list[str]) -> None:
     """Knobs and metrics share a trial's row."""
     knobs = {
-        knob for method in (*model.methods, *_ALTERNATIVES) for knob in methods.knobs(method, attributes)
+        knob
+        for method in (*model.methods, *_ALTERNATIVES)
+        for knob in methods.hyperparameters(method, attributes)
     }
-    if taken := [spec.name for spec in additions.specs if spec.name in (*knobs, *NAMED_KNOBS)]:
+    if taken := [spec.name for spec in additions.specs if spec.name in (*knobs, *FLAGGED_HYPERPARAMETERS)]:
         raise InputError(f"Your metric cannot be named {taken[0]!r}, which is a knob's name.")
 
 

@@ -4,21 +4,21 @@ import hashlib
 from dataclasses import replace
 from functools import partial
 
+from faircf._util.files import cached
+from faircf.audit.additions import AuditOptions
 from faircf.audit.model_files import ModelFiles
-from faircf.audit.options import AuditOptions
 from faircf.bases import TrainedBase
 from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
 from faircf.data.new_labels import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
-from faircf.files import cached
-from faircf.methods.given import given_base
-from faircf.methods.holding import about_leaks
-from faircf.options import ModelOptions
+from faircf.methods.given_base import given_base
+from faircf.pipeline.model_options import ModelOptions
+from faircf.pipeline.refit_lists import about_leaks
+from faircf.pipeline.repair import Given
+from faircf.pipeline.trials import Setup
 from faircf.recommender import Recommender
-from faircf.repairing import Given
-from faircf.trials import Setup
 from studies.choosing.decision import Choice
 from studies.choosing.origin import ORIGIN, Origin
 from studies.core.records import EMBEDDINGS

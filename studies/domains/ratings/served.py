@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from faircf import data
-from faircf.files import cached, write_file
-from faircf.metrics import Figures
+from faircf._util.files import cached, write_file
+from faircf.metrics.spec import MetricValues
 from faircf.recommender import Recommender
 from faircf.serving.bundle import bundle
-from faircf.serving.limits import fold_in_leak
+from faircf.serving.caveats import fold_in_leak
 from faircf.serving.model import FoldIn
 from faircf.serving.rated import Rated
 from studies.core.domain import Served
@@ -23,7 +23,7 @@ def rated_file(folder: Path) -> Path:
     return folder / CACHE / "rated.npz"
 
 
-def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -> Served:
+def serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bool) -> Served:
     model = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS)
     rated = cached(rated_file(folder), Rated.load) or Rated.of(data.load_split(folder))
     if not for_new_users:
@@ -32,7 +32,7 @@ def serve(folder: Path, record: Record, trained: Figures, for_new_users: bool) -
     return Served(replace(bundle(model, rated), fold_in=fold_in), figures, fold_in_leak(figures, trained))
 
 
-def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, Figures]:
+def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, MetricValues]:
     path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
     earlier = cached(path, read_json)
     # A trial that was deleted may have had this number.

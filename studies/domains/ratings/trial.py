@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from faircf import methods
+from faircf._util.files import cached, replacing, write_file
 from faircf.bases import TrainedBase
 from faircf.data import Split, load_split, save_split
 from faircf.data.types import TrainingData
-from faircf.files import cached, replacing, write_file
-from faircf.options import ModelOptions
+from faircf.pipeline.model_options import ModelOptions
+from faircf.pipeline.trials import Setup
 from faircf.recommender import Recommender
 from faircf.serving.rated import Rated
-from faircf.trials import Setup
 from studies.core.files import read_json, to_json
 from studies.core.records import AUDIT, CACHE, EMBEDDINGS, trial_folder
 from studies.domains.ratings.served import rated_file

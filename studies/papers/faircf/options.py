@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faircf.checks import check_at_least
+from faircf._util.checks import check_at_least
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from faircf.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
+from studies.core.published import BASE_NAMES, DATASET_NAMES, METHOD_NAMES, TABLES
 from studies.papers.faircf.plan import PAPER, Row
 from studies.papers.paper import chosen
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from faircf.published import BASE_NAMES, CITATION, DATASET_NAMES, TABLES, model_name
+from studies.core.published import BASE_NAMES, CITATION, DATASET_NAMES, TABLES, model_name
 from studies.papers.paper import Paper
 
 PAPER = Paper("faircf", citation=CITATION)

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from faircf.audit.names import CUTOFFS
+from faircf.metrics.names import CUTOFFS
 from faircf.plots.panels import Point, draw_panels
 from faircf.plots.plot import Plot
-from faircf.published import TABLE_NUMBERS
-from faircf.seeds import spread
+from studies.core.published import TABLE_NUMBERS
 from studies.papers.faircf.plan import PAPER, Row, table_rows
 from studies.papers.faircf.tables import dataset_title
 from studies.papers.measuring import Measured
+from studies.papers.seeds import spread
 
 
 def plot(number: str, rows: Sequence[Row], found: Mapping[Row, Measured], rounds: int | None) -> Plot:

@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from faircf import methods
-from faircf.bounds import Constraint
 from faircf.data import Split, fingerprint
+from faircf.hyperparameters.search_space import Space
 from faircf.methods.registry import flat_name
-from faircf.options import ModelOptions
-from faircf.space import Space
+from faircf.metrics.bounds import Constraint
+from faircf.pipeline.model_options import ModelOptions
 from studies.core.records import CACHE, Record, read_records
 from studies.core.text import with_caveat
 from studies.domains.options import SearchOptions
 from studies.domains.ratings.problem import study_problem
-from studies.engine.options import RunOptions
 from studies.engine.sampling import Observation, suggest
+from studies.engine.search_options import RunOptions
 from studies.papers.faircf import trial
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import PAPER, Row, methods_of
@@ -76,7 +76,7 @@ def space(method: str, attributes: Sequence[str], n_users: int) -> Space:
     usual = _SEARCH["ranges_for_few_users" if n_users < _SEARCH["few_users"] else "ranges"]
     ranges = {} if method in _SEARCH["parity_methods"] else usual
     flat = {flat_name(knob, name, attributes): text for name in attributes for knob, text in ranges.items()}
-    within = Space.within(methods.knobs(method, attributes), flat)
+    within = Space.within(methods.hyperparameters(method, attributes), flat)
     return replace(within, starts=[methods.settle(method, attributes, {})])
 
 

@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from faircf.errors import InputError
-from faircf.published import DATASET_NAMES
 from studies.choosing.findings import say
+from studies.core.published import DATASET_NAMES
 from studies.core.records import study_folder
-from studies.engine.options import RunOptions
+from studies.engine.search_options import RunOptions
 from studies.papers.faircf import plots, tables
 from studies.papers.faircf.options import Protocol, Wanted
 from studies.papers.faircf.plan import GENDER, PAPER, Row, figure_rows, table_rows

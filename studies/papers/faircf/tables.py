@@ -5,11 +5,11 @@ from dataclasses import asdict
 from statistics import fmean
 
 from faircf.data import Split, describe
-from faircf.published import BASE_NAMES, DATASET_NAMES, TABLES
-from faircf.seeds import spread
+from studies.core.published import BASE_NAMES, DATASET_NAMES, TABLES
 from studies.papers.faircf.options import Protocol
 from studies.papers.faircf.plan import GENDER, PAPER, Row, table_rows
 from studies.papers.measuring import Measured
+from studies.papers.seeds import spread
 from studies.papers.tables import Cells, Line, Table, beside
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from faircf.audit.names import CUTOFFS
+from faircf._util.files import cached, replacing
 from faircf.bases import TrainedBase
 from faircf.data import Split
-from faircf.files import cached, replacing
-from faircf.options import ModelOptions
-from faircf.overfitting import audit_by_epoch
-from faircf.trials import Setup
+from faircf.metrics.names import CUTOFFS
+from faircf.pipeline.model_options import ModelOptions
+from faircf.pipeline.overfitting import audit_by_epoch
+from faircf.pipeline.trials import Setup
 from studies.domains.ratings import trial as ratings
 from studies.engine.problem import Job, Outcome
 from studies.papers.faircf.plan import PAPER, Group, Row, table_rows

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from faircf.bounds import Constraint
+from faircf.metrics.bounds import Constraint
 from faircf.news.data.split import NewsSplit
 from faircf.news.methods import METHODS, PLAIN, POPULAR, PROFAIRREC, RANDOM, spaces_of, sweep
+from faircf.news.model_options import TrainingOptions
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
-from faircf.news.options import TrainingOptions
 from faircf.news.rerank import RERANKERS
 from studies.core.records import Record
 from studies.domains.news.problem import backbone_problem

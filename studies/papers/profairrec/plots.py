@@ -7,10 +7,10 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from faircf.audit.names import EXPOSURE_CUTOFFS
-from faircf.front import undominated
+from faircf.metrics.names import EXPOSURE_CUTOFFS
 from faircf.news.data.groups import SHARES
 from faircf.news.methods import SWEPT
+from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
 from studies.papers.measuring import Measured
 from studies.papers.profairrec.plan import MAIN, ROWS, Row

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from faircf.news.data.options import NewsDataOptions
+from faircf.news.data.loading import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, ranked_providers
 from faircf.news.methods import SWEPT
-from faircf.news.options import TrainingOptions
+from faircf.news.model_options import TrainingOptions
 from faircf.plots.plot import Plot
 from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
 from studies.core.naming import slug
 from studies.core.records import study_folder
 from studies.core.text import with_caveat
 from studies.domains.news.problem import default_name
-from studies.engine.options import RunOptions
+from studies.engine.search_options import RunOptions
 from studies.papers.measuring import Measured, measure
 from studies.papers.profairrec import plots, tables
 from studies.papers.profairrec.options import PAPER, Parts

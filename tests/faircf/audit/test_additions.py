@@ -10,7 +10,7 @@ from sklearn.metrics import ndcg_score
 
 from faircf import InputError, audit_embeddings, evaluate
 from faircf.audit import check_bounds, check_metric, direction
-from faircf.audit.options import AuditOptions
+from faircf.audit.additions import AuditOptions
 from faircf.extend import Attacker, Metric, MetricSpec
 from tests.audit_cases import dense_scores, plain_lists, random_case
 from tests.own_audit import Blind, Hits, Nearest, Novelty

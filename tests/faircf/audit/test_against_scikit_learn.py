@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 
 from faircf import methods
 from faircf.audit import attack_aucs
-from faircf.audit.attack import standardise
-from faircf.audit.folds import stratified_folds
+from faircf.audit.leakage.attack import standardise
+from faircf.audit.leakage.folds import stratified_folds
 from faircf.bases import fit_base
 from faircf.data import load_data
 

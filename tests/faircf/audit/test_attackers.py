@@ -14,10 +14,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from faircf.audit import attack_auc, attack_aucs
-from faircf.audit.attack import attack, standardise
-from faircf.audit.attackers import QUICK, WIDE, kernel, sparse_logistic, sparse_panel
-from faircf.audit.attackers.paper import paper_mlp
-from faircf.audit.folds import stratified_folds
+from faircf.audit.leakage.attack import attack, standardise
+from faircf.audit.leakage.attackers import kernel
+from faircf.audit.leakage.attackers.panels import QUICK, WIDE, sparse_logistic, sparse_panel
+from faircf.audit.leakage.attackers.paper import paper_mlp
+from faircf.audit.leakage.folds import stratified_folds
 from tests.audit_cases import attribute, planted
 
 

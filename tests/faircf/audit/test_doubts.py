@@ -8,12 +8,12 @@ import pytest
 
 import faircf
 from faircf.audit import Audit, audit_embeddings, check_bounds, evaluate
-from faircf.audit.doubts import id_doubts, in_sets
+from faircf.audit.id_checks import id_doubts, in_sets
+from faircf.audit.leakage.placeholders import placeholders
 from faircf.audit.model_files import ModelFiles
-from faircf.audit.placeholders import placeholders
-from faircf.audit.subsets import part_of_model
 from faircf.data import DataOptions, Ratings
 from faircf.errors import InputError
+from faircf.recommender import part_of_model
 from tests.audit_cases import random_case
 
 N = 600

@@ -14,21 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 
-from faircf.audit import (
-    METRICS,
-    attack_auc,
-    available_metrics,
-    check_metric,
-    direction,
-    evaluate,
-    folds,
-    leaks,
-    top_k,
-)
-from faircf.audit.names import STATISTICS, family, for_attribute, for_groups
+from faircf.audit import METRICS, attack_auc, available_metrics, check_metric, direction, evaluate, top_k
+from faircf.audit.leakage import folds, measurement
 from faircf.audit.verdicts import WAYS
 from faircf.data import Attribute, Ratings
 from faircf.errors import InputError
+from faircf.metrics.names import STATISTICS, family, for_attribute, for_groups
 from tests.audit_cases import attribute, random_case, recommender
 
 
@@ -186,7 +177,7 @@ def test_the_same_seed_gives_the_same_audit_on_any_number_of_threads(leaky):
 def test_sampling_is_declared(leaky, monkeypatch):
     assert "sampled_users" not in evaluate(*leaky).metrics
     monkeypatch.setattr(folds, "MAX_USERS", 200)
-    monkeypatch.setattr(leaks, "MAX_KERNEL_USERS", 100)
+    monkeypatch.setattr(measurement, "MAX_KERNEL_USERS", 100)
     audit = evaluate(*leaky)
     assert audit.metrics["sampled_users"] == audit.details["attacks"]["auc"]["gender"]["scored"] == 200
     assert audit.metrics["sampled_kernel_users"] == 100

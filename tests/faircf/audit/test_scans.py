@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from faircf.audit.attackers.scans import RUNS, WORD, flagged, running_sums
+from faircf._kernels.scans import RUNS, WORD, flagged, running_sums
 
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.1, 0.7, 1])

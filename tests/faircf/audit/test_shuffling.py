@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from faircf.audit import shuffling
-from faircf.audit.shuffling import arrangements, dealt_sums
+from faircf._kernels import permutations
+from faircf._kernels.permutations import arrangements, dealt_sums
 
 
 @pytest.mark.parametrize(("length", "kinds"), [(1, 4), (3, 24), (4, 24)])
@@ -20,7 +20,7 @@ def test_every_arrangement_is_as_likely_whatever_came_before(length, kinds):
 
 @pytest.mark.parametrize("sizes", [[2], [5], [6], [1, 4], [1, 1], [3, 2, 1]])
 def test_a_deal_keeps_the_groups_sizes_and_favours_no_user(sizes, monkeypatch):
-    monkeypatch.setattr(shuffling, "_DRAWS_TOGETHER", 1000)
+    monkeypatch.setattr(permutations, "_DRAWS_TOGETHER", 1000)
     sizes, users = np.array(sizes), 6
     # A column for each group and user, so that a sum shows the whole deal.
     parts = np.eye(len(sizes) * users, dtype=np.float32).reshape(len(sizes), users, -1)

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 from sklearn.metrics import f1_score, roc_auc_score
 
-from faircf.audit import evaluate, paired_error, roc
-from faircf.audit.accuracy import Mean
-from faircf.audit.attack import attack
-from faircf.audit.attackers import QUICK, WIDE
-from faircf.audit.folds import TooFewLabelsError, few_labels, halves, stratified_folds
-from faircf.audit.ledger import Figure
+from faircf.audit import evaluate, paired_error
+from faircf.audit.leakage.attack import attack
+from faircf.audit.leakage.attackers.panels import QUICK, WIDE
+from faircf.audit.leakage.folds import TooFewLabelsError, few_labels, halves, stratified_folds
+from faircf.audit.recorder import Estimate
 from faircf.errors import InputError
+from faircf.metrics import roc
+from faircf.metrics.accuracy import Mean
 from tests.audit_cases import attribute, planted, random_case, recommender
 
 LINEAR = {"linear": WIDE["least_squares"]}
@@ -94,7 +95,7 @@ def test_auc_intervals_cover_the_truth_at_about_their_rate(shift):
             :-1
         ]
         truth = ndtr(shift * weights[0] / np.linalg.norm(weights, axis=0) / np.sqrt(2)).mean()
-        low, high = Figure(found.aucs["linear"], found.resampled("linear")).interval
+        low, high = Estimate(found.aucs["linear"], found.resampled("linear")).interval
         covered.append(low <= truth <= high)
     assert 0.91 <= np.mean(covered) <= 0.99
 
@@ -104,7 +105,7 @@ def test_rmse_intervals_cover_the_truth_though_users_differ():
     for _ in range(300):
         counts, variances = rng.integers(1, 30, 500), rng.uniform(0.2, 1.8, 500)
         mean = Mean(variances * rng.chisquare(counts), counts.astype(float), 0.5)
-        low, high = Figure(mean.value, mean.resampled()).interval
+        low, high = Estimate(mean.value, mean.resampled()).interval
         covered.append(low <= 1 <= high)
     assert 0.91 <= np.mean(covered) <= 0.98
 

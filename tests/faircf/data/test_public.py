@@ -14,7 +14,8 @@ import numpy as np
 import pooch
 import pytest
 
-from faircf.data import all_ratings, describe, fingerprint, lastfm, load_data, movielens
+from faircf.data import all_ratings, describe, fingerprint, load_data
+from faircf.data.datasets import lastfm, movielens
 from faircf.errors import InputError
 
 PLAYS, PROFILES = "usersha1-artmbid-artname-plays.tsv", "usersha1-profile.tsv"

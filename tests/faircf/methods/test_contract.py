@@ -12,7 +12,7 @@ from faircf.bases import BASES, fit_base
 from faircf.data import generate
 from faircf.data.types import Ratings
 from faircf.methods import METHODS, fit
-from faircf.methods.holding import holding_weight
+from faircf.pipeline.refit_lists import holding_weight
 from faircf.recommender import score_rows
 
 ARRAYS = ("user_factors", "item_factors", "user_bias", "item_bias")

@@ -12,7 +12,7 @@ from faircf.audit import attack_auc
 from faircf.bases import fit_base
 from faircf.data import generate
 from faircf.methods import METHODS, fit
-from faircf.methods.method import Context
+from faircf.methods.interface import Context
 from faircf.training.graph import Graph
 
 # Many users share their history with others.

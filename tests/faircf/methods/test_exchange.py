@@ -16,16 +16,16 @@ from faircf.audit import attack_aucs
 from faircf.bases import fit_base
 from faircf.data import UNLABELLED, Attribute, generate
 from faircf.data.pairs import select
-from faircf.methods import METHODS, exchange, fit, is_guaranteed
-from faircf.methods.matching import cheapest
-from faircf.methods.moving import MovingCost
-from faircf.methods.slots import assign
-from faircf.methods.solving import solve_each
+from faircf.methods import METHODS, fit, is_guaranteed
+from faircf.methods.exchange import method
+from faircf.methods.exchange.matching import cheapest
+from faircf.methods.exchange.prototypes import assign
+from faircf.methods.score_change import MovingCost
 from faircf.recommender import score_rows
 from faircf.training.graph import Graph
 
 
-class Tweaked(exchange.Exchange):
+class Tweaked(method.Exchange):
     pass
 
 
@@ -68,9 +68,9 @@ def test_the_served_pairs_are_fixed_slots_with_the_dealt_labels(feedback, monkey
         found.append(profiles(cost.serving(base.recommender, slots)))
         return assign(cost, slots, *rest)
 
-    monkeypatch.setattr(exchange, "assign", spy)
+    monkeypatch.setattr(method, "assign", spy)
     for deal in (np.arange(200), np.random.default_rng(0).permutation(200)):
-        monkeypatch.setattr(exchange, "secret_shuffle", lambda attributes, seed, deal=deal: deal)
+        monkeypatch.setattr(method, "secret_shuffle", lambda attributes, seed, deal=deal: deal)
         served = profiles(fit(data, base, "exchange", {}).recommender)
         assert np.allclose(rows(np.hstack([served, labels])), rows(np.hstack([found[-1], labels[deal]])))
     first, second = found
@@ -79,7 +79,7 @@ def test_the_served_pairs_are_fixed_slots_with_the_dealt_labels(feedback, monkey
 
 def test_every_deal_is_equally_likely():
     attributes = (Attribute("a", ("x", "y"), np.array([0, 0, 1, 1])),)
-    counts = Counter(tuple(exchange.secret_shuffle(attributes, seed)) for seed in range(4800))
+    counts = Counter(tuple(method.secret_shuffle(attributes, seed)) for seed in range(4800))
     assert set(counts) == set(permutations(range(4)))
     assert stats.chisquare(list(counts.values())).pvalue > 0.01
 
@@ -87,13 +87,13 @@ def test_every_deal_is_equally_likely():
 def test_the_seed_alone_does_not_give_the_deal():
     gender = trained()[0].protected[0]
     other = replace(gender, codes=np.where(np.arange(200) == 5, 1 - gender.codes, gender.codes))
-    one, again, changed = (exchange.secret_shuffle((each,), 3) for each in (gender, gender, other))
+    one, again, changed = (method.secret_shuffle((each,), 3) for each in (gender, gender, other))
     assert np.array_equal(one, again)
     assert (one == changed).mean() < 0.05
 
 
 def test_attackers_follow_the_shuffled_label_distribution(monkeypatch):
-    monkeypatch.setattr(exchange, "_MOST_REHEARSALS", 8)
+    monkeypatch.setattr(method, "_MOST_REHEARSALS", 8)
     data, base = trained()
     gender, panel, rng = data.protected[0], ("logistic", "trees"), np.random.default_rng(0)
 
@@ -156,13 +156,3 @@ def test_the_auction_comes_close_to_the_best_matching():
     first, second = np.random.default_rng(0).standard_normal((2, 300, 8), np.float32)
     cost = np.square(first[:, None] - second).sum(axis=2)
     assert cost[np.arange(300), cheapest(cost)].sum() < 1.01 * cost[linear_sum_assignment(cost)].sum()
-
-
-@pytest.mark.parametrize(("count", "width"), [(0, 3), (1, 2), (75, 17)])
-def test_systems_solved_side_by_side_have_lapacks_solutions(count, width):
-    rng = np.random.default_rng(0)
-    roots = rng.standard_normal((count, width, width))
-    matrices, sides = roots @ roots.swapaxes(1, 2) + 0.3 * np.eye(width), rng.standard_normal((count, width))
-    assert np.allclose(
-        solve_each(matrices, sides), np.linalg.solve(matrices, sides[..., None])[..., 0], atol=1e-12
-    )

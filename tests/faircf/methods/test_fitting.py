@@ -10,7 +10,7 @@ from faircf import DivergedError, InputError
 from faircf.audit import attack_auc
 from faircf.bases import fit_base
 from faircf.extend import Base, Method, Term, knob
-from faircf.methods import METHODS, fit, knobs, paper_setting, settle, starting_points
+from faircf.methods import METHODS, fit, hyperparameters, paper_setting, settle, starting_points
 from faircf.methods.adversarial import pseudo_labels
 from faircf.methods.kernel import squared_mmd
 from faircf.methods.leace import erasure
@@ -158,7 +158,9 @@ def test_a_study_starts_from_table_2_inside_the_search_range():
     for dataset in ("ml100k", "ml1m", "lastfm360k"):
         for base in ("pmf", "lrgccf"):
             setting = paper_setting("faircf", dataset, base, ["gender"])
-            assert all(k.low <= setting[name] <= k.high for name, k in knobs("faircf", ["gender"]).items())
+            assert all(
+                k.low <= setting[name] <= k.high for name, k in hyperparameters("faircf", ["gender"]).items()
+            )
 
 
 @pytest.mark.parametrize(

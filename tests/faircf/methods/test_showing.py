@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from faircf.methods import showing
-from faircf.methods.showing import Cut, show
+from faircf.methods import soft_top_k
+from faircf.methods.soft_top_k import Cut, show
 
 
 def results(leaves, cut, wanted):
@@ -29,7 +29,7 @@ def test_the_kernels_give_what_torch_does(items, dim, groups, k, softness, ties,
     cut = Cut(k, softness, seen, targets, components)
 
     fast = results(leaves, cut, wanted)
-    monkeypatch.setattr(showing, "has_kernel", lambda x: False)
+    monkeypatch.setattr(soft_top_k, "has_kernel", lambda x: False)
     portable = results(leaves, cut, wanted)
     assert torch.equal(fast[0], portable[0])
     assert not fast[0][1:][seen[1:]].any()

@@ -13,8 +13,8 @@ from faircf.news.data.groups import protected_items
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import fingerprint
 from faircf.news.methods import PlainBackbone, fit_method
+from faircf.news.model_options import TrainingOptions
 from faircf.news.models.backbones import BACKBONES
-from faircf.news.options import TrainingOptions
 from faircf.news.rerank.pools import Supply
 from faircf.news.serving.model import NewsModel
 from faircf.news.serving.stored import Stored, Trained

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from faircf.plots import fonts
-from faircf.plots.figures import png
+from faircf.plots.style import png
 
 
 def drawn(name):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import faircf
-from faircf.audit.attack import attack_auc
+from faircf.audit.leakage.attack import attack_auc
 from faircf.data import generate
-from faircf.serving.bending import fit_bend
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
+from faircf.serving.fold_in_network import fit_bend
 from faircf.serving.model import ServedModel
 from faircf.serving.rated import Rated
 

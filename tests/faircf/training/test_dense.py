@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faircf.training.dense import STRIP, inner_products, product
+from faircf._kernels.dense import STRIP, inner_products, product
 
 sizes = st.integers(1, 3 * STRIP) | st.sampled_from([STRIP, 2 * STRIP])
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 from scipy import sparse
 
+from faircf._util.threads import kernel_threads, limit_threads
 from faircf.bases.lrgccf import LRGCCF, AttentiveLRGCCF
 from faircf.data import generate
 from faircf.data.types import Ratings
-from faircf.threads import kernel_threads, limit_threads
 from faircf.training import sparse as operations
 from faircf.training.accuracy import UNCLICKED_WEIGHT, accuracy_loss
 from faircf.training.adam import Adam, cosine

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from faircf.guarantee import COVERED, NOT_COVERED
+from faircf.audit.guarantee import COVERED, NOT_COVERED
 from studies import cli
 from studies.choosing import findings
 from studies.choosing.choice import NoChoiceError, chosen

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faircf.bounds import Constraint
 from faircf.errors import InputError
-from faircf.front import Scale, undominated
+from faircf.metrics.bounds import Constraint
+from studies.core.front import Scale, undominated
 from studies.core.leaders import leaders
 from studies.core.records import Manifest, Record
 from studies.core.study import Study

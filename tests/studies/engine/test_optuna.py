@@ -12,15 +12,15 @@ import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from sqlalchemy import event
 
-from faircf.knobs import Knob
-from faircf.methods import knobs
-from faircf.space import Space
+from faircf.hyperparameters.declaration import Hyperparameter
+from faircf.hyperparameters.search_space import Space
+from faircf.methods import hyperparameters
 from studies import load_study
 from studies.engine import search
-from studies.engine.options import RunOptions
 from studies.engine.optuna_storage import Storage
 from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Outcome
+from studies.engine.search_options import RunOptions
 from tests import toy
 from tests.processes import free_port, listening, python, until
 from tests.stores import assert_told, assert_whole, in_optuna, with_stores
@@ -55,7 +55,7 @@ def by_hand(x=0.5):
 def searched(tmp_path_factory):
     """A random search, with a knob that does nothing."""
     problem = toy.problem(sampler="random", constraints=["auc<=0.85"], acts={5: toy.diverge})
-    spaces = {"a": Space.within(toy.KNOBS | {"idle": Knob(1.0, 0.1, 10.0)}, {}, [{"x": 20.0}])}
+    spaces = {"a": Space.within(toy.KNOBS | {"idle": Hyperparameter(1.0, 0.1, 10.0)}, {}, [{"x": 20.0}])}
     return toy.run(with_stores(tmp_path_factory.mktemp("searched")), 30, toy=replace(problem, spaces=spaces))
 
 
@@ -258,7 +258,7 @@ def first_release(tmp_path):
     """The stored rating study, and a stand-in for its problem whose trials take no time."""
     shutil.unpack_archive(FORMAT_1, tmp_path, filter="data")
     kept = load_study("kept", out=tmp_path)
-    spaces = {"faircf": Space(knobs("faircf", ["gender"]))}
+    spaces = {"faircf": Space(hyperparameters("faircf", ["gender"]))}
     outcome = Outcome(kept.records[3].metrics)
     return replace(toy.problem(), manifest=kept.manifest, spaces=spaces, trial=lambda shared, job: outcome)
 

@@ -3,7 +3,7 @@ import pytest
 from optuna.samplers import GPSampler
 
 from faircf.errors import InputError
-from faircf.space import Space, holds
+from faircf.hyperparameters.search_space import Space, holds
 from studies.engine.problem import SAMPLERS
 from studies.engine.quick_gp import QuickGPSampler
 from studies.engine.sampling import Observation, suggest

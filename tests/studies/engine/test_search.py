@@ -88,8 +88,8 @@ def test_ctrl_c_inside_compiled_code_fails_no_trial(out):
 
 def test_a_trial_overtaken_by_later_ones_is_run_on_resume(out):
     from studies.engine.coordinator import coordinate
-    from studies.engine.options import RunOptions
     from studies.engine.problem import Job
+    from studies.engine.search_options import RunOptions
 
     toy.run(out, 1)
     with coordinate(toy.problem(), RunOptions(out=out, jobs=1), quiet=True) as coordinator:

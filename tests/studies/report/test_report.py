@@ -4,12 +4,12 @@ from functools import partial
 
 import pytest
 
-from faircf.files import write_file
-from faircf.front import more_trials
-from faircf.guarantee import COVERED, NOT_COVERED
+from faircf._util.files import write_file
+from faircf.audit.guarantee import COVERED, NOT_COVERED
 from studies import write_report
 from studies.core import records as stored
 from studies.core.files import to_json
+from studies.core.front import more_trials
 from tests.browser import browser_page
 from tests.processes import until
 from tests.report_page import assert_shows, click_row, open_report, same_as_choose, shown_trial, slide

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from faircf.files import write_file
+from faircf._util.files import write_file
 from studies.core.files import to_json
 from studies.core.records import COMPLETE, CURVES, FAIL, Manifest, Record, confirmation_folder
 from studies.core.study import Study
@@ -88,7 +88,7 @@ def test_every_attribute_gets_the_narrow_range_and_the_defaults_come_first():
     assert [(space.free[name].low, space.free[name].high) for name in ("beta", "beta_age")] == [
         (0.05, 0.5)
     ] * 2
-    assert space.starts == [{name: knob.default for name, knob in space.knobs.items()}]
+    assert space.starts == [{name: knob.default for name, knob in space.hyperparameters.items()}]
     assert problem.space("faircf", ["gender"], 943).free["beta"].high < 0.5
 
 

@@ -1,0 +1,130 @@
+"""The two passes over a CSR matrix that take most of training's time on a CPU.
+
+Each takes the rows from `first` to `last`, and writes only those rows and what it was given for itself.
+With `adding` it adds to those rows, so that a matrix can be taken a band of its columns at a time.
+"""
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from faircf._kernels.simd import Lanes, add_scaled, dot, load, prefetch, store, zeros
+from faircf._util.arrays import Floats, Ints
+
+# How many entries early a row is fetched. It pays only when the table is far larger than the cache.
+_AHEAD = np.uintp(12)
+_CACHED_BYTES = 4_000_000
+_RUN = 64
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uintp)  # unsigned, so that no index is tested for a sign
+
+
+def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
+    """A kernel's `starts`, `columns` and `values`, in the fewest bytes: reading them is most of its time."""
+    return (
+        matrix.indptr,
+        _narrowed(matrix.indices, matrix.shape[1]),
+        None if (matrix.data == 1).all() else matrix.data.astype(np.float32, copy=False),
+    )
+
+
+def in_bands(matrix: sparse.csr_array, size: int) -> list[tuple[Ints, Ints, Floats | None]]:
+    """The same for each `size` columns, which keep their numbers."""
+    bands, are_ones = [], (matrix.data == 1).all()
+    for lowest in range(0, matrix.shape[1], size):
+        band = matrix[:, lowest : lowest + size]
+        columns = _narrowed(band.indices + lowest, matrix.shape[1])
+        bands.append((band.indptr, columns, None if are_ones else band.data))
+    return bands
+
+
+def _narrowed(columns: Ints, count: int) -> Ints:
+    return columns.astype(np.uint16) if count <= 2**16 else columns
+
+
+@njit(cache=True, nogil=True)
+def _value(values: Floats | None, entry: int | np.uintp) -> np.float32:
+    return np.float32(1) if values is None else values[entry]
+
+
+@njit(cache=True, nogil=True)
+def multiply(
+    first: int,
+    last: int,
+    starts: Ints,
+    columns: Ints,
+    values: Floats | None,
+    adding: bool,
+    lanes: Lanes,
+    x: Floats,
+    out: Floats,
+) -> None:
+    """out = matrix @ x. With no `values`, every entry is 1."""
+    fetch_until = np.uintp(max(0, len(columns) - 16) if x.nbytes > _CACHED_BYTES else 0)
+    for row in range(first, last):
+        at, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
+        if adding and at == end:
+            continue
+        # Two sums, so that no addition waits for the one before.
+        even, odd = load(out, row, lanes) if adding else zeros(lanes), zeros(lanes)
+        while at + _FOUR <= end:
+            if at < fetch_until:
+                for entry in range(at + _AHEAD, at + _AHEAD + _FOUR):
+                    prefetch(x, columns[entry], lanes)
+            even = add_scaled(even, _value(values, at), load(x, columns[at], lanes))
+            odd = add_scaled(odd, _value(values, at + _ONE), load(x, columns[at + _ONE], lanes))
+            even = add_scaled(even, _value(values, at + _TWO), load(x, columns[at + _TWO], lanes))
+            odd = add_scaled(odd, _value(values, at + _THREE), load(x, columns[at + _THREE], lanes))
+            at += _FOUR
+        for entry in range(at, end):
+            even = add_scaled(even, _value(values, entry), load(x, columns[entry], lanes))
+        store(out, row, add_scaled(even, np.float32(1), odd))
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def residuals(
+    first: int,
+    last: int,
+    starts: Ints,
+    columns: Ints,
+    targets: Floats | None,
+    adding: bool,
+    lanes: Lanes,
+    users: Floats,
+    user_bias: Floats,
+    items: Floats,
+    item_bias: Floats,
+    user_gradient: Floats,
+    user_bias_gradient: Floats,
+    item_gradient: Floats,
+    item_bias_gradient: Floats,
+) -> float:
+    """These users' sum of squared errors. Its gradients are written for them, and added for the items."""
+    fetch_until = np.uintp(max(0, len(columns) - 16) if 2 * items.nbytes > _CACHED_BYTES else 0)
+    run, squares = np.empty(_RUN, np.float32), 0.0
+    for row in range(first, last):
+        if adding and starts[row] == starts[row + 1]:
+            continue
+        own, own_bias, squared = load(users, row, lanes), user_bias[row], np.float32(0)
+        total = load(user_gradient, row, lanes) if adding else zeros(lanes)
+        pulls = user_bias_gradient[row] if adding else np.float32(0)
+        # A run's errors come first and its sums after, so that the processor overlaps many dot products.
+        for begin in range(starts[row], starts[row + 1], _RUN):
+            start, size = np.uintp(begin), np.uintp(min(_RUN, starts[row + 1] - begin))
+            for offset in range(size):
+                if start + offset < fetch_until:
+                    prefetch(items, columns[start + offset + _AHEAD], lanes)
+                    prefetch(item_gradient, columns[start + offset], lanes)
+                item = np.uintp(columns[start + offset])
+                run[offset] = dot(own, load(items, item, lanes)) + item_bias[item]
+            for offset in range(size):
+                error = run[offset] + (own_bias - _value(targets, start + offset))
+                item, pull = np.uintp(columns[start + offset]), error + error
+                pulls += pull
+                squared += error * error
+                total = add_scaled(total, pull, load(items, item, lanes))
+                store(item_gradient, item, add_scaled(load(item_gradient, item, lanes), pull, own))
+                item_bias_gradient[item] += pull
+        store(user_gradient, row, total)
+        user_bias_gradient[row] = pulls
+        squares += float(squared)
+    return squares

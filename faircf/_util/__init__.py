@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of recommenders: files, threads, checks and plug-ins."""

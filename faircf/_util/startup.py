@@ -1,0 +1,48 @@
+"""What is settled as a process starts, for speed."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+_forkable = False
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """The package's `__getattr__`, which imports a name on first use from its module in `homes`."""
+
+    def find(name: str) -> Any:
+        if f"{package}.{name}" in homes.values():
+            return import_module(f"{package}.{name}")
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(homes[name]), name)
+
+    return find
+
+
+def collect_rarely() -> None:
+    """For our own processes. At Python's usual pace, collecting garbage is a third of importing torch."""
+    gc.set_threshold(50_000)
+
+
+def allow_forking() -> None:
+    """For a process of our own, which has run nobody else's code and has trained nothing yet."""
+    global _forkable
+    _forkable = sys.platform == "linux"  # the libraries of macOS do not survive a fork
+
+
+def claim_forking() -> bool:
+    """Whether workers may be forked now. True once at most, since torch's threads start with training."""
+    global _forkable
+    allowed, _forkable = _forkable, False
+    return allowed
+
+
+def use_huge_pages() -> None:
+    """Have torch ask Linux for them, as NumPy does. On large data it saves most of the page faults."""
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

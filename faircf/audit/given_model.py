@@ -1,0 +1,204 @@
+"""The audit of embeddings made elsewhere, with as much as the given data allows."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from faircf._util.arrays import Bools, Texts
+from faircf.audit.additions import AuditOptions, Several
+from faircf.audit.alignment import matched
+from faircf.audit.evaluation import measure
+from faircf.audit.id_checks import id_doubts, in_labels, in_sets, in_values
+from faircf.audit.leakage.measurement import Exposed, measure_leaks
+from faircf.audit.model_files import ModelFiles, as_recommender
+from faircf.audit.recorder import Recorder
+from faircf.audit.result import Audit
+from faircf.data import DataOptions, Split, load_attributes, load_split
+from faircf.data.column_names import attribute_name
+from faircf.data.own_data.labels import open_users, read_users
+from faircf.data.pairs import number_ids
+from faircf.data.reindex import part_of_split
+from faircf.data.splitting import hidden_users
+from faircf.errors import InputError
+from faircf.metrics.accuracy import pairs
+from faircf.model_io.vectors import Vectors
+from faircf.recommender import Recommender
+
+Source: TypeAlias = str | Path | pd.DataFrame
+
+
+def audit_embeddings(
+    embeddings: Source | Recommender,
+    *,
+    item_embeddings: Source | None = None,
+    mu: float | None = None,
+    split: Source | Split | None = None,
+    seed: int = 0,
+    quick: bool = False,
+    extra: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    device: str = "cpu",
+    cutoffs: Several = None,
+    metric: Several = None,
+    attacker: Several = None,
+    **data: Any,
+) -> Audit:
+    """Audit vectors made elsewhere, as far as the data allows, as `faircf audit --embeddings` does.
+
+    Args:
+        embeddings: A Recommender, a file of arrays, or a file or DataFrame of user vectors by id.
+        item_embeddings: Such a file or table for the items.
+        mu: The constant in every score, if the embeddings do not hold it.
+        split: What the model was trained on: a Split, or a table of user, item, rating and part.
+        seed: The seed of the folds and attackers.
+        quick: Run only what a trial runs.
+        extra: Further metrics to measure.
+        skip: Sources of leaks to leave out, as in `evaluate`.
+        device: Where the lists are ranked: "cpu" or "cuda".
+        cutoffs: Further list lengths at which to measure nDCG and recall, as in `evaluate`.
+        metric: Metrics of your own, which need ratings and item vectors.
+        attacker: Attackers of your own. They join the built-in ones.
+        **data: The other fields of `ModelFiles`, such as `user_key` and `user_ids`, and the arguments of
+            `load_data`. `users` alone is enough for the attacks on vectors.
+
+    Returns:
+        The figures. The `notes` in its details say what could not be measured.
+
+    Raises:
+        InputError: A table cannot be read, the ids or widths do not match, or a metric is unknown.
+    """
+    files, data = ModelFiles.among(
+        {"embeddings": embeddings, "item_embeddings": item_embeddings, "mu": mu} | data
+    )
+    options = DataOptions(**data)
+    additions = AuditOptions.of(cutoffs, metric, attacker).load()
+    recorder = Recorder(seed=seed, full=not quick, extra=extra, skip=skip, additions=additions)
+    given = files.read(options, recorder.note)
+    users, items = given.users, given.items
+    ratings = load_ratings(split, options)
+    if ratings is not None:
+        recorder.doubt(*id_doubts(given, ratings))
+    recorder.doubt(*in_values(given))
+    if ratings is None or items is None:
+        lacking = (
+            "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"
+        )
+        recorder.note(f"Accuracy, parity, lists and item vectors were not audited, as that takes {lacking}.")
+        recorder.describe(ratings)
+        measure_leaks(
+            _with_histories(users, ratings, recorder) if ratings else _alone(users, options, recorder),
+            recorder,
+        )
+        return recorder.close()
+
+    model = as_recommender(given, ratings, recorder.note)
+    if split is None and options.split_by != "column" and options.test_ratings is None:
+        recorder.note(
+            "Accuracy is on this command's own split. If the model trained on another, pass --split."
+        )
+    return measure(model, ratings, recorder, device)
+
+
+def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | None:
+    """The data, divided as `split` says. None where there is only a user table."""
+    has_data = options.dataset is not None or options.ratings is not None
+    if isinstance(split, Split):
+        return split
+    if split is None and not has_data:
+        if options.users is None:
+            raise InputError("The audit needs the users' labels. Pass --users, --dataset or --split.")
+        return None
+    if split is None:
+        return _with_marked_hidden(options.load(), options)
+
+    if not has_data and options.users is None and isinstance(split, str | Path):
+        folder = Path(split).expanduser().parent
+        if (
+            options == DataOptions()
+            and Path(split).name == "split.parquet"
+            and (folder / "split.json").is_file()
+        ):
+            return load_split(folder)
+        if (folder / "users.parquet").is_file():
+            options = replace(options, users=folder / "users.parquet")
+    if not has_data:
+        named = options.user_column and f"{options.user_column},user"
+        own = replace(options, ratings=split, split_by="column", user_column=named)
+        return _with_marked_hidden(own.load(), options)
+
+    # The data flags then only supply the labels.
+    data = _with_marked_hidden(options.load(), options)
+    labels = {one.name: np.array([*one.groups, ""])[one.codes] for one in data.protected + data.unprotected}
+    divided = DataOptions(
+        ratings=split,
+        users=pd.DataFrame({"user": data.user_ids, **labels}),
+        attribute=",".join(one.name for one in data.protected),
+        also_audit=",".join(data.also_audited),
+        feedback=options.feedback,
+        split_by="column",
+        encoding=options.encoding,
+    ).load()
+    hidden = np.isin(divided.user_ids, data.user_ids[data.hidden])
+    marks = (
+        None
+        if data.protected_items is None
+        else np.isin(divided.item_ids, data.item_ids[data.protected_items])
+    )
+    about = {**divided.record, "providers": data.record["providers"]} if marks is not None else divided.record
+    return replace(
+        divided, name=data.name, caveat=data.caveat, hidden=hidden, protected_items=marks, record=about
+    )
+
+
+def _with_marked_hidden(split: Split, options: DataOptions) -> Split:
+    return replace(split, hidden=hidden_labels(split.user_ids, options))
+
+
+def hidden_labels(user_ids: Texts, options: DataOptions) -> Bools:
+    """Whose label training never saw: by --hide-labels, or else by the user table's column `hidden`."""
+    if not 0 <= options.hide_labels < 1:
+        raise InputError(f"--hide-labels is a share from 0 to below 1, not {options.hide_labels}.")
+    if options.users is not None and not options.hide_labels:
+        table = read_users(open_users(options.users, options), options)[0]
+        if "hidden" in table:
+            return table["hidden"].reindex(user_ids).str.casefold().isin(("true", "1", "yes")).to_numpy()
+    return hidden_users(user_ids, options.hide_labels)
+
+
+def _alone(users: Vectors, options: DataOptions, recorder: Recorder) -> Exposed:
+    # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
+    ids = number_ids(pd.Categorical(users.ids), "user")[0]
+    rows = matched("user", ids, users.ids, recorder)[1]
+    protected, unprotected = load_attributes(options, ids)
+    doubt_labels(users, options, recorder)
+    named = set(map(attribute_name, options.attribute_columns))
+    recorder.also_audit(attribute.name for attribute in unprotected if attribute.name in named)
+    for attribute in protected:
+        if lacking := int((~attribute.labelled).sum()):
+            recorder.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
+    return Exposed(users.factors[rows], users.bias[rows], protected, unprotected, hidden_labels(ids, options))
+
+
+def doubt_labels(users: Vectors, options: DataOptions, recorder: Recorder) -> None:
+    """Look for signs that the vectors' ids are not those of the user table."""
+    assert options.users is not None
+    listed = np.array(read_users(open_users(options.users, options), options)[0].index, dtype=np.str_)
+    recorder.doubt(*in_sets("user", listed, users.ids))
+    if not recorder.details["doubts"]:
+        # The users without a vector may have labels that cannot be audited, which is no fault here.
+        with suppress(InputError):
+            recorder.doubt(*in_labels(users, listed, load_attributes(options, listed)[0]))
+
+
+def _with_histories(users: Vectors, split: Split, recorder: Recorder) -> Exposed:
+    kept, rows = matched("user", split.user_ids, users.ids, recorder)
+    split = part_of_split(split, kept, np.arange(split.n_items))
+    seen = pairs(split.train, split)
+    return Exposed(
+        users.factors[rows], users.bias[rows], split.protected, split.unprotected, split.hidden, seen
+    )

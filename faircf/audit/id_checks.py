@@ -1,0 +1,200 @@
+"""Signs that vectors were paired with the wrong ids, or never filled in. A leak then looks like none."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from faircf._util.arrays import Floats, Ints, Texts
+from faircf.data.types import Attribute, Split
+from faircf.metrics.roc import centred_ranks
+from faircf.model_io.vectors import Embeddings, Vectors
+
+_SAMPLE = 4000  # users; far more than any of these tests needs
+_FEWEST = 50  # users, below which they could not tell
+_SHUFFLES = 30
+_CLEAR = 5  # standard deviations above chance, whose tail is long; trained models reach tens
+_UNLIKELY = 1e-6
+_FIX = "Check that each row has its own id, and not its number (--{kind}-ids, --first-id)."
+
+
+def id_doubts(model: Embeddings, split: Split) -> list[str]:
+    """A sentence for each sign that the model's ids are not the data's. None is proof that they are."""
+    found: list[str] = []
+    for kind, ids, rated, vectors in (
+        ("user", split.user_ids, split.train.user, model.users),
+        ("item", split.item_ids, split.train.item, model.items),
+    ):
+        if vectors is not None:
+            # A library numbers only those that it saw in training.
+            trained = ids[np.bincount(rated, minlength=len(ids)) > 0]
+            found += list(in_sets(kind, ids, vectors.ids)) or in_sets(kind, trained, vectors.ids)
+    return found or [*in_labels(model.users, split.user_ids, split.protected), *in_ratings(model, split)][:1]
+
+
+def in_sets(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
+    """From the data's ids and the model's alone. Either may well be a part of the other."""
+    shared = int(pd.Index(given).isin(wanted).sum())
+    fewer, fix = min(len(wanted), len(given)), _FIX.format(kind=kind)
+    if shared == fewer:
+        return
+    ours, theirs = _numbers(wanted), _numbers(given)
+    if ours is not None and theirs is not None:
+        if any(np.isin(theirs + shift, ours).sum() == fewer for shift in (1, -1)) or (
+            len(ours) == len(theirs) and np.ptp(np.sort(ours) - np.sort(theirs)) == 0
+        ):
+            yield (
+                f"The {kind} ids look shifted: the embeddings have {theirs.min()} to {theirs.max()}, and "
+                f"the data has {ours.min()} to {ours.max()}. {fix}"
+            )
+            return
+        # One row more is a table whose row 0 is padding.
+        if _are_rows(theirs) and len(theirs) - len(ours) in (0, 1 - theirs.min()):
+            yield (
+                f"The {kind} ids look like row numbers: the embeddings have {theirs.min()} to "
+                f"{theirs.max()}, a row for each {kind}, and the data's ids run to {ours.max()}. {fix}"
+            )
+            return
+    if shared < fewer / 2:
+        yield (
+            f"The {kind} ids barely overlap: {shared:,} are in both the embeddings' {len(given):,} and the "
+            f"data's {len(wanted):,}, and those may match by chance. {fix}"
+        )
+
+
+def in_values(model: Embeddings) -> Iterator[str]:
+    """One vector for everyone is a failed export, unless the items show a model of item biases alone."""
+    items = model.items
+    ranks_by_bias = items is not None and np.ptp(items.bias) > 0 and not np.ptp(items.factors, axis=0).any()
+    if not ranks_by_bias and not np.ptp(_whole(model.users), axis=0).any():
+        yield "Every user has the same vector and bias. Check that the trained vectors were saved."
+
+
+def in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) -> Iterator[str]:
+    """Whether the vectors tell an attribute much better when they are paired with other users."""
+    numbers = _numbers(users.ids)
+    if numbers is None:
+        return
+    known = pd.Index(user_ids)
+    others = {
+        f"the id {word} by one": known.get_indexer((numbers + shift).astype(str))
+        for word, shift in (("higher", 1), ("lower", -1))
+    }
+    if _are_rows(numbers):
+        in_order = np.argsort(user_ids if (ours := _numbers(user_ids)) is None else ours)
+        for first in {0, 1} if numbers.min() == 0 else {1}:
+            others[f"the data's ids in rising order, from row {first}"] = _taken(in_order, numbers - first)
+    vectors, as_given = _whole(users), known.get_indexer(users.ids)
+    for attribute in attributes:
+        own = _telling(vectors, _taken(attribute.codes, as_given))[0]
+        for pairing, rows in others.items():
+            strength, p_value = _telling(vectors, _taken(attribute.codes, rows))
+            if p_value < _UNLIKELY and strength > 2 * max(own, 1):
+                yield (
+                    f"The user ids look shifted: the vectors tell {attribute.name} far better when each is "
+                    f"given {pairing}. {_FIX.format(kind='user')}"
+                )
+                return
+
+
+def in_ratings(model: Embeddings, split: Split) -> Iterator[str]:
+    """A trained vector says more about its own user's ratings than about a stranger's."""
+    rows = pd.Index(model.users.ids).get_indexer(split.user_ids)
+    ratings = split.train.matrix(split.n_users, split.n_items).astype(np.float64)
+    users = _sample(np.flatnonzero((rows >= 0) & (np.diff(ratings.indptr) > 0)))
+    factors, bias, items = model.users.factors[rows[users]], model.users.bias[rows[users]], model.items
+    if len(users) < _FEWEST or not (np.ptp(factors, axis=0).any() or np.ptp(bias)):
+        return
+    histories = _histories(ratings[users])
+    of_factors = max(_covariation(_ranked(factors), history) for history in histories)
+    if max(of_factors, *(_correlation(bias, history.sum(axis=1)) for history in histories)) < _CLEAR:
+        yield (
+            "The user vectors say no more about their own users' ratings than about a stranger's, so the "
+            f"ids may be out of order, or the model untrained. {_FIX.format(kind='user')}"
+        )
+    # Only user vectors that plainly learnt something can test the items'.
+    elif of_factors > 3 * _CLEAR and items is not None and items.factors.shape[1] == factors.shape[1]:
+        columns = pd.Index(items.ids).get_indexer(split.item_ids)
+        catalogue = np.where(columns[:, None] >= 0, items.factors[columns] - items.factors.mean(axis=0), 0)
+        if max(_fit(factors - factors.mean(axis=0), history, catalogue) for history in histories) < _CLEAR:
+            yield (
+                "The model's scores fit its users' training ratings no better than with the items shuffled, "
+                f"so the item ids may be out of order. {_FIX.format(kind='item')}"
+            )
+
+
+def _histories(ratings: sparse.csr_array) -> list[sparse.csr_array]:
+    """(users, items): which items each user rated, and how far above the item's mean, if ratings vary."""
+    counts = np.diff(ratings.indptr)
+    weights = np.repeat(counts**-0.5, counts)
+    raters, totals = (np.bincount(ratings.indices, each) for each in (None, ratings.data))
+    above = ratings.data - totals[ratings.indices] / raters[ratings.indices]
+    return [
+        sparse.csr_array((values, ratings.indices, ratings.indptr), ratings.shape)
+        for values in (weights, weights * above)
+        if np.abs(values).max() > 1e-9
+    ]
+
+
+def _covariation(vectors: Floats, history: sparse.csr_array) -> float:
+    by_item = history.T.tocsr()
+    return _above_chance(lambda table: np.square(by_item @ table).sum(), vectors)
+
+
+def _fit(factors: Floats, history: sparse.csr_array, catalogue: Floats) -> float:
+    """How much more each item's vector points towards its raters' than another item's does."""
+    raters = history.T @ factors
+    return _above_chance(lambda table: (raters * table).sum(), catalogue)
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    ranks = _ranked(second)
+    return abs(_above_chance(lambda table: float(table @ ranks), _ranked(first)))
+
+
+def _above_chance(measure: Callable[[Floats], float], table: Floats) -> float:
+    """By how many standard deviations the measure exceeds what it is with the table's rows shuffled."""
+    rng = np.random.default_rng(0)
+    shuffled = np.array([measure(rng.permutation(table)) for _ in range(_SHUFFLES)])
+    return float((measure(table) - shuffled.mean()) / shuffled.std(ddof=1)) if np.ptp(shuffled) else 0.0
+
+
+def _telling(vectors: Floats, codes: Ints) -> tuple[float, float]:
+    """How far the groups' mean vectors differ, where 1 is chance, and its p-value (Pillai's trace)."""
+    users = _sample(np.flatnonzero(codes >= 0))
+    sizes = np.bincount(codes[users])
+    if len(users) < _FEWEST or np.count_nonzero(sizes) < 2 or not np.ptp(vectors[users], axis=0).any():
+        return 0.0, 1.0
+    axes, spread, _ = np.linalg.svd(_ranked(vectors[users]), full_matrices=False)
+    axes = axes[:, spread > 1e-6 * spread[0]][:, : len(users) // 4]
+    groups = np.flatnonzero(sizes)
+    trace = sum(np.square(axes[codes[users] == group].sum(axis=0)).sum() / sizes[group] for group in groups)
+    freedom = axes.shape[1] * (len(groups) - 1)
+    return len(users) * trace / freedom, float(special.chdtrc(freedom, max(0, len(users) * trace)))
+
+
+def _ranked(vectors: Floats) -> Floats:
+    """Centred ranks in each column, so that neither a column's scale nor one far user decides."""
+    return np.apply_along_axis(centred_ranks, 0, vectors)
+
+
+def _whole(users: Vectors) -> Floats:
+    return np.column_stack([users.factors, users.bias])
+
+
+def _sample(users: Ints) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(users)[:_SAMPLE])
+
+
+def _taken(values: Ints, rows: Ints) -> Ints:
+    """The values in these rows, and -1 for a row that there is not."""
+    return np.where((rows >= 0) & (rows < len(values)), values[rows.clip(0, len(values) - 1)], -1)
+
+
+def _numbers(ids: Texts) -> Ints | None:
+    return ids.astype(np.int64) if pd.Index(ids).str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else None
+
+
+def _are_rows(numbers: Ints) -> bool:
+    return numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1

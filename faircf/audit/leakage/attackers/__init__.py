@@ -1,0 +1,1 @@
+"""The classifiers that attack. `panels.py` says which are used together."""

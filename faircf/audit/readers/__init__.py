@@ -1,1 +1,0 @@
-"""Readers of models as people save them. `ModelFiles` is the way to them."""

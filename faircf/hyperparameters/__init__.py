@@ -1,0 +1,1 @@
+"""Declaring a method's hyperparameters, and where a search looks for them."""

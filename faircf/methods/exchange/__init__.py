@@ -1,0 +1,1 @@
+"""The `exchange` method, whose fairness is proved for labelled users' vectors."""

@@ -1,0 +1,162 @@
+"""What a method is: its settings for one attribute, and what it does to training or to the result."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from faircf._util.arrays import Floats
+from faircf.data.types import Attribute
+from faircf.methods.group_estimates import guess_groups, sharpened
+from faircf.methods.penalty_schedule import Pressure
+from faircf.recommender import Recommender
+from faircf.training.axes import truncated
+from faircf.training.embeddings import Embeddings
+from faircf.training.fine_tuning import Filtered, FineTuning
+from faircf.training.graph import Graph
+from faircf.training.penalty import Penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What a method is given to protect one attribute. Hidden labels and test ratings are not in it."""
+
+    graph: Graph
+    attribute: Attribute
+    base: Recommender  # the trained, unfair base
+    rank: int  # the width of the vectors that the method is given
+    recipe: str
+    generator: torch.Generator
+    own_labels: bool = False  # press on each user by their own label, and without restraint, as published
+    repairing: bool = False  # the model was trained elsewhere, and only its users can move
+    _memo: dict[Hashable, Floats] = field(default_factory=dict, repr=False)  # the base's
+
+    @cached_property
+    def labels(self) -> Floats:
+        """(users, groups): one-hot, and all zero for a user with no label.
+
+        A gradient that holds a user's own label writes it into their vector. Train on `targets`.
+        """
+        return (self.attribute.codes[:, None] == np.arange(len(self.attribute.groups))).astype(np.float32)
+
+    @cached_property
+    def targets(self) -> Floats:
+        """`labels`, with each replaced by what the user's history suggests."""
+        return self.labels if self.own_labels else self._guesses * self.attribute.labelled[:, None]
+
+    @cached_property
+    def guessed_labels(self) -> Floats:
+        """`targets`, with a guess for each user who has no label too."""
+        known = self.attribute.labelled
+        guesses = sharpened(self._guesses, self.labels[known].mean(axis=0))
+        return np.where(known[:, None], self.targets, guesses)
+
+    @cached_property
+    def labelled(self) -> Tensor:
+        """The rows of the users who have a label."""
+        return self.graph.tensor(np.flatnonzero(self.attribute.labelled))
+
+    def populations(self, unlabelled: float) -> list["Population"]:
+        """The labelled users and, if `unlabelled` weighs them above 0, those without a label.
+
+        Each is made fair by itself. Pooled, the labelled users' vectors would offset the others' leak.
+
+        Args:
+            unlabelled: How much harder to press on a user without a label than on one with.
+
+        Returns:
+            One or two populations, each with its weight, rows and targets.
+        """
+        known, tensor = self.attribute.labelled, self.graph.tensor
+        found = [Population("users", 1.0, self.labelled, tensor(self.targets[known]))]
+        if self.guesses(unlabelled):
+            share = float(known.mean())
+            guessed = tensor(np.flatnonzero(~known)), tensor(self.guessed_labels[~known])
+            # A loss is a mean over its population, so these weights press on every user alike.
+            found = [
+                found[0]._replace(weight=share),
+                Population("unlabelled", unlabelled * (1 - share), *guessed),
+            ]
+        return found
+
+    def guesses(self, unlabelled: float) -> bool:
+        return bool(unlabelled > 0 and self.recipe == "tuned" and (~self.attribute.labelled).sum() >= 2)
+
+    def pressure(self, served: Embeddings, population: str = "users") -> float:
+        """Say how hard a term may press now.
+
+        Args:
+            served: This round's embeddings.
+            population: The name of one of `populations`.
+
+        Returns:
+            What to multiply the term's weight by: up to 1 while the vectors leak, and 0 at chance.
+        """
+        return 1.0 if self.own_labels else self._pressure.now(served, watched=population == "users")
+
+    def leaks(self, profiles: Floats) -> bool:
+        """Whether the groups' vectors and biases, (users, width), differ by more than chance."""
+        return self.own_labels or self._pressure.share(self.graph.tensor(profiles)) > 0
+
+    @cached_property
+    def _guesses(self) -> Floats:
+        key = (
+            "guesses",
+            self.rank,
+            self.graph.n_ratings,
+            self.attribute.groups,
+            self.attribute.codes.tobytes(),
+        )
+        if key not in self._memo:
+            self._memo[key] = guess_groups(self.graph.edges, truncated(self.base, self.rank), self.attribute)
+        return self._memo[key]
+
+    @cached_property
+    def _pressure(self) -> Pressure:
+        return Pressure(self.graph, self.labelled, self.graph.tensor(self.labels), self.repairing)
+
+
+class Population(NamedTuple):
+    name: str
+    weight: float
+    rows: Tensor  # (n,)
+    labels: Tensor  # (n, groups): their targets
+
+
+@dataclass(frozen=True)
+class Method:
+    """Subclass it as a frozen dataclass whose fields are `knob`s, and override either hook."""
+
+    filtered: ClassVar[Filtered] = "neither"
+    trains_base: ClassVar[bool] = True  # if not, only the filter and the biases are trained
+    reads_ratings: ClassVar[bool] = False  # if so, it cannot repair user vectors alone
+    filter_width: ClassVar[int] = FineTuning.filter_width
+    rounds: ClassVar[int] = FineTuning.rounds
+
+    def penalty(self, context: Context) -> Penalty | None:
+        """Say what training should press on.
+
+        Args:
+            context: The training data, and the attribute to protect.
+
+        Returns:
+            A function of the `Embeddings` and of the progress, from 0 to 1, that gives the `Term`s to add
+            to the accuracy loss. None if the method does not train.
+        """
+        return None
+
+    def afterwards(self, model: Recommender, context: Context) -> Recommender:
+        """Change the model once training has ended.
+
+        Args:
+            model: The trained model, or the base's strongest axes if nothing was trained.
+            context: The training data, and the attribute to protect.
+
+        Returns:
+            The model to serve.
+        """
+        return model

@@ -1,0 +1,81 @@
+"""Where each method's settings are searched for."""
+
+from collections.abc import Mapping, Sequence
+
+from faircf.bases.trained import GIVEN
+from faircf.errors import InputError
+from faircf.hyperparameters.search_space import Space, check_names
+from faircf.methods.registry import REFERENCES, flat_name, hyperparameters, is_guaranteed, settle
+
+
+def spaces_of(
+    methods: Sequence[str], ranges: Mapping[str, str], dataset: str, base: str, attributes: Sequence[str]
+) -> dict[str, Space]:
+    """Each method's space within the user's ranges, which are by the knobs' flat names."""
+    if both := [method for method in methods if method in REFERENCES]:
+        raise InputError(f"{both[0]} is a reference, which every study has. Leave it out of --method.")
+    spaces = {}
+    for method in methods:
+        starts = starting_points(method, dataset, base, attributes)
+        spaces[method] = Space.within(
+            hyperparameters(method, attributes), _idle(base, attributes) | dict(ranges), starts
+        )
+    check_names(spaces, ranges)
+    for method, space in spaces.items():
+        if is_guaranteed(method) and space.free:
+            raise InputError(f"{method} takes no range: the best of several runs would not be guaranteed.")
+    return spaces
+
+
+def at_defaults(method: str, base: str, attributes: Sequence[str]) -> Space:
+    """The space that holds only the method's default setting."""
+    declared = hyperparameters(method, attributes)
+    defaults = {name: str(knob.default) for name, knob in declared.items()}
+    return Space.within(declared, defaults | _idle(base, attributes), [{}])
+
+
+def _idle(base: str, attributes: Sequence[str]) -> dict[str, str]:
+    """The items of a model from elsewhere cannot move, and so need no adversary."""
+    names = ("gamma", "d2_steps") if base == GIVEN else ()
+    return {flat_name(name, attribute, attributes): "0" for name in names for attribute in attributes}
+
+
+_NAMES = ("beta", "gamma", "d1_steps", "d2_steps")
+# Published: Table 2 of the FairCF paper, and the settings for age in its section 4.4.
+_TABLE_2 = {
+    ("ml100k", "pmf"): (10, 20, 10, 10),
+    ("ml100k", "lrgccf"): (10, 20, 10, 10),
+    ("ml1m", "pmf"): (10, 20, 10, 20),
+    ("ml1m", "lrgccf"): (10, 10, 10, 20),
+    ("lastfm360k", "pmf"): (5, 10, 20, 20),
+    ("lastfm360k", "lrgccf"): (40, 80, 20, 20),
+}
+_AGE = (1, 20, 40, 40)
+_GENTLE_BETA = 0.05
+_PAPERS_METHODS = ("faircf", "faircf-nic", "icml2019")
+
+
+def paper_setting(method: str, dataset: str, base: str, attributes: Sequence[str]) -> dict[str, float]:
+    """Table 2's values for the knobs that the method has. Other data takes ML-1M's."""
+    row = _TABLE_2.get((dataset, base)) or _TABLE_2.get(("ml1m", base)) or _TABLE_2["ml1m", "lrgccf"]
+    known = hyperparameters(method, attributes) if method in _PAPERS_METHODS else {}
+    given = {
+        flat_name(name, attribute, attributes): value
+        for attribute in attributes
+        for name, value in zip(_NAMES, _AGE if attribute == "age" else row, strict=True)
+    }
+    return settle(method, attributes, {name: value for name, value in given.items() if name in known})
+
+
+def starting_points(
+    method: str, dataset: str, base: str, attributes: Sequence[str]
+) -> list[dict[str, float]]:
+    """The paper's setting, the method's defaults, and a gentle one, so that a short study spans the front.
+
+    A method that is not in the paper has only its defaults.
+    """
+    paper, defaults = paper_setting(method, dataset, base, attributes), settle(method, attributes, {})
+    if paper == defaults:
+        return [defaults]
+    betas = [flat_name("beta", attribute, attributes) for attribute in attributes]
+    return [paper, defaults, defaults | dict.fromkeys(betas, _GENTLE_BETA)]

@@ -1,0 +1,1 @@
+"""What each metric means, how it is computed, and bounds on it."""

@@ -1,0 +1,114 @@
+"""Accuracy on held-out ratings, kept per user so that it can be resampled and split by group."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from faircf._kernels.compiler import compiled
+from faircf._util.arrays import Bools, Floats, Ints
+from faircf.data.types import Ratings, Split
+from faircf.metrics.resampling import resampled_sums
+from faircf.ranking.top_k import NO_ITEM, Lists, top_k
+from faircf.recommender import Recommender, part_of_model, score_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """`(Σ totals / Σ counts) ** power` over users."""
+
+    totals: Floats  # (users,)
+    counts: Floats  # (users,)
+    power: float = 1.0
+
+    def __bool__(self) -> bool:
+        return bool(self.counts.any())
+
+    @property
+    def value(self) -> float:
+        return float((self.totals.sum() / self.counts.sum()) ** self.power)
+
+    def among(self, users: Bools) -> "Mean":
+        return Mean(self.totals * users, self.counts * users, self.power)
+
+    def resampled(self) -> Floats:
+        users = np.arange(len(self.totals))
+        return (resampled_sums(users, self.totals) / resampled_sums(users, self.counts)) ** self.power
+
+
+def predictions(model: Recommender, split: Split, held_out: Ratings) -> Floats:
+    """Eq. 7, clipped to the range of the training ratings."""
+    scores = score_rows(model, held_out.user, held_out.item)
+    return np.clip(scores, split.train.value.min(), split.train.value.max())
+
+
+def rmse(predicted: Floats, held_out: Ratings, n_users: int) -> Mean:
+    squares = np.bincount(held_out.user, (predicted - held_out.value) ** 2, n_users).astype(np.float64)
+    return Mean(squares, np.bincount(held_out.user, minlength=n_users).astype(np.float64), 0.5)
+
+
+def relevant(split: Split, held_out: Ratings) -> Ratings:
+    """Ratings in the top quarter of the training scale: 4 and 5 of 1 to 5, and every click."""
+    low, high = float(split.train.value.min()), float(split.train.value.max())
+    liked = held_out.value >= np.float32(low + 0.75 * (high - low))
+    return Ratings(held_out.user[liked], held_out.item[liked], held_out.value[liked])
+
+
+def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]:
+    """nDCG and recall of the lists `items`, (users, k), over the users who liked something."""
+    hits = _among(items, liked, n_items)
+    wanted = np.bincount(liked.user, minlength=len(items))
+    discounts = 1 / np.log2(np.arange(items.shape[1]) + 2)
+    ideal = np.cumsum(discounts)[np.clip(wanted, 1, len(discounts)) - 1]
+    counted = (wanted > 0).astype(np.float64)
+    return Mean(hits @ discounts / ideal, counted), Mean(hits.sum(axis=1) / np.maximum(wanted, 1), counted)
+
+
+def coverage(items: Ints, n_items: int) -> float:
+    """The share of the catalogue that is in somebody's list."""
+    return float(np.count_nonzero(np.bincount(items[items != NO_ITEM])) / n_items)
+
+
+def lists_for_test(model: Recommender, split: Split, lists: Lists, k: int, device: str) -> Ints:
+    """(users, k) lists that leave out validation pairs too, which could never be test hits.
+
+    They are cut from `lists`. Only the users who are left short are ranked again.
+    """
+    dropped = _among(lists.items, split.valid, split.n_items)
+    items = np.take_along_axis(lists.items, np.argsort(dropped, axis=1, kind="stable")[:, :k], axis=1)
+    short = np.flatnonzero((~dropped).sum(axis=1) < k)
+    if len(short):
+        train, valid = (pairs(part, split)[short] for part in (split.train, split.valid))
+        items[short] = top_k(part_of_model(model, short), train + valid, k, device=device).items
+    return items
+
+
+def pairs(ratings: Ratings, split: Split) -> sparse.csr_array:
+    """(users, items) sparse matrix of 1 for each pair, whatever its rating."""
+    return replace(ratings, value=np.ones_like(ratings.value)).matrix(split.n_users, split.n_items)
+
+
+def most_popular(split: Split) -> Recommender:
+    """The recommender that ranks items by their number of training ratings."""
+    users, items = np.zeros((split.n_users, 1)), np.zeros((split.n_items, 1))
+    counts = np.bincount(split.train.item, minlength=split.n_items).astype(np.float64)
+    return Recommender(split.user_ids, split.item_ids, users, items, users[:, 0], counts, 0.0, (0.0, 1.0))
+
+
+def _among(items: Ints, ratings: Ratings, n_items: int) -> Bools:
+    """Whether each entry of the lists `items`, (users, k), is one of the pairs in `ratings`."""
+    starts = np.searchsorted(ratings.user, np.arange(len(items) + 1, dtype=ratings.user.dtype))
+    found = np.empty(items.shape, np.bool_)
+    listed, rated = np.ascontiguousarray(items, np.int32), np.ascontiguousarray(ratings.item, np.int32)
+    _look_up(listed, starts, rated, np.full(n_items + 1, -1, np.int32), found)
+    return found
+
+
+@compiled
+def _look_up(listed: Ints, starts: Ints, rated: Ints, last_rater: Ints, found: Bools) -> None:
+    """`last_rater` has an entry for each item, and a last one for NO_ITEM."""
+    for user in range(len(listed)):
+        for entry in range(starts[user], starts[user + 1]):
+            last_rater[rated[entry]] = user
+        for place in range(listed.shape[1]):
+            found[user, place] = last_rater[listed[user, place]] == user

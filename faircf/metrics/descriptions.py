@@ -1,0 +1,93 @@
+"""What the audit's main figures mean, and what those of the references say of the base."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from faircf.metrics.names import cutoff, direction, family, for_attribute, searched_as
+from faircf.metrics.spec import MetricSpec, MetricValues
+
+
+def _attack(name: str, label: str, meaning: str, **more: Any) -> MetricSpec:
+    return MetricSpec(
+        name, label, "minimize", meaning, reading="0.5 is chance", chance=0.5, clear_leak=0.6, **more
+    )
+
+
+RMSE = MetricSpec("rmse", "RMSE", "minimize", "the error of predicted ratings")
+NDCG = MetricSpec("ndcg_at_10", "nDCG@10", "maximize", "how well the top 10 finds what users liked")
+FAIRNESS = MetricSpec(
+    "fairness_at_50", "Fairness@50", "minimize", "how differently the groups' top-50 lists are scored"
+)
+AUC = _attack(
+    "auc",
+    "attacker's AUC",
+    "how well the best attacker reads a user's group from their vector",
+    usual_bound=0.55,
+)
+AUC_LISTS = _attack(
+    "auc_lists",
+    "AUC on lists",
+    "how well an attacker reads the group from a user's top 50 alone",
+    needs="the full audit, or a trial of this version of faircf",
+)
+AUC_HIDDEN = _attack(
+    "auc_hidden",
+    "AUC on hidden users",
+    "the leak of users whose label training never saw",
+    needs="enough labels hidden from training (--hide-labels)",
+)
+RND = MetricSpec(
+    "rnd_at_10",
+    "rND@10",
+    "minimize",
+    "how far small providers' share of the top 10 is from their share of all",
+    reading="0 is small providers' full share",
+)
+ER = MetricSpec("er_at_10", "ER@10", None, "small providers' exposure against large ones'; 1 is parity")
+ER_DISTANCE = MetricSpec(
+    "er_distance_at_10",
+    "ER@10's distance from 1",
+    "minimize",
+    "how far small providers' exposure is from large ones'",
+    reading="0 is parity",
+)
+EXPOSURE = (replace(ER, instead=searched_as(ER.name)), RND)
+
+
+def own_attack(attacker: str) -> MetricSpec:
+    meaning = "how well this attacker of your own reads a user's group from their vector"
+    return MetricSpec(f"auc_by_{attacker}", f"AUC by {attacker}", "minimize", meaning, chance=0.5)
+
+
+def attack_on(attribute: str) -> MetricSpec:
+    meaning = f"how well an attacker reads {attribute}, which is not protected, from a user's vector"
+    return _attack(for_attribute("auc", attribute), f"AUC on {attribute}", meaning)
+
+
+def other_metric(name: str) -> MetricSpec:
+    k = cutoff(name)
+    if name == f"ndcg_at_{k}":
+        return MetricSpec(name, f"nDCG@{k}", "maximize", f"how well the top {k} finds what users liked")
+    if name == f"recall_at_{k}":
+        return MetricSpec(name, f"Recall@{k}", "maximize", f"the share of what users liked in the top {k}")
+    if name == ER_DISTANCE.name:
+        return ER_DISTANCE
+    if searched_as(name) != name:
+        return MetricSpec(name, name, None, instead=searched_as(name))
+    return MetricSpec(name, name, direction(name), chance=0.5 if "auc" in family(name) else None)
+
+
+def remarks(references: Mapping[str, MetricValues]) -> list[str]:
+    """A cost of fairness means little against a base that is no better than not personalising."""
+    base, biases = references.get("none", {}), references.get("biases", {})
+    weak = "so the cost of fairness against it says little. Try another --base"
+    if RMSE.name in base and RMSE.name in biases and base[RMSE.name] >= biases[RMSE.name]:
+        figures = f"RMSE {base[RMSE.name]:.4f} against {biases[RMSE.name]:.4f}"
+        return [f"The unfair base does not beat biases only ({figures}), {weak}."]
+    if (popular := base.get("popular_ndcg_at_10")) is None:
+        return []
+    if base[NDCG.name] <= popular:
+        figures = f"nDCG@10 {base[NDCG.name]:.4f} against {popular:.4f}"
+        return [f"The unfair base does not beat the most popular items ({figures}), {weak}."]
+    return [f"Recommending the most popular items gives ndcg_at_10 {popular:.4f}."]

@@ -1,0 +1,1 @@
+"""Reading other people's vectors and models, from files and from other libraries."""

@@ -1,0 +1,123 @@
+"""Vectors in a table, a row for each id: a column for each number, or one column that holds them all."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from faircf._util.arrays import Floats
+from faircf.data import column_names, open_table
+from faircf.data.io.table import Table
+from faircf.data.settings import Source
+from faircf.errors import InputError
+from faircf.model_io.array_keys import bias_file
+from faircf.model_io.flags import Side
+from faircf.model_io.ids import ids_in, row_ids
+from faircf.model_io.vectors import Vectors, check_width
+
+# A list as Python or a database prints it, or RecBole's float_seq. "1 234,5" and "1,234.5" are one number.
+_SEQUENCE = re.compile(r"[\[({].*|(?![-+]?\d{1,3}( \d{3})+([.,]\d+)?$)\S+\s+\S.*|.*\..*,.*\..*", re.DOTALL)
+_WORD = re.compile(r"\b(?!nan|inf|none|null)[^\W\d_]{2}", re.IGNORECASE)
+
+
+def read_vectors(source: Source, side: Side) -> Vectors:
+    """A table of an id, an optional `bias`, and numbers."""
+    kind, options = side.kind, side.options
+    bias_names = [["bias", f"{kind}bias"]]
+    table = open_table(
+        source, encoding=options.encoding, expect=[*side.id_names, *bias_names], label=f"{kind} vectors"
+    )
+    key = table.find(side.id_names, f"--{kind}-column")
+    if key is None and side.ids is None and (side.first_id is None or not _has_fractions(table, side)):
+        key = 0
+    elif key is not None and side.ids is not None:
+        raise InputError(f"{table.name} has its own ids, in {table.names[key]!r}. Leave out --{kind}-ids.")
+    bias_is_file = side.bias is not None and Path(side.bias).expanduser().is_file()
+    if side.bias is None or bias_is_file:
+        bias = table.find(bias_names, f"--{kind}-bias")
+    else:
+        bias = _column(table, side.bias, f"--{kind}-bias")
+    numeric = _vector_columns(table, side, taken=(key, bias))
+    if not len(table) or (not numeric and bias is None):
+        raise InputError(
+            f"{table.name} holds no vectors. It needs a row for each {kind}: an id, then numbers."
+        )
+    check_width(kind, len(numeric))
+    ids = row_ids(side, len(table)) if key is None else ids_in(table, key)
+    assert ids is not None
+    blocks = [_numbers(table, position, side) for position in numeric] or [np.zeros(len(table))]
+    for note in table.notes:
+        side.note(note)
+    # pandas writes an unnamed index and numbered columns as the header ",0,1,2", which looks like data.
+    rows = slice(int(not table.has_header and ids[0] == ""), None)
+    biases = bias_file(side) if bias_is_file else None if bias is None else _numbers(table, bias, side)[rows]
+    return Vectors.checked(kind, ids[rows], np.column_stack(blocks)[rows], biases)
+
+
+def _has_fractions(table: Table, side: Side) -> bool:
+    """Whether the first column is part of the vectors, rather than ids."""
+    try:
+        return bool((_numbers(table, 0, side) % 1).any())
+    except (InputError, IndexError):
+        return False
+
+
+def _column(table: Table, name: str, flag: str) -> int:
+    if (position := table.find([[column_names.plain(str(name))]], flag)) is None:
+        raise table.lacks(repr(str(name)), f"Name one with {flag}.")
+    return position
+
+
+def _vector_columns(table: Table, side: Side, taken: tuple[int | None, ...]) -> list[int]:
+    if side.key is not None:
+        return [_column(table, side.key, f"--{side.kind}-key")]
+    # A label or a row number that was saved beside the vectors is no part of them, and would read as a leak.
+    labels = (tier for one in side.options.attributes for tier in column_names.attribute_names(one))
+    strays = {"", "unnamed0", "index", "indexlevel0"}.union(*labels)
+    others = [position for position in range(len(table.names)) if position not in taken]
+    numeric = [position for position in others if column_names.plain(table.names[position]) not in strays]
+    # Beside a column of whole vectors, words are a name or a title. Among single numbers they are a fault.
+    firsts = {position: _first_cell(table, position) for position in numeric}
+    words = [position for position, cell in firsts.items() if _WORD.search(cell)]
+    if any(_SEQUENCE.fullmatch(cell) for position, cell in firsts.items() if position not in words):
+        numeric = [position for position in numeric if position not in words]
+    for position in sorted(set(others) - set(numeric)):
+        side.note(f"{table.name}: the column {table.names[position]!r} was not read as part of the vectors.")
+    return numeric
+
+
+def _first_cell(table: Table, position: int) -> str:
+    column = table.columns[position]
+    return "" if column is None or not len(column) else str(column[0].as_py())
+
+
+def _numbers(table: Table, position: int, side: Side) -> Floats:
+    """(rows,), or (rows, width) where each cell holds a whole vector."""
+    column = table.columns[position]
+    assert column is not None
+    if pa.types.is_floating(column.type):
+        return column.to_numpy()
+    if not isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        cells = table.text(position)
+        if not _SEQUENCE.fullmatch(cells[0]):
+            return table.numbers(position, side.options.decimal)
+        bare = pc.utf8_trim(pa.array(np.asarray(cells), pa.large_string()), "[](){}'\" \r\n")
+        column = pc.split_pattern_regex(bare, r"""['"]?(\s*,\s*|\s+)['"]?""")
+    try:
+        values = pc.list_flatten(column)
+        values = values if pa.types.is_floating(values.type) else values.cast(pa.float64())
+    except pa.ArrowException as error:
+        cut = " Print the vectors in full, or save them as Parquet." if "'...'" in str(error) else ""
+        raise InputError(
+            f"{table.name}: the column {table.names[position]!r} does not hold lists of numbers ({error})."
+            f"{cut or f' If the vectors are in another, name it with --{side.kind}-key.'}"
+        ) from error
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    if (odd := lengths != lengths[0]).any():
+        row = int(odd.argmax())
+        raise InputError(
+            f"{table.where(row)}: the vector has {lengths[row]} numbers, and the first {lengths[0]}."
+        )
+    return values.to_numpy(zero_copy_only=False).reshape(len(table), lengths[0])

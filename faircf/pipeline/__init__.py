@@ -1,0 +1,1 @@
+"""From data to an audited model: training one setting, a study's trials, and repairs."""

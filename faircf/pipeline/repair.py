@@ -1,0 +1,254 @@
+"""Repairing a model that was trained elsewhere: fair user vectors, against the same item vectors."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faircf import methods
+from faircf._util.files import replacing
+from faircf.audit import Audit, audit_embeddings, evaluate
+from faircf.audit.alignment import matched
+from faircf.audit.excess import leaks_more
+from faircf.audit.given_model import doubt_labels, hidden_labels, load_ratings
+from faircf.audit.guarantee import COVERED, NOT_COVERED
+from faircf.audit.id_checks import id_doubts
+from faircf.audit.model_files import ModelFiles, as_recommender
+from faircf.audit.recorder import Recorder
+from faircf.data import DataOptions, Split, load_attributes
+from faircf.data.reindex import reindexed
+from faircf.data.settings import Source
+from faircf.data.types import Ratings
+from faircf.errors import InputError
+from faircf.methods.given_base import given_base, seems_seen
+from faircf.methods.user_coordinates import has_vector
+from faircf.model_io.vectors import Embeddings, Note, Vectors
+from faircf.pipeline.model_options import GivenModel, MethodOptions
+from faircf.recommender import Recommender, part_of_model
+
+# These take most of a full audit's time. `faircf audit` has them.
+_NOT_AUDITED = (
+    "auc_histories", "auc_items", "auc_rated_items", "auc_5pct_labels", "auc_20pct_labels", "unprotected",
+    "paper_auc", "value_unfairness", "absolute_unfairness", "underestimation_unfairness",
+    "overestimation_unfairness",
+)  # fmt: skip
+_NO_RATINGS = Ratings(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+
+
+def repair(
+    embeddings: Recommender | Source,
+    split: Split | Source | None = None,
+    *,
+    method: str = "faircf",
+    rank: int | None = None,
+    rounds: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    **flags: Any,
+) -> Recommender:
+    """Make a finished model fair by moving its users alone. Nothing is logged or written.
+
+    Args:
+        embeddings: A Recommender, or a file or DataFrame as `audit_embeddings` takes it.
+        split: What the model was trained on: a Split, or a table of user, item, rating and part.
+        method: A method's name, such as "exchange" for the guarantee, or "module:Class".
+        rank: How many directions the users may still differ in. Fewer are easier to protect. By default,
+            the fewest that keep the accuracy.
+        rounds: Rounds of training, instead of the usual number.
+        seed: The seed of training.
+        device: "cpu" or "cuda".
+        **flags: The method's knobs, such as `beta=1`, the fields of `ModelFiles`, and the arguments of
+            `load_data`. `users` alone is enough.
+
+    Returns:
+        The model with new user vectors and biases. Its ids, their order and its items are as they were, bit
+        for bit. Where no item vectors were given, it has no items.
+
+    Raises:
+        InputError: A file cannot be read, the ids do not match, or the method needs more than was given.
+        DivergedError: Training diverged.
+    """
+    files, flags = ModelFiles.among({"embeddings": embeddings, **flags})
+    data = {field.name: flags.pop(field.name) for field in fields(DataOptions) if field.name in flags}
+    given = Given.read(files, split, DataOptions(**data))
+    return given.repaired(method, flags, rank, rounds, seed, device)
+
+
+def repair_to_file(output: Path, files: GivenModel, how: MethodOptions, data: DataOptions) -> dict[str, Any]:
+    """Write the repaired model, and return its audit beside the given one's, as `faircf repair` does."""
+    if output.suffix.lower() != ".npz" or output.is_dir():
+        raise InputError(f"--output takes a file that ends in .npz, not {output}.")
+    inputs = [Path(value).expanduser() for value in vars(files).values() if isinstance(value, str | Path)]
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is your model's own file. Give --output another name.")
+    how.load()  # so that a fault in a plug-in shows before the repair
+    given = Given.read(files, files.split, data)
+    settings = how.numbers([attribute.name for attribute in given.split.protected])
+    model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
+    result = given.compared(model, how)
+    with replacing(output) as draft:
+        model.save(draft)
+    return result | {"output": output}
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Someone's model, and their data on its rows."""
+
+    model: Recommender  # with the identity for items, if it came without them
+    split: Split  # with no ratings, if there were none or the model has no items
+    has_items: bool
+    ratings: Split | None  # as they were read
+    options: DataOptions
+    notes: list[str]
+
+    @classmethod
+    def read(cls, files: ModelFiles, split: Split | Source | None, options: DataOptions) -> "Given":
+        recorder = Recorder(seed=0, full=False)
+        read, ratings = files.read(options, recorder.note), load_ratings(split, options)
+        data = ratings or _labels_alone(read.users, options)
+        if read.items is None:
+            data = replace(data, feedback="explicit")  # unseen item biases may make a vector's length matter
+        model = _whole(read, data, recorder.note)
+        matched("user", data.user_ids, model.user_ids, recorder)
+        if ratings:
+            recorder.doubt(*id_doubts(read, ratings))
+        else:
+            doubt_labels(read.users, options, recorder)
+        if ratings and read.items:
+            matched("item", data.item_ids, model.item_ids, recorder)
+        else:
+            data = replace(data, train=_NO_RATINGS, valid=_NO_RATINGS, test=_NO_RATINGS)
+        if doubts := recorder.details["doubts"]:  # a repair by other people's labels would protect nobody
+            raise InputError(" ".join(doubts))
+        data = _without_placeholders(reindexed(data, model.user_ids, model.item_ids), model, recorder.note)
+        if ratings and read.items and not len(data.train):
+            raise InputError("No training rating joins a user and an item that both have a vector.")
+        if seems_seen(data.for_training(), model):
+            recorder.note(
+                "The model fits the held-out ratings as well as the others, so it has probably seen them, "
+                "and its accuracy here is too high. Pass the split that it was trained on as --split."
+            )
+        elif (
+            len(data.valid)
+            and split is None
+            and options.split_by != "column"
+            and options.test_ratings is None
+        ):
+            recorder.note(
+                "Accuracy is on faircf's own split, whose held-out ratings the model may have seen."
+            )
+        notes = recorder.details["notes"]
+        data = replace(
+            data,
+            record={**data.record, "notes": list(dict.fromkeys([*data.record.get("notes", ()), *notes]))},
+        )
+        return cls(model, data, read.items is not None, ratings, options, notes)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells the model from another with the same ids."""
+        model = self.model
+        arrays = (
+            model.user_factors,
+            model.item_factors,
+            model.user_bias,
+            model.item_bias,
+            np.float64(model.mu),
+        )
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
+    def whole(self) -> "Given":
+        """For a study, which weighs the leak against accuracy."""
+        if not len(self.split.train):
+            raise InputError(
+                "A study needs item vectors and ratings, to measure accuracy. `faircf repair` does without."
+            )
+        return self
+
+    def repaired(
+        self,
+        method: str,
+        settings: Mapping[str, float],
+        rank: int | None,
+        rounds: int | None,
+        seed: int,
+        device: str,
+    ) -> Recommender:
+        if method in methods.REFERENCES:
+            raise InputError(f"{method} is a reference, and repairs nothing. Name a method, such as faircf.")
+        data = self.split.for_training()
+        params = methods.settle(method, [attribute.name for attribute in data.protected], settings)
+        base = given_base(data, self.model, rank)
+        if base.rank < (width := self.model.user_factors.shape[1]):
+            self.notes.append(f"Users now differ in {base.rank} of {width} directions. --rank changes that.")
+        fitted = methods.fit(data, base, method, params, seed=seed, device=device, rounds=rounds)
+        return self._as_given(fitted.recommender)
+
+    def _as_given(self, model: Recommender) -> Recommender:
+        """Without the items that stood in for missing ones."""
+        return model if self.has_items else part_of_model(model, items=slice(0))
+
+    def _audit(self, model: Recommender, how: MethodOptions) -> Audit:
+        common: dict[str, Any] = {"seed": how.seed, "skip": _NOT_AUDITED, **how.further}
+        if self.ratings and self.has_items:
+            return evaluate(model, self.ratings, full=True, device=how.device, **common)
+        data = {} if self.ratings else vars(self.options)
+        return audit_embeddings(model, split=self.ratings, **common, **data)
+
+    def compared(self, repaired: Recommender, how: MethodOptions) -> dict[str, Any]:
+        """The audit of `repaired` under the usual names, and the given model's figures under `before`."""
+        before, after = (self._audit(model, how) for model in (self._as_given(self.model), repaired))
+        method = how.methods[0]
+        guaranteed = methods.is_guaranteed(method)
+        return {
+            "warnings": [
+                f"The repair leaks more than the model did: {name} is {after.metrics[name]:.3f}, "
+                f"against {before.metrics[name]:.3f}."
+                for name in leaks_more(after.metrics, before.metrics)
+            ],
+            **after.metrics,
+            **{name: value for name, value in after.details.items() if name != "resamples"},
+            "before": before.metrics,
+            "method": method,
+            "guaranteed": guaranteed,
+            "guarantee": f"{COVERED} {NOT_COVERED}" if guaranteed else None,
+            "notes": list(dict.fromkeys([*self.notes, *after.details["notes"]])),
+        }
+
+
+def _labels_alone(users: Vectors, options: DataOptions) -> Split:
+    protected, unprotected = load_attributes(options, users.ids)
+    hidden, none = hidden_labels(users.ids, options), _NO_RATINGS
+    return Split(
+        "", users.ids, users.ids[:0], none, none, none, protected, hidden, unprotected, options.feedback
+    )
+
+
+def _whole(read: Embeddings, data: Split, note: Note) -> Recommender:
+    if read.items is None:
+        note("With no item vectors, a move in any direction was taken to cost the same.")
+        width = read.users.factors.shape[1]
+        read = Embeddings(
+            read.users, Vectors(np.arange(width).astype(str), np.eye(width), np.zeros(width)), 0
+        )
+    return as_recommender(read, data, note)
+
+
+def _without_placeholders(data: Split, model: Recommender, note: Note) -> Split:
+    """A row of zeros stands in for a user whom the model never saw. It is neither repaired nor audited."""
+    zeros = ~has_vector(model)
+    if zeros.all():
+        raise InputError("Every user's vector is zero, so there is nothing to repair.")
+    if zeros.any():
+        note(f"{zeros.sum():,} of {len(zeros):,} user vectors are all zero, and stay so.")
+    protected = tuple(attribute.without(zeros) for attribute in data.protected)
+    for attribute in protected:
+        if lacking := int((~attribute.labelled & ~zeros).sum()):
+            note(
+                f"{lacking:,} users have no {attribute.name}. They are repaired on a guess, and not audited."
+            )
+    return replace(data, protected=protected)

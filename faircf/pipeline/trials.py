@@ -1,0 +1,118 @@
+"""Trials on one split: the base that they share, making it fair, and auditing what it serves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from faircf import methods
+from faircf.audit import Audit, evaluate
+from faircf.bases import TrainedBase
+from faircf.data import Split
+from faircf.methods.fitting import Fit
+from faircf.metrics.accuracy import predictions, rmse
+from faircf.metrics.names import family, is_known
+from faircf.pipeline.model_options import ModelOptions
+from faircf.pipeline.refit_lists import holding_weight
+from faircf.plots.curves import curves_png
+from faircf.plots.leaks import attackers_png, users_png
+from faircf.recommender import Recommender
+from faircf.training.axes import in_space_of
+
+# These take most of the full audit's time, and no choice rests on them, so one new seed is enough.
+_SLOW_ATTACKS = ("auc_histories", "auc_rated_items", "auc_items", "auc_5pct_labels", "auc_20pct_labels")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What every trial starts from."""
+
+    split: Split
+    base: TrainedBase
+    model: ModelOptions
+    metrics: tuple[str, ...] = ()  # those that the search needs, beyond the quick audit's
+    references: dict[str, dict[str, float]] | None = None
+    full_audit: bool = True  # for confirmations; if False they get the quick one, as trials do
+    _reseeded: dict[int, TrainedBase] = field(default_factory=dict)
+
+    @property
+    def is_refit(self) -> bool:
+        """Nothing is held out, since this is the model that ships. No confirmation will follow."""
+        return not len(self.split.valid) + len(self.split.test)
+
+    def base_for(self, seed: int) -> TrainedBase:
+        """The base trained from this seed, with the regularisation that validation chose once."""
+        if seed == self.model.seed:
+            return self.base
+        if seed not in self._reseeded:
+            self._reseeded.clear()  # jobs come seed by seed
+            reseeded = replace(self.model, seed=seed)
+            self._reseeded[seed] = reseeded.train_base(self.split.for_training(), like=self.base)
+        return self._reseeded[seed]
+
+    def train(
+        self,
+        method: str,
+        params: Mapping[str, float],
+        seed: int,
+        auc_lists: float | None = None,
+        space: Recommender | None = None,
+    ) -> tuple[Fit, dict[str, float]]:
+        """The fair model, and what was chosen for it that is no knob.
+
+        A refit holds its lists to the leak `auc_lists`, and is turned to the `space` of an earlier model.
+        """
+        data, model, base = self.split.for_training(), self.model, self.base_for(seed)
+        train = partial(
+            methods.fit,
+            data,
+            base,
+            method,
+            params,
+            device=model.device,
+            recipe=model.recipe,
+            rounds=model.rounds,
+        )
+        weight = holding_weight(data, train, auc_lists, seed) if auc_lists else 0.0
+        fit = train(seed=seed, list_weight=weight)
+        if space and not base.is_given:
+            fit = replace(fit, recommender=in_space_of(fit.recommender, space))
+        return fit, {**base.params, "list_weight": weight} if weight else base.params
+
+    def audit(self, served: Recommender, seed: int, confirming: bool) -> Audit:
+        is_later_seed = seed > self.model.seed + 1
+        is_full = (confirming and self.full_audit) or self.is_refit
+        return self._audit(served, seed, is_full, brief=is_later_seed)
+
+    def pictures(self, fit: Fit, audit: Audit, seed: int) -> dict[str, bytes]:
+        """PNG files, by name."""
+        drawn = {
+            "attackers.png": attackers_png(audit.details, self.split.caveat),
+            "users.png": users_png(self.base_for(seed).recommender, fit.recommender, self.split),
+        }
+        if fit.curves:
+            drawn["curves.png"] = curves_png(fit.curves, self.split.caveat)
+        return drawn
+
+    def measure_references(self) -> dict[str, dict[str, float]]:
+        """The base's metrics, from the audit that a trial gets, and the RMSE of biases only."""
+        split, base, model = self.split, self.base, self.model
+        found = {"none": self._audit(base.recommender, model.seed, self.is_refit, brief=True).metrics}
+        if split.feedback == "explicit" and len(split.valid):
+            biases = methods.fit(split.for_training(), base, "biases", {}, device=model.device).recommender
+            error = rmse(predictions(biases, split, split.valid), split.valid, split.n_users)
+            found["biases"] = {"rmse": error.value}
+        return found
+
+    def _audit(self, served: Recommender, seed: int, full: bool, brief: bool) -> Audit:
+        needed, device = [family(metric) for metric in self.metrics if is_known(metric)], self.model.device
+        skip = [way for way in _SLOW_ATTACKS if brief and way not in needed]
+        return evaluate(
+            served,
+            self.split,
+            seed=seed,
+            full=full,
+            extra=self.metrics,
+            skip=skip,
+            device=device,
+            **self.model.further,
+        )

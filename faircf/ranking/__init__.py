@@ -1,0 +1,1 @@
+"""From scores to ranked lists: exact top-K, and the re-rankers."""
