@@ -5,7 +5,7 @@ hooks: [docs/hooks.py]
 exclude_docs: |
   hooks.py
   __pycache__/
-watch: [README.md, CONTRIBUTING.md, faircf, studies]
+watch: [README.md, CHANGELOG.md, CONTRIBUTING.md, faircf, studies]
 
 nav:
   - Home: index.md
@@ -26,6 +26,7 @@ nav:
       - metrics.md
       - api.md
       - glossary.md
+      - CHANGELOG.md
   - Measurements:
       - results.md
       - reproduction.md

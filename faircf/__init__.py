@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
 
+__version__ = "0.3.0"
+
 __all__ = [
     "DivergedError",
     "InputError",

@@ -14,11 +14,11 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from faircf import __version__
 from faircf._util.startup import allow_forking, collect_rarely
 from faircf.errors import DivergedError, InputError
 from studies.core.errors import StudyError
 from studies.core.interrupts import is_interrupt, keep_interrupts
-from studies.core.version import package_version
 from tracking.urls import StoreError, without_passwords
 
 # name -> what it does. The command is the `app` in studies/commands/NAME.py.
@@ -72,7 +72,7 @@ def build_app(arguments: Sequence[str] = ()) -> App:
         help=_help(
             "", "How much accuracy does fairness cost on your data, and which recommender should you ship?"
         ),
-        version=package_version,
+        version=__version__,
         suppress_keyboard_interrupt=False,
         help_format="plaintext",
         default_parameter=Parameter(negative_iterable=(), negative_none=()),

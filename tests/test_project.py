@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import faircf
 from faircf.hyperparameters.declaration import declared_hyperparameters
 from faircf.methods import METHODS
 
@@ -14,3 +15,8 @@ ROOT = Path(__file__).parents[1]
 def test_every_method_and_knob_is_documented(method):
     page = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
     assert all(f"`{name}`" in page for name in [method, *declared_hyperparameters(METHODS[method])])
+
+
+def test_the_changelog_begins_with_this_version():
+    lines = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").splitlines()
+    assert next(line for line in lines if line.startswith("## ")) == f"## {faircf.__version__}"

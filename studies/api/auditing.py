@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from faircf import audit
+from faircf import __version__, audit
 from faircf._util.files import write_file
 from faircf.audit.additions import AuditOptions, Several
 from faircf.data import load_split
@@ -15,7 +15,6 @@ from studies.api.study import StrPath, find_run
 from studies.choosing import findings
 from studies.core.records import EMBEDDINGS
 from studies.core.templates import render
-from studies.core.version import package_version
 
 
 def audit_run(
@@ -79,7 +78,7 @@ def write_audit_report(found: audit.Audit, file: StrPath) -> Path:
     from studies.domains.ratings.domain import RATINGS
 
     domain = RATINGS.with_metrics(found.details.get("further_metrics", ()))
-    values = layout(found) | {"domain": domain, "version": package_version()}
+    values = layout(found) | {"domain": domain, "version": __version__}
     write_file(path := check_target(file), render("report/audit.html", **values).encode())
     return path
 

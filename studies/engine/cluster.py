@@ -15,7 +15,7 @@ from typing import Any
 
 import distributed
 
-from studies.core.version import package_version
+from faircf import __version__
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem
 from tracking.urls import StoreError
@@ -29,13 +29,13 @@ class _Shared(distributed.WorkerPlugin):
     """The scheduler hands a plugin once to each worker, those that join or restart later included."""
 
     def __init__(self, shared: object) -> None:
-        self.version = package_version()
+        self.version = __version__
         self.packed = zlib.compress(pickle.dumps(shared, protocol=5), 1)
         self.value: Any = None
 
     def unpacked(self) -> Any:
-        if self.version != package_version():
-            raise StoreError(f"A worker has faircf {package_version()}; the coordinator has {self.version}.")
+        if self.version != __version__:
+            raise StoreError(f"A worker has faircf {__version__}; the coordinator has {self.version}.")
         if self.packed:
             self.value, self.packed = pickle.loads(zlib.decompress(self.packed)), b""
         return self.value
