@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
 from tracking.schema import set_up
-from tracking.sharing import check_free_for
+from tracking.separate_databases import check_free_for
 from tracking.sqlite import ensure_database
 from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
 

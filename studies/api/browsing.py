@@ -10,7 +10,7 @@ from subprocess import Popen
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, load_study
 from studies.report import publish, refresh
-from studies.report.showing import REPORT, show_together
+from studies.report.mlflow_view import REPORT, show_together
 from tracking.server import HOST, free_port, serving
 from tracking.store import Store
 from tracking.view import artifact_link, view_link

@@ -12,7 +12,7 @@ from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
 from studies.domains.news.domain import NEWS
 from studies.report import refresh
-from studies.report.showing import REGISTERED, or_warning
+from studies.report.mlflow_view import REGISTERED, or_warning
 from studies.shipping.recommendations import Recommendations, Wanted, check_output, recommend_from
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry

@@ -14,7 +14,7 @@ from studies.core.domain import Domain
 from studies.core.records import Manifest, Record, Runs
 from studies.domains.news.domain import NEWS
 from studies.domains.ratings.domain import RATINGS
-from studies.report.showing import show_choice
+from studies.report.mlflow_view import show_choice
 from tracking.store import mend_after_move
 
 StrPath = str | os.PathLike[str]

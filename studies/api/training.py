@@ -19,7 +19,7 @@ from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.problem import Job, Problem
 from studies.engine.search_options import RunOptions, StoreOptions
-from studies.report.showing import or_warning, show
+from studies.report.mlflow_view import or_warning, show
 from tracking.store import Store
 
 FLAGS = Flags(

@@ -15,7 +15,7 @@ from studies.domains.flags import grouped
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.search_options import StoreOptions
 from studies.report import refresh
-from studies.report.showing import REGISTERED, or_warning
+from studies.report.mlflow_view import REGISTERED, or_warning
 from studies.shipping import shipping_of
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry

@@ -9,7 +9,7 @@ from typing import Any
 from studies.core.records import Record
 from studies.core.study import Study
 from studies.core.text import with_caveat
-from studies.engine.widening import METHODS, RANGE
+from studies.engine.setting_changes import METHODS, RANGE
 
 _SEED, _DATA = "seed", "data_fingerprint"
 _OF_THE_SEARCH = ("objectives", "constraints", "sampler", RANGE)  # no reference depends on these

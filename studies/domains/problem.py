@@ -15,7 +15,7 @@ from studies.core.text import listed, with_caveat
 from studies.domains.options import SearchOptions
 from studies.engine import enqueued
 from studies.engine.problem import Problem
-from studies.engine.widening import METHODS, RANGE
+from studies.engine.setting_changes import METHODS, RANGE
 
 
 def base_device(device: str, cluster: bool) -> str:

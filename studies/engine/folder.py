@@ -17,7 +17,7 @@ from studies.core.files import to_json
 from studies.core.records import CACHE, MANIFEST, RECORD, SETTINGS, Manifest, study_folder
 from studies.core.study import Study, read_study
 from studies.engine.problem import Problem
-from studies.engine.widening import Change, changes
+from studies.engine.setting_changes import Change, changes
 from tracking.urls import StoreError
 
 

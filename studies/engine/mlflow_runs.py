@@ -8,7 +8,7 @@ from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
 from studies.core.study import Study
-from studies.engine.widening import METHODS
+from studies.engine.setting_changes import METHODS
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
 from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG

@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.errors import InputError
 from studies.core.study import Study
-from tracking.sharing import check_free_for
+from tracking.separate_databases import check_free_for
 from tracking.sqlite import ensure_database
 from tracking.urls import StoreError, with_driver, without_passwords
 

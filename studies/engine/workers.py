@@ -25,7 +25,7 @@ from faircf._util.threads import cores, limit_threads, threads_each
 from faircf.data.limits import machine_memory
 from studies.engine.execution import Result, execute, lost
 from studies.engine.problem import Job, Problem, TrialFunction
-from studies.engine.shared import Mapped, attach, share
+from studies.engine.shared_memory import Mapped, attach, share
 
 _JOBS_ON_A_GPU = 4  # each worker holds its own CUDA context and copy of the data there
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

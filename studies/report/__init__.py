@@ -6,7 +6,7 @@ from pathlib import Path
 from faircf._util.files import write_file
 from studies.choosing.choice import CHOICE
 from studies.core.study import Study
-from studies.report.showing import REPORT, show
+from studies.report.mlflow_view import REPORT, show
 from tracking.store import Store
 from tracking.urls import StoreError
 

@@ -12,7 +12,7 @@ from optuna.search_space import intersection_search_space
 from faircf.errors import InputError
 from studies import cli, load_study, run_study
 from studies.commands.summary import print_study
-from studies.engine.widening import changes
+from studies.engine.setting_changes import changes
 from tests import toy
 from tests.stores import assert_whole, in_optuna, with_stores
 from tests.tiny import write_tiny

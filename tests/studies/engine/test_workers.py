@@ -5,7 +5,7 @@ import psutil
 
 from studies.engine import workers
 from studies.engine.problem import Job
-from studies.engine.shared import attach, share
+from studies.engine.shared_memory import attach, share
 from tests import toy
 from tests.stores import assert_whole
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from studies.report.showing import show
+from studies.report.mlflow_view import show
 from tests.eq7 import assert_top_10, scores_by_eq_7
 from tests.processes import free_port, listening, python, until
 from tracking.store import Store

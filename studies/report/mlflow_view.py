@@ -9,8 +9,8 @@ from studies.choosing.choice import Choice, ChoiceLostError, recorded
 from studies.core.records import Record
 from studies.core.study import Study
 from studies.engine.mlflow_runs import change_name, changes, is_shortlisted
+from tracking.annotations import add_metrics, save_view, show_study
 from tracking.retagging import retag
-from tracking.showing import add_metrics, save_view, show_study
 from tracking.store import Store
 from tracking.tags import CHOSEN_TAG, REASON_TAG, SHORTLIST_TAG
 from tracking.urls import StoreError, without_passwords
