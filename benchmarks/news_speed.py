@@ -13,7 +13,7 @@ from torch import Tensor
 from faircf.news import Sizes, load_news
 from faircf.news.batches import Batch, batches
 from faircf.news.data.split import NewsSplit
-from faircf.news.models.matching import News
+from faircf.news.models.scoring import News
 from faircf.news.training import Trainer
 
 app = cyclopts.App()

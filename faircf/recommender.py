@@ -13,8 +13,8 @@ import numpy as np
 
 from faircf._util.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
-from faircf.model_io.arrays import FORMAT_VERSION, check_format, checked_side
 from faircf.model_io.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
+from faircf.model_io.vectors import FORMAT_VERSION, check_format, checked_arrays
 
 _PAIRS_PER_BLOCK = 8192
 _ALL = slice(None)
@@ -166,8 +166,8 @@ class Recommender:
         Raises:
             InputError: The shapes do not fit, an id is repeated, or a value is not finite.
         """
-        users, p, b_user = checked_side("user", user_ids, user_factors, user_bias)
-        items, q, b_item = checked_side("item", item_ids, item_factors, item_bias)
+        users, p, b_user = checked_arrays("user", user_ids, user_factors, user_bias)
+        items, q, b_item = checked_arrays("item", item_ids, item_factors, item_bias)
         if p.shape[1] != q.shape[1]:
             raise InputError(
                 f"The user vectors have {p.shape[1]} dimensions, and the item vectors {q.shape[1]}."

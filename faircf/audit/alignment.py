@@ -8,7 +8,7 @@ from faircf.audit.recorder import Recorder
 from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
 from faircf.errors import InputError
-from faircf.model_io.arrays import check_distinct, check_values
+from faircf.model_io.vectors import check_distinct, check_values
 from faircf.recommender import Recommender, part_of_model
 
 

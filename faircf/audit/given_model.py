@@ -20,7 +20,7 @@ from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
 from faircf.data import DataOptions, Split, load_attributes, load_split
 from faircf.data.column_names import attribute_name
-from faircf.data.own_data.labels import open_users, read_users
+from faircf.data.own_data.users import open_users, read_users
 from faircf.data.pairs import number_ids
 from faircf.data.reindex import part_of_split
 from faircf.data.splitting import hidden_users

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from faircf._util.arrays import Floats, Ints, Texts
 from faircf.data.types import Attribute, Split
 from faircf.metrics.roc import centred_ranks
-from faircf.model_io.vectors import Embeddings, Vectors
+from faircf.model_io.vectors import ImportedModel, Vectors
 
 _SAMPLE = 4000  # users; far more than any of these tests needs
 _FEWEST = 50  # users, below which they could not tell
@@ -19,7 +19,7 @@ _UNLIKELY = 1e-6
 _FIX = "Check that each row has its own id, and not its number (--{kind}-ids, --first-id)."
 
 
-def id_doubts(model: Embeddings, split: Split) -> list[str]:
+def id_doubts(model: ImportedModel, split: Split) -> list[str]:
     """A sentence for each sign that the model's ids are not the data's. None is proof that they are."""
     found: list[str] = []
     for kind, ids, rated, vectors in (
@@ -63,7 +63,7 @@ def in_sets(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
         )
 
 
-def in_values(model: Embeddings) -> Iterator[str]:
+def in_values(model: ImportedModel) -> Iterator[str]:
     """One vector for everyone is a failed export, unless the items show a model of item biases alone."""
     items = model.items
     ranks_by_bias = items is not None and np.ptp(items.bias) > 0 and not np.ptp(items.factors, axis=0).any()
@@ -98,7 +98,7 @@ def in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) 
                 return
 
 
-def in_ratings(model: Embeddings, split: Split) -> Iterator[str]:
+def in_ratings(model: ImportedModel, split: Split) -> Iterator[str]:
     """A trained vector says more about its own user's ratings than about a stranger's."""
     rows = pd.Index(model.users.ids).get_indexer(split.user_ids)
     ratings = split.train.matrix(split.n_users, split.n_items).astype(np.float64)

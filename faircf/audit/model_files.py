@@ -11,10 +11,10 @@ from faircf.data import DataOptions, Split
 from faircf.data.settings import Source
 from faircf.errors import InputError
 from faircf.model_io.array_keys import read_mu, read_named
-from faircf.model_io.flags import Side
+from faircf.model_io.flags import VectorFlags
 from faircf.model_io.tables import read_vectors
-from faircf.model_io.tensor_files import Tensors, open_tensors
-from faircf.model_io.vectors import Embeddings, Note, Vectors
+from faircf.model_io.tensor_files import TensorFile, open_tensors
+from faircf.model_io.vectors import ImportedModel, Note, Vectors
 from faircf.recommender import Recommender
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class ModelFiles:
     def are_named(self) -> bool:
         return any(getattr(self, field.name) is not None for field in fields(self))
 
-    def read(self, options: DataOptions, note: Note) -> Embeddings:
+    def read(self, options: DataOptions, note: Note) -> ImportedModel:
         """Read and check the vectors. Nothing is unpickled.
 
         Args:
@@ -73,8 +73,8 @@ class ModelFiles:
         model = self.embeddings
         if model is None:
             raise InputError("Name the model with --embeddings FILE.")
-        user = Side("user", self.user_key, self.user_bias, self.user_ids, self.first_id, options, note)
-        item = Side("item", self.item_key, self.item_bias, self.item_ids, self.first_id, options, note)
+        user = VectorFlags("user", self.user_key, self.user_bias, self.user_ids, self.first_id, options, note)
+        item = VectorFlags("item", self.item_key, self.item_bias, self.item_ids, self.first_id, options, note)
         items, mu = None, None
         if isinstance(model, Recommender):
             users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)
@@ -92,16 +92,16 @@ class ModelFiles:
             items = _read(self.item_embeddings, open_tensors(self.item_embeddings), item)
         if items is None and item.named:
             raise InputError("The flags for items need item vectors. Pass --item-embeddings FILE.")
-        return Embeddings(users, items, mu if self.mu is None else self.mu)
+        return ImportedModel(users, items, mu if self.mu is None else self.mu)
 
 
-def _read(source: Source, stored: Tensors | None, side: Side) -> Vectors:
+def _read(source: Source, stored: TensorFile | None, side: VectorFlags) -> Vectors:
     vectors = read_vectors(source, side) if stored is None else read_named(stored, side)
     assert vectors is not None
     return vectors
 
 
-def as_recommender(read: Embeddings, split: Split, note: Note) -> Recommender:
+def as_recommender(read: ImportedModel, split: Split, note: Note) -> Recommender:
     """The whole model, in its own order of rows, on the scale of the split's ratings."""
     users, items, values = read.users, read.items, split.train.value
     if items is None:

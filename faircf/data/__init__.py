@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from faircf.data.io.formats import open_table, write_csv
     from faircf.data.limits import estimate_memory
     from faircf.data.loading import DataOptions, load_data
-    from faircf.data.own_data.dataset import load_attributes
+    from faircf.data.own_data.reader import load_attributes
     from faircf.data.refit import all_ratings
     from faircf.data.storage import load_split, save_split
     from faircf.data.summary import describe, fingerprint
@@ -48,7 +48,7 @@ _HOMES = {
     "estimate_memory": "faircf.data.limits",
     "fingerprint": "faircf.data.summary",
     "generate": "faircf.data.datasets.synthetic",
-    "load_attributes": "faircf.data.own_data.dataset",
+    "load_attributes": "faircf.data.own_data.reader",
     "load_data": "faircf.data.loading",
     "load_split": "faircf.data.storage",
     "open_table": "faircf.data.io.formats",

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from faircf._util.checks import check_at_least, flag_of
-from faircf.data.assemble import assemble
-from faircf.data.dataset import Dataset
 from faircf.data.datasets.lastfm import read_lastfm
 from faircf.data.datasets.movielens import read_ml1m, read_ml100k
 from faircf.data.datasets.synthetic import demo
-from faircf.data.own_data.dataset import read_own
+from faircf.data.make_split import make_split
+from faircf.data.own_data.reader import read_own
 from faircf.data.providers import check_share
+from faircf.data.raw_dataset import RawDataset
 from faircf.data.settings import DataSettings, SplitBy
 from faircf.data.types import Feedback, Split
 from faircf.errors import InputError
@@ -32,9 +32,9 @@ class DataOptions(DataSettings):
     def load(self) -> Split:
         """Read, check and divide the data, as `load_data` does."""
         self._check()
-        return assemble(self._read(), self)
+        return make_split(self._read(), self)
 
-    def _read(self) -> Dataset:
+    def _read(self) -> RawDataset:
         if self.dataset is None:
             return read_own(self)
         return demo() if self.dataset == "demo" else _PUBLIC[self.dataset](self.data_dir)

@@ -1,20 +1,29 @@
-"""Who provides each item, and which providers are protected. Ratings and news share these rules."""
+"""Who provides each item, and which providers are protected. Ratings and news share these"""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 import numpy as np
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.column_names import plain
+from faircf.data.types import Split
 from faircf.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEFAULT_SHARE = 0.5
 FEW_PROTECTED = 100  # items
 _SMOOTHING = 1000
 _NO_PROVIDER = ("na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-")
 _STAND_INS = ("category", "subcategory", "section", "genre", "topic")
+# The quotes and dashes that a word processor puts in make no new provider.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 
 
 def check_share(share: float) -> None:
@@ -55,3 +64,50 @@ def as_stand_in(column: str, caveat: str) -> tuple[str, str]:
     column = column.lower()
     note = f"The {column} is a stand-in for the provider, so these figures say nothing of real providers."
     return f"{column} as stand-in for provider, {caveat or 'real'}", note
+
+
+def with_providers(split: Split, providers: "pd.Series | None", share: float, required: bool) -> Split:
+    """`providers` is by item id, and named after its column. Only the items that have ratings count."""
+    if providers is None:
+        if share != DEFAULT_SHARE:
+            raise InputError("--protected-share needs providers: a column of --items (--provider-column).")
+        return split
+    column = str(providers.name)
+    cells = providers.reindex(split.item_ids, fill_value="").str.translate(_AS_TYPED).tolist()
+    codes, names = coded_names(without_blanks(cells))
+    if len(names) < 2:
+        found = f"only {names[0]!r}" if names else "none"
+        cause = f"It takes two providers, and the rated items have {found} in the column {column!r}."
+        if required or share != DEFAULT_SHARE:
+            raise InputError(f"Exposure cannot be measured. {cause}")
+        return _noted(split, f"Exposure is not measured. {cause}")
+
+    ratings, items = (
+        np.bincount(each, minlength=len(names) + 1) for each in (codes[split.train.item], codes)
+    )
+    chosen = least_popular(ratings[1:], items[1:], share)
+    marks = np.append(False, chosen)[codes]
+    notes = [
+        f"{column} names {len(names):,} providers. The {chosen.sum():,} least popular are protected, with "
+        f"{marks.sum():,} of the {len(marks):,} items."
+    ]
+    if items[0]:
+        notes.append(f"{items[0]:,} item(s) have no provider, and count as unprotected.")
+    if marks.sum() < FEW_PROTECTED:
+        notes.append("With so few protected items, their exposure is mostly chance.")
+    if is_stand_in(column):
+        caveat, note = as_stand_in(column, split.caveat)
+        split, notes = replace(split, caveat=caveat), [*notes, note]
+    record = {
+        "column": column,
+        "count": len(names),
+        "protected_share": share,
+        "protected": int(chosen.sum()),
+        "protected_items": int(marks.sum()),
+        "fingerprint": hashlib.sha256(marks.tobytes()).hexdigest()[:16],
+    }
+    return _noted(replace(split, protected_items=marks, record={**split.record, "providers": record}), *notes)
+
+
+def _noted(split: Split, *notes: str) -> Split:
+    return replace(split, record={**split.record, "notes": [*split.record["notes"], *notes]})

@@ -1,15 +1,22 @@
 """All of a split's ratings as training data, for the model that is shipped."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from faircf._util.arrays import Ints, Texts
+from faircf.data.attributes.grouping import Grouping
+from faircf.data.attributes.intersections import combinations, in_groups
+from faircf.data.attributes.labelling import grouping_of
 from faircf.data.limits import check_size
 from faircf.data.own_data.ratings import read_ratings
+from faircf.data.own_data.users import open_users, read_users
 from faircf.data.pairs import merge_repeats, number_ids, select
 from faircf.data.settings import DataSettings, Source
+from faircf.data.splitting import hidden_users
 from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 from faircf.errors import InputError
 
@@ -97,3 +104,65 @@ def _append(known: Texts, column: pd.Categorical, kind: str) -> tuple[Texts, Int
     ids, codes = number_ids(column, kind)
     ids_after = np.concatenate([known, ids[pd.Index(known).get_indexer(pd.Index(ids)) < 0]])
     return ids_after, pd.Index(ids_after).get_indexer(pd.Index(ids)).astype(np.int32)[codes]
+
+
+def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Split:
+    """A label in `new.users` replaces the one that a user had. A user that it leaves out keeps theirs."""
+    assert new.users is not None
+    made = split.record.get("attributes", {})
+    parts = {old.name: made.get(old.name, {}).get("parts", {}) for old in split.protected}
+    columns = [column for name in parts for column in parts[name] or [name]]
+    options = replace(new, attribute=",".join(columns))
+    table = open_users(new.users, options)
+    given = read_users(table, options)[0]
+    if absent := [column for column in columns if column not in given]:
+        raise InputError(f"{table.name} has no column {absent[0]}. It has: {', '.join(table.names)}.")
+    if not given.index.isin(split.user_ids).any():
+        raise InputError(
+            f"No id in {table.name}, such as {given.index[0]!r}, is a user with ratings, such as "
+            f"{str(split.user_ids[0])!r}."
+        )
+    given = given.reindex(split.user_ids, fill_value="")
+    grouping = grouping_of(split, new)
+    protected = tuple(_updated(old, parts[old.name], grouping, given, table.name) for old in split.protected)
+    changed = np.any([a.codes != b.codes for a, b in zip(protected, split.protected, strict=True)], axis=0)
+    return replace(
+        split,
+        protected=protected,
+        hidden=split.hidden | hidden_users(split.user_ids, hide_labels),
+        record={
+            **split.record,
+            "new_labels": int(changed.sum()),
+            "notes": [note for note in split.record.get("notes", ()) if "new user(s) have no" not in note],
+        },
+    )
+
+
+def _updated(
+    old: Attribute, parts: Mapping[str, Any], grouping: Grouping, given: pd.DataFrame, source: str
+) -> Attribute:
+    """`parts` are the records of an intersection's parts, and are empty for any other attribute."""
+    if parts:
+        cells = combinations(
+            [_in_known_groups(name, parts[name]["groups"], grouping, given, source) for name in parts]
+        )
+        found, is_given = in_groups(old.name, old.groups, cells), (cells != "").to_numpy()
+    else:
+        found = _in_known_groups(old.name, old.groups, grouping, given, source)
+        is_given = found.labelled
+    return replace(old, codes=np.where(is_given, found.codes, old.codes))
+
+
+def _in_known_groups(
+    name: str, groups: Sequence[str], grouping: Grouping, given: pd.DataFrame, source: str
+) -> Attribute:
+    found = grouping.attribute(name, given[name])[0]
+    codes = {group.casefold(): code for code, group in enumerate(groups)}
+    if strange := [group for group in found.groups if group.casefold() not in codes]:
+        raise InputError(
+            f"{source} has the {name} {strange[0]!r}, and the study's groups are "
+            f"{', '.join(groups)}. A new group needs a new study."
+        )
+    # UNLABELLED is -1, and so reads the last entry.
+    lookup = np.array([*(codes[group.casefold()] for group in found.groups), UNLABELLED], np.int32)
+    return Attribute(name, tuple(groups), lookup[found.codes])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from faircf.data.attributes import group_sizes
+from faircf.data.attributes.grouping import group_sizes
 from faircf.data.limits import GIB, estimate_memory
 from faircf.data.types import Split
 

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from faircf._util.arrays import Floats
 from faircf.errors import InputError
-from faircf.model_io.flags import Side
+from faircf.model_io.flags import VectorFlags
 from faircf.model_io.ids import row_ids
-from faircf.model_io.tensor_files import Tensors, open_tensors
+from faircf.model_io.tensor_files import TensorFile, open_tensors
 from faircf.model_io.vectors import Vectors
 
 _WORDS = {"user": "user|customer", "item": "item|movie|product|article"}
 _MU = re.compile(r"(^|\.)(mu|global_?(bias|mean))$")
 
 
-def read_named(stored: Tensors, side: Side, *, beside: bool = False) -> Vectors | None:
+def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) -> Vectors | None:
     """One side's vectors. With `beside` the file was passed for the other side, and may lack this one."""
-    kind = side.kind
-    key = _vectors_key(stored, side, beside)
+    kind = flags.kind
+    key = _vectors_key(stored, flags, beside)
     if key is None:
         return None
     factors = stored[key]
@@ -26,29 +26,29 @@ def read_named(stored: Tensors, side: Side, *, beside: bool = False) -> Vectors 
         return None
     if factors.ndim != 2:
         raise InputError(f"{stored.name}: {key} has shape {factors.shape}, not a row for each {kind}.")
-    id_key = _key(stored, side.ids, f"--{kind}-ids", _called(stored, kind, r"(?<![a-z])ids?$|Ids?$"))
-    if id_key is None and side.ids is None and "ids" in stored.arrays and len(_matrices(stored)) == 1:
+    id_key = _key(stored, flags.ids, f"--{kind}-ids", _called(stored, kind, r"(?<![a-z])ids?$|Ids?$"))
+    if id_key is None and flags.ids is None and "ids" in stored.arrays and len(_matrices(stored)) == 1:
         id_key = "ids"
-    ids = row_ids(side, len(factors), None if id_key is None else stored[id_key])
+    ids = row_ids(flags, len(factors), None if id_key is None else stored[id_key])
     if ids is None:
         advice = f"Pass them as --{kind}-ids FILE, or --first-id 0 (or 1) if they are the row numbers."
-        if beside and not side.named:
-            side.note(f"{stored.name}: {key} was not read, as its rows have no ids. {advice}")
+        if beside and not flags.named:
+            flags.note(f"{stored.name}: {key} was not read, as its rows have no ids. {advice}")
             return None
         raise InputError(f"{stored.name} does not say which {kind} each row is. {advice} {stored.contents}")
 
     biases = [one for one in _called(stored, kind, "(?i)bias") if len(factors) in stored.shape(one)[:1]]
     usual = [f"{kind}_bias"] if f"{kind}_bias" in stored.arrays else biases
-    bias_key = _key(stored, side.bias, f"--{kind}-bias", usual)
+    bias_key = _key(stored, flags.bias, f"--{kind}-bias", usual)
     if len(stored.arrays) > 1 and (key, bias_key or f"{kind}_bias") != (f"{kind}_factors", f"{kind}_bias"):
-        side.note(
+        flags.note(
             f"{stored.name}: the {kind} vectors are {key}" + (f", with {bias_key}." if bias_key else ".")
         )
-    _note_unread(stored, side, len(factors), {key, id_key, bias_key})
-    return Vectors.checked(kind, ids, factors, bias_file(side) if bias_key is None else stored[bias_key])
+    _note_unread(stored, flags, len(factors), {key, id_key, bias_key})
+    return Vectors.checked(kind, ids, factors, bias_file(flags) if bias_key is None else stored[bias_key])
 
 
-def read_mu(stored: Tensors) -> float | None:
+def read_mu(stored: TensorFile) -> float | None:
     keys = ["mu"] if "mu" in stored.arrays else [key for key in stored.arrays if _MU.search(key)]
     if len(keys) != 1:
         return None
@@ -57,19 +57,19 @@ def read_mu(stored: Tensors) -> float | None:
     return float(mu.item())
 
 
-def bias_file(side: Side) -> Floats | None:
-    if side.bias is None:
+def bias_file(flags: VectorFlags) -> Floats | None:
+    if flags.bias is None:
         return None
-    stored = open_tensors(side.bias)
+    stored = open_tensors(flags.bias)
     if stored is None or len(stored.arrays) != 1:
-        raise InputError(f"--{side.kind}-bias {side.bias} is not a file of one array, such as an npy.")
+        raise InputError(f"--{flags.kind}-bias {flags.bias} is not a file of one array, such as an npy.")
     return stored[next(iter(stored.arrays))]
 
 
-def _vectors_key(stored: Tensors, side: Side, beside: bool) -> str | None:
-    kind, flag = side.kind, f"--{side.kind}-key"
-    if side.key is not None:
-        return _one(stored, stored.matching(side.key), flag, side.key)
+def _vectors_key(stored: TensorFile, flags: VectorFlags, beside: bool) -> str | None:
+    kind, flag = flags.kind, f"--{flags.kind}-key"
+    if flags.key is not None:
+        return _one(stored, stored.matching(flags.key), flag, flags.key)
     if f"{kind}_factors" in stored.arrays:
         return f"{kind}_factors"
     matrices = _matrices(stored)
@@ -79,7 +79,7 @@ def _vectors_key(stored: Tensors, side: Side, beside: bool) -> str | None:
         return None if beside else next(iter(stored.arrays))
     if not found and not beside and len(matrices) == 1:
         found = [key for key in matrices if not re.search("|".join(_WORDS.values()), key.lower())]
-    if not found and (side.named or not beside):
+    if not found and (flags.named or not beside):
         raise InputError(
             f"{stored.name} has no array whose name says that it holds the {kind} vectors. Name one with "
             f"{flag}. {stored.contents}"
@@ -87,7 +87,7 @@ def _vectors_key(stored: Tensors, side: Side, beside: bool) -> str | None:
     return _one(stored, found, flag) if found else None
 
 
-def _key(stored: Tensors, given: str | None, flag: str, usual: Sequence[str]) -> str | None:
+def _key(stored: TensorFile, given: str | None, flag: str, usual: Sequence[str]) -> str | None:
     """The array that a flag names, or else the usual one. None if there is none, or the flag is a file."""
     if given is None:
         return _one(stored, usual, flag) if usual else None
@@ -96,7 +96,7 @@ def _key(stored: Tensors, given: str | None, flag: str, usual: Sequence[str]) ->
     return _one(stored, stored.matching(str(given)), flag, f"{given}, and there is no such file")
 
 
-def _one(stored: Tensors, keys: Sequence[str], flag: str, given: str = "") -> str:
+def _one(stored: TensorFile, keys: Sequence[str], flag: str, given: str = "") -> str:
     if not keys:
         raise InputError(f"{flag}: {stored.name} has no array {given}. {stored.contents}")
     if len(keys) > 1:
@@ -107,16 +107,16 @@ def _one(stored: Tensors, keys: Sequence[str], flag: str, given: str = "") -> st
     return keys[0]
 
 
-def _matrices(stored: Tensors) -> list[str]:
+def _matrices(stored: TensorFile) -> list[str]:
     return [key for key in stored.arrays if len(shape := stored.shape(key)) == 2 and shape[1] > 1]
 
 
-def _called(stored: Tensors, kind: str, pattern: str) -> list[str]:
+def _called(stored: TensorFile, kind: str, pattern: str) -> list[str]:
     """The keys that speak of this side and have the pattern."""
     return [key for key in stored.arrays if re.search(_WORDS[kind], key.lower()) and re.search(pattern, key)]
 
 
-def _note_unread(stored: Tensors, side: Side, rows: int, read: set[str | None]) -> None:
+def _note_unread(stored: TensorFile, flags: VectorFlags, rows: int, read: set[str | None]) -> None:
     """What else the model keeps for each user could leak too."""
     others = _called(stored, "item", "")
     unread = [
@@ -125,5 +125,5 @@ def _note_unread(stored: Tensors, side: Side, rows: int, read: set[str | None]) 
         if array is not None and array.dtype.kind == "f" and array.shape[:1] == (rows,)
         if key not in read and key not in others
     ]
-    if unread and side.kind == "user":
-        side.note(f"{stored.name}: not read, although each user has a row in them: {', '.join(unread[:9])}.")
+    if unread and flags.kind == "user":
+        flags.note(f"{stored.name}: not read, although each user has a row in them: {', '.join(unread[:9])}.")

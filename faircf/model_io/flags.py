@@ -8,7 +8,7 @@ from faircf.model_io.vectors import Note
 
 
 @dataclass(frozen=True)
-class Side:
+class VectorFlags:
     kind: str  # "user" or "item"
     key: str | None
     bias: str | None

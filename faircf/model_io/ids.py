@@ -12,9 +12,9 @@ from faircf.data import column_names, open_table
 from faircf.data.io.table import Table
 from faircf.data.limits import MAX_ID_LENGTH
 from faircf.errors import InputError
-from faircf.model_io.arrays import as_ids
-from faircf.model_io.flags import Side
+from faircf.model_io.flags import VectorFlags
 from faircf.model_io.tensor_files import open_tensors
+from faircf.model_io.vectors import as_ids
 
 _INDEX = ("", "unnamed0", "index", "indexlevel0")  # as pandas writes it
 _ROW = "|".join(["row|idx|position|code|(remap|inner|internal|new)id", *_INDEX])
@@ -23,30 +23,32 @@ _QUOTED = re.compile(r'"([^"]|"")*"')
 _RAW = (("orgid", "rawid", "originalid", "externalid", "token", "ids"),)
 
 
-def row_ids(side: Side, rows: int, stored: np.ndarray | None = None) -> Texts | None:
+def row_ids(flags: VectorFlags, rows: int, stored: np.ndarray | None = None) -> Texts | None:
     """(rows,) ids, or None if nothing gives them. `stored` are those in the model's own file."""
     if stored is not None:
-        return as_ids(side.kind, stored)
-    if side.ids is None:
-        return None if side.first_id is None else (np.arange(rows) + side.first_id).astype(str)
-    path = Path(side.ids).expanduser()
+        return as_ids(flags.kind, stored)
+    if flags.ids is None:
+        return None if flags.first_id is None else (np.arange(rows) + flags.first_id).astype(str)
+    path = Path(flags.ids).expanduser()
     if (arrays := open_tensors(path)) is not None:
         if len(arrays.arrays) != 1:
-            raise InputError(f"--{side.kind}-ids takes a file of one array, unlike {path}. {arrays.contents}")
-        ids = as_ids(side.kind, arrays[next(iter(arrays.arrays))])
+            raise InputError(
+                f"--{flags.kind}-ids takes a file of one array, unlike {path}. {arrays.contents}"
+            )
+        ids = as_ids(flags.kind, arrays[next(iter(arrays.arrays))])
     elif path.suffix.lower() == ".json":
-        ids = _from_json(path, side)
-    elif (lines := _single_column(path, side)) is not None:
-        ids = _from_lines(path.name, lines, side, rows)
+        ids = _from_json(path, flags)
+    elif (lines := _single_column(path, flags)) is not None:
+        ids = _from_lines(path.name, lines, flags, rows)
     else:
-        ids = _from_table(path, side)
+        ids = _from_table(path, flags)
     if len(ids) != rows:
         padding = " If the first row is padding, add a line for it." if len(ids) == rows - 1 else ""
-        raise InputError(f"{path.name} has {len(ids):,} ids, for {rows:,} {side.kind} vectors.{padding}")
+        raise InputError(f"{path.name} has {len(ids):,} ids, for {rows:,} {flags.kind} vectors.{padding}")
     return ids
 
 
-def _from_json(path: Path, side: Side) -> Texts:
+def _from_json(path: Path, flags: VectorFlags) -> Texts:
     """A list of ids, or an object from ids to rows or from rows to ids."""
     try:
         stored = json.loads(path.read_bytes())
@@ -55,14 +57,14 @@ def _from_json(path: Path, side: Side) -> Texts:
     values = list(stored.values()) if isinstance(stored, dict) else stored
     if not isinstance(values, list) or not all(isinstance(one, str | int | float) for one in values):
         raise InputError(f"{path.name} must hold a list of ids, or one object that maps ids to rows.")
-    ids = as_ids(side.kind, values)
+    ids = as_ids(flags.kind, values)
     return _in_row_order(path.name, np.array(list(stored), str), ids) if isinstance(stored, dict) else ids
 
 
-def _single_column(path: Path, side: Side) -> list[str] | None:
+def _single_column(path: Path, flags: VectorFlags) -> list[str] | None:
     """The lines of a text file that has one cell on each. None for any other table."""
     try:
-        lines = path.read_text(side.options.encoding).lstrip("\ufeff").splitlines()
+        lines = path.read_text(flags.options.encoding).lstrip("\ufeff").splitlines()
     except (OSError, ValueError, LookupError):
         return None  # `open_table` reads it, or says why not
     lines = [line.strip() for line in lines if line.strip()]
@@ -73,32 +75,32 @@ def _single_column(path: Path, side: Side) -> list[str] | None:
     return [line if cell is None else cell for line, cell in zip(lines, cells, strict=True)]
 
 
-def _from_lines(name: str, lines: list[str], side: Side, rows: int) -> Texts:
+def _from_lines(name: str, lines: list[str], flags: VectorFlags, rows: int) -> Texts:
     first, rest = lines[0], lines[1:]
-    is_usual = any(column_names.plain(first) in tier for tier in (*side.id_names, *_RAW))
+    is_usual = any(column_names.plain(first) in tier for tier in (*flags.id_names, *_RAW))
     # Only the count tells any other heading from an id. pandas heads a nameless column with 0.
     if is_usual or (len(rest) == rows and (first == "0" or not first.isdigit())):
         lines = rest
         if not is_usual:
-            side.note(f"{name}: the first line, {first[:40]!r}, was read as a heading.")
+            flags.note(f"{name}: the first line, {first[:40]!r}, was read as a heading.")
     if all(re.fullmatch(r"\d\.\d{18}e\+\d\d", line) for line in lines):  # numpy.savetxt, which loses no digit
-        return as_ids(side.kind, np.array(lines, float))
+        return as_ids(flags.kind, np.array(lines, float))
     return ids_in(open_table(pd.DataFrame({"id": lines}), label=name), 0)
 
 
-def _from_table(path: Path, side: Side) -> Texts:
+def _from_table(path: Path, flags: VectorFlags) -> Texts:
     """A column of ids, and perhaps one of their row numbers."""
-    names, flag = [*side.id_names, *_RAW], f"--{side.kind}-column"
-    table = open_table(path, encoding=side.options.encoding, expect=names, label=f"{side.kind} ids")
+    names, flag = [*flags.id_names, *_RAW], f"--{flags.kind}-column"
+    table = open_table(path, encoding=flags.options.encoding, expect=names, label=f"{flags.kind} ids")
     plain = [column_names.plain(name) for name in table.names]
-    numbering = [at for at, name in enumerate(plain) if re.fullmatch(f"({side.kind})?({_ROW})", name)]
+    numbering = [at for at, name in enumerate(plain) if re.fullmatch(f"({flags.kind})?({_ROW})", name)]
     key = table.find(names, flag)
     if key is None:
         others = [at for at in range(len(plain)) if at not in numbering]
         if len(others) == len(plain) == 2:
             return _in_row_order(table.name, ids_in(table, 0), ids_in(table, 1))
         if len(others) != 1:
-            raise table.lacks(f"of {side.kind} ids", f"Name it with {flag}.")
+            raise table.lacks(f"of {flags.kind} ids", f"Name it with {flag}.")
         key = others[0]
     # A column that the user named outranks the index that pandas wrote beside it.
     for position in sorted(set(numbering) - {key}, key=lambda at: plain[at] in _INDEX):

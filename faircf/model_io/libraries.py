@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from faircf.errors import InputError
-from faircf.model_io.arrays import as_array
+from faircf.model_io.vectors import as_array
 
 
 def implicit_arrays(model: Any) -> dict[str, Any]:

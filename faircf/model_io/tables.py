@@ -13,7 +13,7 @@ from faircf.data.io.table import Table
 from faircf.data.settings import Source
 from faircf.errors import InputError
 from faircf.model_io.array_keys import bias_file
-from faircf.model_io.flags import Side
+from faircf.model_io.flags import VectorFlags
 from faircf.model_io.ids import ids_in, row_ids
 from faircf.model_io.vectors import Vectors, check_width
 
@@ -22,44 +22,46 @@ _SEQUENCE = re.compile(r"[\[({].*|(?![-+]?\d{1,3}( \d{3})+([.,]\d+)?$)\S+\s+\S.*
 _WORD = re.compile(r"\b(?!nan|inf|none|null)[^\W\d_]{2}", re.IGNORECASE)
 
 
-def read_vectors(source: Source, side: Side) -> Vectors:
+def read_vectors(source: Source, flags: VectorFlags) -> Vectors:
     """A table of an id, an optional `bias`, and numbers."""
-    kind, options = side.kind, side.options
+    kind, options = flags.kind, flags.options
     bias_names = [["bias", f"{kind}bias"]]
     table = open_table(
-        source, encoding=options.encoding, expect=[*side.id_names, *bias_names], label=f"{kind} vectors"
+        source, encoding=options.encoding, expect=[*flags.id_names, *bias_names], label=f"{kind} vectors"
     )
-    key = table.find(side.id_names, f"--{kind}-column")
-    if key is None and side.ids is None and (side.first_id is None or not _has_fractions(table, side)):
+    key = table.find(flags.id_names, f"--{kind}-column")
+    if key is None and flags.ids is None and (flags.first_id is None or not _has_fractions(table, flags)):
         key = 0
-    elif key is not None and side.ids is not None:
+    elif key is not None and flags.ids is not None:
         raise InputError(f"{table.name} has its own ids, in {table.names[key]!r}. Leave out --{kind}-ids.")
-    bias_is_file = side.bias is not None and Path(side.bias).expanduser().is_file()
-    if side.bias is None or bias_is_file:
+    bias_is_file = flags.bias is not None and Path(flags.bias).expanduser().is_file()
+    if flags.bias is None or bias_is_file:
         bias = table.find(bias_names, f"--{kind}-bias")
     else:
-        bias = _column(table, side.bias, f"--{kind}-bias")
-    numeric = _vector_columns(table, side, taken=(key, bias))
+        bias = _column(table, flags.bias, f"--{kind}-bias")
+    numeric = _vector_columns(table, flags, taken=(key, bias))
     if not len(table) or (not numeric and bias is None):
         raise InputError(
             f"{table.name} holds no vectors. It needs a row for each {kind}: an id, then numbers."
         )
     check_width(kind, len(numeric))
-    ids = row_ids(side, len(table)) if key is None else ids_in(table, key)
+    ids = row_ids(flags, len(table)) if key is None else ids_in(table, key)
     assert ids is not None
-    blocks = [_numbers(table, position, side) for position in numeric] or [np.zeros(len(table))]
+    blocks = [_numbers(table, position, flags) for position in numeric] or [np.zeros(len(table))]
     for note in table.notes:
-        side.note(note)
+        flags.note(note)
     # pandas writes an unnamed index and numbered columns as the header ",0,1,2", which looks like data.
     rows = slice(int(not table.has_header and ids[0] == ""), None)
-    biases = bias_file(side) if bias_is_file else None if bias is None else _numbers(table, bias, side)[rows]
+    biases = (
+        bias_file(flags) if bias_is_file else None if bias is None else _numbers(table, bias, flags)[rows]
+    )
     return Vectors.checked(kind, ids[rows], np.column_stack(blocks)[rows], biases)
 
 
-def _has_fractions(table: Table, side: Side) -> bool:
+def _has_fractions(table: Table, flags: VectorFlags) -> bool:
     """Whether the first column is part of the vectors, rather than ids."""
     try:
-        return bool((_numbers(table, 0, side) % 1).any())
+        return bool((_numbers(table, 0, flags) % 1).any())
     except (InputError, IndexError):
         return False
 
@@ -70,11 +72,11 @@ def _column(table: Table, name: str, flag: str) -> int:
     return position
 
 
-def _vector_columns(table: Table, side: Side, taken: tuple[int | None, ...]) -> list[int]:
-    if side.key is not None:
-        return [_column(table, side.key, f"--{side.kind}-key")]
+def _vector_columns(table: Table, flags: VectorFlags, taken: tuple[int | None, ...]) -> list[int]:
+    if flags.key is not None:
+        return [_column(table, flags.key, f"--{flags.kind}-key")]
     # A label or a row number that was saved beside the vectors is no part of them, and would read as a leak.
-    labels = (tier for one in side.options.attributes for tier in column_names.attribute_names(one))
+    labels = (tier for one in flags.options.attributes for tier in column_names.attribute_names(one))
     strays = {"", "unnamed0", "index", "indexlevel0"}.union(*labels)
     others = [position for position in range(len(table.names)) if position not in taken]
     numeric = [position for position in others if column_names.plain(table.names[position]) not in strays]
@@ -84,7 +86,7 @@ def _vector_columns(table: Table, side: Side, taken: tuple[int | None, ...]) -> 
     if any(_SEQUENCE.fullmatch(cell) for position, cell in firsts.items() if position not in words):
         numeric = [position for position in numeric if position not in words]
     for position in sorted(set(others) - set(numeric)):
-        side.note(f"{table.name}: the column {table.names[position]!r} was not read as part of the vectors.")
+        flags.note(f"{table.name}: the column {table.names[position]!r} was not read as part of the vectors.")
     return numeric
 
 
@@ -93,7 +95,7 @@ def _first_cell(table: Table, position: int) -> str:
     return "" if column is None or not len(column) else str(column[0].as_py())
 
 
-def _numbers(table: Table, position: int, side: Side) -> Floats:
+def _numbers(table: Table, position: int, flags: VectorFlags) -> Floats:
     """(rows,), or (rows, width) where each cell holds a whole vector."""
     column = table.columns[position]
     assert column is not None
@@ -102,7 +104,7 @@ def _numbers(table: Table, position: int, side: Side) -> Floats:
     if not isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         cells = table.text(position)
         if not _SEQUENCE.fullmatch(cells[0]):
-            return table.numbers(position, side.options.decimal)
+            return table.numbers(position, flags.options.decimal)
         bare = pc.utf8_trim(pa.array(np.asarray(cells), pa.large_string()), "[](){}'\" \r\n")
         column = pc.split_pattern_regex(bare, r"""['"]?(\s*,\s*|\s+)['"]?""")
     try:
@@ -112,7 +114,7 @@ def _numbers(table: Table, position: int, side: Side) -> Floats:
         cut = " Print the vectors in full, or save them as Parquet." if "'...'" in str(error) else ""
         raise InputError(
             f"{table.name}: the column {table.names[position]!r} does not hold lists of numbers ({error})."
-            f"{cut or f' If the vectors are in another, name it with --{side.kind}-key.'}"
+            f"{cut or f' If the vectors are in another, name it with --{flags.kind}-key.'}"
         ) from error
     lengths = pc.list_value_length(column).fill_null(0).to_numpy()
     if (odd := lengths != lengths[0]).any():

@@ -12,7 +12,7 @@ import numpy as np
 
 from faircf.data.io.downloads import DAMAGED
 from faircf.errors import InputError
-from faircf.model_io.arrays import as_array, check_format
+from faircf.model_io.vectors import as_array, check_format
 
 _OLD_TORCH = b"\x80\x02\x8a\x0al\xfc\x9c"  # what torch.save wrote before version 1.6
 _PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -25,7 +25,7 @@ _SAVE_ARRAYS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Tensors:
+class TensorFile:
     name: str
     arrays: Mapping[str, np.ndarray | None]  # None for Python objects, which are never loaded
 
@@ -54,7 +54,7 @@ class Tensors:
         return f"Its keys are: {', '.join(listed) or 'none'}{more}."
 
 
-def open_tensors(source: object) -> Tensors | None:
+def open_tensors(source: object) -> TensorFile | None:
     """The file's arrays, or None if it is something else, such as a table."""
     if not isinstance(source, str | Path) or not (path := Path(source).expanduser()).is_file():
         return None
@@ -64,7 +64,7 @@ def open_tensors(source: object) -> Tensors | None:
         raise
     except (*DAMAGED, ValueError) as error:
         raise InputError(f"Cannot read {path} as embeddings: {error}.") from error
-    return None if arrays is None else Tensors(path.name, arrays)
+    return None if arrays is None else TensorFile(path.name, arrays)
 
 
 def _read(path: Path) -> Mapping[str, np.ndarray | None] | None:

@@ -1,15 +1,19 @@
-"""Embeddings made anywhere, once they are read: vectors and biases by id."""
+"""ImportedModel made anywhere, once they are read: vectors and biases by id."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from faircf._util.arrays import Floats, Texts
 from faircf.errors import InputError
-from faircf.model_io.arrays import checked_side
 
 Note: TypeAlias = Callable[[str], None]  # takes a sentence for the user
 MAX_WIDTH = 2048
+FORMAT_VERSION = 1  # of embeddings.npz
+_LARGEST = 1e15  # products of two such values still fit float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +25,11 @@ class Vectors:
     @classmethod
     def checked(cls, kind: str, ids: Texts, factors: Floats, bias: Floats | None = None) -> "Vectors":
         check_width(kind, factors.shape[1] if factors.ndim == 2 else 0)
-        return cls(*checked_side(kind, ids, factors, bias))
+        return cls(*checked_arrays(kind, ids, factors, bias))
 
 
 @dataclass(frozen=True, eq=False)
-class Embeddings:
+class ImportedModel:
     users: Vectors
     items: Vectors | None = None
     mu: float | None = None
@@ -34,3 +38,69 @@ class Embeddings:
 def check_width(kind: str, width: int) -> None:
     if width > MAX_WIDTH:
         raise InputError(f"The {kind} vectors have {width:,} dimensions, and the limit is {MAX_WIDTH:,}.")
+
+
+def checked_arrays(kind: str, ids: Any, factors: Any, bias: Any = None) -> tuple[Texts, Floats, Floats]:
+    """Ids as text (rows,), vectors (rows, dim) and biases (rows,). No float is rounded."""
+    ids, factors = as_ids(kind, ids), _as_numbers(kind, factors)
+    bias = np.zeros(ids.shape, factors.dtype) if bias is None else _as_numbers(kind, bias)
+    bias = bias[:, 0] if bias.shape[1:] == (1,) else bias  # as torch's nn.Embedding(n, 1) has them
+    if factors.ndim != 2 or len(factors) != len(ids) or bias.shape != ids.shape:
+        raise InputError(
+            f"There must be one vector and one bias for each {kind}, but the ids have shape {ids.shape}, "
+            f"the vectors {factors.shape} and the biases {bias.shape}."
+        )
+    if not factors.size:
+        raise InputError(f"The {kind} vectors hold no numbers.")
+    check_distinct(kind, ids)
+    check_values(kind, ids, factors, bias)
+    return ids, factors, bias
+
+
+def check_format(stored: Mapping[str, Any]) -> None:
+    """Refuse an embeddings.npz that a later faircf wrote."""
+    if (version := int(stored.get("format_version", FORMAT_VERSION))) > FORMAT_VERSION:
+        raise ValueError(f"its format is version {version}; upgrade faircf")
+
+
+def as_ids(kind: str, values: Any) -> Texts:
+    """(rows,) text. A whole number has no ".0", as in the data."""
+    ids = as_array(values)
+    ids = ids[:, 0] if ids.shape[1:] == (1,) else ids
+    if ids.ndim != 1:
+        raise InputError(f"The {kind} ids must be a list, with one for each row, in the order of the rows.")
+    if ids.dtype.kind == "f" and (np.abs(ids) < 2**53).all() and (ids == ids.round()).all():
+        ids = ids.astype(np.int64)
+    return np.char.decode(ids, "utf-8", "replace") if ids.dtype.kind == "S" else ids.astype(str)
+
+
+def check_distinct(kind: str, ids: Texts) -> None:
+    if len(set(ids.tolist())) < len(ids):
+        [(name, count)] = Counter(ids.tolist()).most_common(1)
+        raise InputError(f"The embeddings have {count} vectors for {kind} {name!r}.")
+
+
+def check_values(kind: str, ids: Texts, factors: Floats, bias: Floats) -> None:
+    sound = (np.abs(factors) < np.float32(_LARGEST)).all(axis=1) & (np.abs(bias) < np.float32(_LARGEST))
+    if not sound.all():
+        raise InputError(
+            f"The vector or bias of {kind} {str(ids[~sound][0])!r} has a value that is missing, infinite "
+            f"or above {_LARGEST:g}. That is so for {(~sound).sum():,} of {len(ids):,} {kind}s."
+        )
+
+
+def _as_numbers(kind: str, values: Any) -> Floats:
+    numbers = as_array(values)
+    if numbers.dtype.kind not in "fiub":
+        raise InputError(f"The {kind} vectors or biases hold no numbers, or not as many in every row.")
+    return numbers.astype(np.promote_types(numbers.dtype, np.float32), copy=False)
+
+
+def as_array(values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):  # a torch tensor, which may be on a GPU or in a type that NumPy lacks
+        is_narrow = values.is_floating_point() and values.element_size() < 4
+        return (values.float() if is_narrow else values).numpy(force=True)
+    try:
+        return np.asarray(values)
+    except ValueError:  # rows of different lengths
+        return np.array(None)

@@ -16,8 +16,9 @@ from faircf.news.model_options import TrainingOptions
 from faircf.news.models.backbones import FAIR_BACKBONES
 from faircf.news.profairrec import PAPER_SETTING, Blend, ProFairRec
 from faircf.news.rankers import ModelRanker, PopularRanker, RandomRanker, Ranker
-from faircf.news.rerank import RERANKERS, Reranker
+from faircf.news.rerank import RERANKERS
 from faircf.news.training import Fit, fit
+from faircf.ranking.providers.candidates import ProviderReranker
 from faircf.recommender import Recommender
 from faircf.training.curves import Curves
 
@@ -35,7 +36,7 @@ class Ranking:
     """What a method yields."""
 
     ranker: Ranker
-    reranker: Reranker | None = None
+    reranker: ProviderReranker | None = None
     curves: Curves = field(default_factory=dict)
 
     def recommender(self) -> Recommender | None:
@@ -115,7 +116,7 @@ def knobs_of(method: str) -> dict[str, Hyperparameter]:
     }
 
 
-def parts_of(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None, Reranker | None]:
+def parts_of(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None, ProviderReranker | None]:
     if method == PLAIN:
         return None, None
     trained, reranker = (

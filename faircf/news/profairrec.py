@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from faircf.errors import InputError
 from faircf.hyperparameters.declaration import declared_hyperparameters, fixed, knob
-from faircf.news.data.groups import provider_classes
+from faircf.news.data.providers import provider_classes
 from faircf.news.data.split import Catalogue
 from faircf.news.models.backbones import Backbone, Encoders
 from faircf.news.models.features import Features

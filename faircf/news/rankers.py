@@ -9,12 +9,12 @@ import torch
 
 from faircf._util.arrays import Floats, Ints
 from faircf._util.devices import check_device
+from faircf._util.ragged import Ragged
 from faircf.errors import DivergedError, InputError
-from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Catalogue, Impressions, NewsSplit, Sentences
 from faircf.news.models.backbones import Encoders, check_backbone
 from faircf.news.models.features import Features
-from faircf.news.models.matching import Users, match, match_all
+from faircf.news.models.scoring import Users, match, match_all
 from faircf.news.profairrec import BiasedHalf, Shares, provider_rows
 from faircf.news.sizes import Sizes
 from faircf.recommender import Recommender

@@ -13,7 +13,7 @@ from faircf.news.batches import Batch, batches
 from faircf.news.data.split import NewsSplit
 from faircf.news.models.backbones import Encoders, check_backbone
 from faircf.news.models.features import Features
-from faircf.news.models.matching import match
+from faircf.news.models.scoring import match
 from faircf.news.profairrec import Adversary, BiasedHalf, ProFairRec, Shares, orthogonality
 from faircf.news.rankers import ModelRanker
 from faircf.news.sizes import Sizes

@@ -25,7 +25,7 @@ from faircf.data.types import Ratings
 from faircf.errors import InputError
 from faircf.methods.given_base import given_base, seems_seen
 from faircf.methods.user_coordinates import has_vector
-from faircf.model_io.vectors import Embeddings, Note, Vectors
+from faircf.model_io.vectors import ImportedModel, Note, Vectors
 from faircf.pipeline.model_options import GivenModel, MethodOptions
 from faircf.recommender import Recommender, part_of_model
 
@@ -228,11 +228,11 @@ def _labels_alone(users: Vectors, options: DataOptions) -> Split:
     )
 
 
-def _whole(read: Embeddings, data: Split, note: Note) -> Recommender:
+def _whole(read: ImportedModel, data: Split, note: Note) -> Recommender:
     if read.items is None:
         note("With no item vectors, a move in any direction was taken to cost the same.")
         width = read.users.factors.shape[1]
-        read = Embeddings(
+        read = ImportedModel(
             read.users, Vectors(np.arange(width).astype(str), np.eye(width), np.zeros(width)), 0
         )
     return as_recommender(read, data, note)

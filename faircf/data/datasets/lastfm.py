@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from faircf._util.arrays import Ints
-from faircf.data.dataset import Dataset
 from faircf.data.io.downloads import Release, open_member, parse_fields
+from faircf.data.raw_dataset import RawDataset
 from faircf.errors import InputError
 
 _PLAYS, _PROFILES = "usersha1-artmbid-artname-plays.tsv", "usersha1-profile.tsv"
@@ -28,7 +28,7 @@ _PLAUSIBLE_AGES = (10, 99)  # the profiles have ages such as -1337
 _ID_BYTES = 48
 
 
-def read_lastfm(data_dir: Path | None) -> Dataset:
+def read_lastfm(data_dir: Path | None) -> RawDataset:
     place = LASTFM.locate(data_dir)
     coded = pa.dictionary(pa.int32(), pa.binary())
     types = {"user": coded, "mbid": coded, "name": coded, "plays": pa.int32()}
@@ -65,7 +65,7 @@ def read_lastfm(data_dir: Path | None) -> Dataset:
         "rows_without_mbid": int((no_mbid & kept).sum()),
         **profile_counts,
     }
-    return Dataset(
+    return RawDataset(
         "lastfm360k",
         pd.Categorical.from_codes(user[kept], pd.Index(list(map(_text, user_ids)))),
         pd.Categorical.from_codes(item[kept], item_ids),

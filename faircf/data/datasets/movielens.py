@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from faircf.data.attributes import AGE_BINS
-from faircf.data.dataset import Dataset
+from faircf.data.attributes.grouping import AGE_BINS
 from faircf.data.io.downloads import Release, open_member, parse_fields
+from faircf.data.raw_dataset import RawDataset
 from faircf.errors import InputError
 
 _HOME = "https://files.grouplens.org/datasets/movielens"
@@ -23,14 +23,14 @@ _OCCUPATIONS = (
 )  # fmt: skip
 
 
-def read_ml1m(data_dir: Path | None) -> Dataset:
+def read_ml1m(data_dir: Path | None) -> RawDataset:
     place = ML1M.locate(data_dir)
     users = _by_id(place, "users.dat", b"::", ["gender", "age", "occupation"])
     users["occupation"] = users.occupation.replace({str(i): name for i, name in enumerate(_OCCUPATIONS)})
     return _dataset(ML1M, place, b"::", users, _by_id(place, "movies.dat", b"::", ["title"]))
 
 
-def read_ml100k(data_dir: Path | None) -> Dataset:
+def read_ml100k(data_dir: Path | None) -> RawDataset:
     place = ML100K.locate(data_dir)
     users = _by_id(place, "u.user", b"|", ["age", "gender", "occupation"])
     return _dataset(ML100K, place, b"\t", users, _by_id(place, "u.item", b"|", ["title"]))
@@ -58,14 +58,14 @@ def _by_id(place: Path, name: str, separator: bytes, names: list[str]) -> pd.Dat
 
 def _dataset(
     release: Release, place: Path, separator: bytes, users: pd.DataFrame, items: pd.DataFrame
-) -> Dataset:
+) -> RawDataset:
     fields = _fields(place, release.ratings_file, separator, pa.int64(), 3)
     if any(column.null_count for column in fields.columns):
         raise InputError(
             f"{release.ratings_file} in {place} has empty fields, which the official file has not."
         )
     user, item, value, *time = (column.to_numpy() for column in fields.columns)
-    return Dataset(
+    return RawDataset(
         release.name,
         pd.Categorical(user).rename_categories(str),
         pd.Categorical(item).rename_categories(str),

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from faircf._util.arrays import Floats, Ints
-from faircf.data.assemble import assemble
-from faircf.data.dataset import Dataset
 from faircf.data.limits import check_size
+from faircf.data.make_split import make_split
+from faircf.data.raw_dataset import RawDataset
 from faircf.data.settings import DataSettings
 from faircf.data.types import Split
 from faircf.errors import InputError
@@ -23,7 +23,7 @@ _GENDER_GAP, _AGE_GAP = 2.2, 0.6
 _BLOCK = 1_000_000  # ratings drawn at a time, which bounds memory
 
 
-def demo() -> Dataset:
+def demo() -> RawDataset:
     return _dataset("demo", 1500, 600, 72_000, seed=0)
 
 
@@ -48,10 +48,10 @@ def generate(n_users: int, n_items: int, n_ratings: int, seed: int = 0) -> Split
             f"pairs; {n_ratings:,} ratings is outside that."
         )
     check_size("the generated data", n_ratings, n_users, n_items)
-    return assemble(_dataset("generated", n_users, n_items, n_ratings, seed), DataSettings())
+    return make_split(_dataset("generated", n_users, n_items, n_ratings, seed), DataSettings())
 
 
-def _dataset(name: str, n_users: int, n_items: int, n_ratings: int, seed: int) -> Dataset:
+def _dataset(name: str, n_users: int, n_items: int, n_ratings: int, seed: int) -> RawDataset:
     rng = np.random.default_rng(seed)
     female = rng.permutation(n_users) < 0.35 * n_users
     age = np.digitize(rng.permutation(n_users) / n_users, [0.22, 0.56, 0.82])
@@ -87,7 +87,7 @@ def _dataset(name: str, n_users: int, n_items: int, n_ratings: int, seed: int) -
 
     user_ids, item_ids = (pd.Index(np.arange(1, n + 1)).astype(str) for n in (n_users, n_items))
     labels = {"gender": np.where(female, "F", "M"), "age": np.array(_AGES)[age]}
-    return Dataset(
+    return RawDataset(
         name,
         pd.Categorical.from_codes(user, user_ids),
         pd.Categorical.from_codes(item, item_ids),

@@ -1,1 +1,1 @@
-"""The user's own ratings, labels and items: from their tables to one `Dataset`."""
+"""The user's own ratings, labels and items: from their tables to one `RawDataset`."""

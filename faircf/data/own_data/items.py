@@ -9,8 +9,8 @@ from faircf.data import column_names
 from faircf.data.column_names import given_names, plain
 from faircf.data.io.formats import open_table
 from faircf.data.io.table import Table
-from faircf.data.own_data.labels import by_id, id_column
 from faircf.data.own_data.ratings import find_column
+from faircf.data.own_data.users import by_id, id_column
 from faircf.data.settings import DataSettings, Source
 from faircf.errors import InputError
 

@@ -7,7 +7,7 @@ from faircf.audit.leakage.attack import Attack, attack
 from faircf.audit.leakage.attackers.panels import MANY_GROUPS
 from faircf.audit.leakage.folds import TooFewLabelsError, stratified_folds
 from faircf.data.types import UNLABELLED, Attribute
-from faircf.news.data.groups import provider_classes
+from faircf.news.data.providers import provider_classes
 from faircf.news.data.split import NO_PROVIDER, Catalogue
 
 _MOST_ITEMS, _MOST_PROVIDERS = 4000, 20

@@ -3,7 +3,7 @@
 import numpy as np
 
 from faircf._util.arrays import Bools, Floats, Ints
-from faircf.news.data.ragged import Ragged
+from faircf._util.ragged import Ragged
 
 _K = 10
 

@@ -12,16 +12,17 @@ from faircf.news.audit.attacker import attack_providers
 from faircf.news.audit.clicks import click_metrics
 from faircf.news.audit.lists import ranked_shown, recall, top_of_catalogue
 from faircf.news.audit.protocol import Protocol
-from faircf.news.data.groups import SHARES, protected_items
+from faircf.news.data.providers import SHARES, protected_items
 from faircf.news.data.split import Impressions, NewsSplit
 from faircf.news.rankers import Ranker
-from faircf.news.rerank.pools import Reranker, Supply
+from faircf.news.rerank import catalogue_features
+from faircf.ranking.providers.candidates import ProviderReranker
 
 
 def evaluate(
     ranker: Ranker,
     split: NewsSplit,
-    reranker: Reranker | None = None,
+    reranker: ProviderReranker | None = None,
     protocol: Protocol = Protocol(),  # noqa: B008
     *,
     seed: int = 0,
@@ -44,7 +45,7 @@ def evaluate(
     catalogue = split.catalogue
     groups = {"": protected_items(split, protocol.protected_share)}
     groups |= {f"_r{share * 100:.0f}": protected_items(split, share) for share in SHARES}
-    supply = Supply.of(catalogue, groups[""])
+    item_features = catalogue_features(catalogue, groups[""])
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {"resamples": {}, "notes": []}
 
@@ -61,9 +62,9 @@ def evaluate(
         )
         # Like histories side by side need little padding.
         users = users[np.argsort(users.history.lengths, kind="stable")]
-        lists, spread = top_of_catalogue(ranker, users, reranker, supply, seed)
+        lists, spread = top_of_catalogue(ranker, users, reranker, item_features, seed)
         details.setdefault("spread", spread)
-        order = ranked_shown(ranker, shown_to, reranker, supply, spread, seed)
+        order = ranked_shown(ranker, shown_to, reranker, item_features, spread, seed)
         for name, values in click_metrics(shown_to.labels()[order], shown_to.shown.lengths).items():
             keep(prefix + name, mean_and_resamples(shown_to.user, values))
         keep(f"{prefix}catalogue_recall_at_50", mean_and_resamples(users.user, recall(lists, users)))

@@ -4,17 +4,22 @@ import numpy as np
 import torch
 
 from faircf._util.arrays import Bools, Floats, Ints
-from faircf.news.data.ragged import Ragged
+from faircf._util.ragged import Ragged
 from faircf.news.data.split import Impressions
 from faircf.news.rankers import Ranker
-from faircf.news.rerank.pools import DEPTH, Pools, Reranker, Supply
+from faircf.ranking.providers.candidates import DEPTH, Candidates, ItemFeatures, ProviderReranker
 
 _SHORTLIST = 200
 _USERS_TOGETHER = 128
 
 
 def ranked_shown(
-    ranker: Ranker, shown_to: Impressions, reranker: Reranker | None, supply: Supply, spread: float, seed: int
+    ranker: Ranker,
+    shown_to: Impressions,
+    reranker: ProviderReranker | None,
+    item_features: ItemFeatures,
+    spread: float,
+    seed: int,
 ) -> Ints:
     """The order of `shown_to.shown.flat()`, impression by impression. Chance breaks ties, not the file."""
     scores, owner = ranker.score_shown(shown_to), shown_to.shown.owners()
@@ -25,7 +30,7 @@ def ranked_shown(
     bounds = np.append(0, np.cumsum(shown_to.shown.lengths))
     items = shown_to.shown.flat()[order].astype(np.int32)
     chosen = reranker.choose(
-        Pools(bounds, items, scores[order] / np.float32(spread), shown_to.history), supply, seed
+        Candidates(bounds, items, scores[order] / np.float32(spread), shown_to.history), item_features, seed
     )
     place = DEPTH + np.arange(len(order))
     place[chosen[chosen >= 0]] = np.nonzero(chosen >= 0)[1]
@@ -33,13 +38,17 @@ def ranked_shown(
 
 
 def top_of_catalogue(
-    ranker: Ranker, users: Impressions, reranker: Reranker | None, supply: Supply, seed: int
+    ranker: Ranker,
+    users: Impressions,
+    reranker: ProviderReranker | None,
+    item_features: ItemFeatures,
+    seed: int,
 ) -> tuple[Ints, float]:
     """(users, up to 50) items, and the mean standard deviation of a user's scores if they were re-ranked."""
-    count = len(supply.provider)
+    count = len(item_features.provider)
     # Columns are shuffled, so that the catalogue's order does not break ties.
     shuffle = np.random.default_rng(seed).permutation(count)
-    protected = supply.protected[shuffle]
+    protected = item_features.protected[shuffle]
     items = np.empty((len(users), min(_width(reranker, count), count)), np.int32)
     scores, spreads = np.empty(items.shape, np.float32), np.zeros(len(users))
     for start in range(0, len(users), _USERS_TOGETHER):
@@ -54,17 +63,19 @@ def top_of_catalogue(
     spread = float(spreads.mean()) or 1.0
     scores /= spread
     bounds = np.arange(len(users) + 1) * items.shape[1]
-    chosen = reranker.choose(Pools(bounds, items.ravel(), scores.ravel(), users.history), supply, seed)
+    chosen = reranker.choose(
+        Candidates(bounds, items.ravel(), scores.ravel(), users.history), item_features, seed
+    )
     return items.ravel()[chosen[:, :count]], spread
 
 
-def pool_of(scores: Floats, protected: Bools, reranker: Reranker | None) -> Ints:
+def pool_of(scores: Floats, protected: Bools, reranker: ProviderReranker | None) -> Ints:
     """The columns of (users, items) scores that a list is made from, best first."""
     width = _width(reranker, scores.shape[1])
     return _shortlist(scores, np.flatnonzero(protected), width) if reranker else best(scores, width)
 
 
-def _width(reranker: Reranker | None, items: int) -> int:
+def _width(reranker: ProviderReranker | None, items: int) -> int:
     if reranker is None:
         return DEPTH
     return items if reranker.whole_catalogue else _SHORTLIST + DEPTH

@@ -12,11 +12,11 @@ from unicodedata import normalize
 import numpy as np
 
 from faircf._util.arrays import Ints
+from faircf._util.ragged import Ragged
 from faircf.data.providers import coded_names
 from faircf.errors import InputError
-from faircf.news.data.ragged import Ragged
+from faircf.news.data.pretrained_vectors import text_vectors, word_vectors
 from faircf.news.data.split import NO_PROVIDER, Catalogue, Codebook, Content
-from faircf.news.data.vectors import text_vectors, word_vectors
 
 TITLE_TOKENS, ABSTRACT_TOKENS = 30, 50
 UNKNOWN_WORD = 1

@@ -7,8 +7,8 @@ reads titles can learn the providers' appeal, and will rank by it among the arti
 import numpy as np
 
 from faircf._util.arrays import Floats, Ints
+from faircf._util.ragged import Ragged
 from faircf.news.data.articles import Articles, Mention, catalogue_of
-from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Impressions, NewsSplit, divided, parts_by_time
 
 _TOPICS, _PROVIDERS = 8, 12

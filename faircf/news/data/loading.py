@@ -7,9 +7,9 @@ from typing import Any
 
 from faircf.data.providers import as_stand_in, is_stand_in
 from faircf.errors import InputError
-from faircf.news.data import bookcrossing, demo, mind, tables
+from faircf.news.data import bookcrossing, demo, mind, own_data
 from faircf.news.data.articles import catalogue_of
-from faircf.news.data.logs import behaviour_of
+from faircf.news.data.click_logs import behaviour_of
 from faircf.news.data.settings import NewsDataSettings
 from faircf.news.data.split import NewsSplit
 
@@ -26,7 +26,7 @@ class NewsDataOptions(NewsDataSettings):
         if self.text_encoder is None:
             return self._read()
 
-        from faircf.news.data.sentences import with_sentences
+        from faircf.news.data.title_embeddings import with_sentences
         from faircf.news.text.encoder import TextEncoder
 
         encoder = TextEncoder(str(self.text_encoder))
@@ -69,8 +69,8 @@ class NewsDataOptions(NewsDataSettings):
         return Path(named).expanduser()
 
     def _from_tables(self, name: str, items: Any, clicks: Any) -> tuple[NewsSplit, int]:
-        articles, notes = tables.read_items(items, self)
-        log, more = tables.read_clicks(clicks, self, articles.ids)
+        articles, notes = own_data.read_items(items, self)
+        log, more = own_data.read_clicks(clicks, self, articles.ids)
         behaviour = behaviour_of(log, len(articles.ids), self.split_seed)
         catalogue = catalogue_of(articles, self.word_vectors)
         return NewsSplit(name, catalogue, behaviour, notes=(*notes, *more)), len(log.user)

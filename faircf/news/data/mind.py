@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from faircf._util.arrays import Ints
+from faircf._util.ragged import Ragged
 from faircf.data.column_names import plain
 from faircf.data.io.downloads import open_member
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles, Mention, catalogue_of, tokens
-from faircf.news.data.ragged import Ragged
+from faircf.news.data.own_data import read_providers
 from faircf.news.data.settings import NewsDataSettings
 from faircf.news.data.split import HISTORY, Behaviour, Impressions, NewsSplit, divided, parts_by_time
-from faircf.news.data.tables import read_providers
 
 NEWS, BEHAVIOURS, ENTITIES = "news.tsv", "behaviors.tsv", "entity_embedding.vec"
 _FOLDERS = ("", "mind", "MIND", "MINDlarge", "MINDsmall", "mind-sample")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faircf._util.arrays import Bools, Floats, Ints, Texts
+from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news.data.ragged import Ragged
 
 HISTORY = 50  # clicks kept before an impression
 NO_PROVIDER = -1

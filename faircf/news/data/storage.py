@@ -8,8 +8,8 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
+from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Behaviour, Catalogue, Codebook, Content, Impressions, NewsSplit, Sentences
 
 FORMAT_VERSION = 1

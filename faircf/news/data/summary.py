@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from faircf.data.providers import FEW_PROTECTED
-from faircf.news.data.groups import SHARES, protected_items
+from faircf.news.data.providers import SHARES, protected_items
 from faircf.news.data.split import NO_PROVIDER, NewsSplit, Sentences
 
 _LITTLE_KNOWLEDGE = 0.1

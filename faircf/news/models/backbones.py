@@ -11,7 +11,7 @@ from faircf.errors import InputError
 from faircf.news.models import news_encoders as news
 from faircf.news.models import user_encoders as user
 from faircf.news.models.features import Features
-from faircf.news.models.matching import News, Users
+from faircf.news.models.scoring import News, Users
 from faircf.news.models.titles import FrozenTitles
 from faircf.news.sizes import Sizes
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from faircf._util.arrays import Ints
+from faircf._util.ragged import Ragged
 from faircf.news.data.articles import UNKNOWN_WORD
-from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import Content, Impressions
 
 _READERS = 4

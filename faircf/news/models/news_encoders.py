@@ -16,7 +16,7 @@ from faircf.news.models.layers import (
     mean,
     table,
 )
-from faircf.news.models.matching import News
+from faircf.news.models.scoring import News
 from faircf.news.sizes import Sizes
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from faircf.news.models.layers import mean
-from faircf.news.models.matching import News
+from faircf.news.models.scoring import News
 
 _GAIN = 10.0  # at the start, since cosines lie too close together to be logits
 

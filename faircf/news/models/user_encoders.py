@@ -17,8 +17,8 @@ from faircf.news.models.layers import (
     masked_softmax,
     mean,
 )
-from faircf.news.models.matching import Users
 from faircf.news.models.news_encoders import preference_query
+from faircf.news.models.scoring import Users
 from faircf.news.sizes import Sizes
 
 _ARCHIVES, _ARCHIVE_PENALTY = 5, 0.1

@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from faircf._util.arrays import Floats, Ints
+from faircf._util.ragged import Ragged
 from faircf.errors import InputError
 from faircf.news.audit.lists import best, pool_of
 from faircf.news.data.articles import Articles, coded_like
-from faircf.news.data.ragged import Ragged
-from faircf.news.data.sentences import with_vectors
 from faircf.news.data.split import HISTORY, STRANGER, Catalogue, Impressions
+from faircf.news.data.title_embeddings import with_vectors
 from faircf.news.methods import parts_of
 from faircf.news.profairrec import Shares
 from faircf.news.rankers import ModelRanker
-from faircf.news.rerank.pools import DEPTH, Pools, Supply
+from faircf.news.rerank import catalogue_features
 from faircf.news.serving.stored import Stored
 from faircf.news.text.encoder import TextEncoder
+from faircf.ranking.providers.candidates import DEPTH, Candidates, ItemFeatures
 from faircf.serving.model import FALLBACK, FOLDED_IN, TRAINED, Answer, RequestError, check_ids
 from faircf.serving.package import Ratings
 
@@ -50,7 +51,7 @@ class NewsModel:
         self.user_ids = stored.split.behaviour.user_ids[self._latest.user]
         self.item_ids, self._titles = catalogue.ids, np.array(catalogue.titles, object)
         self._user_rows, self._item_rows = _rows(self.user_ids.tolist()), _rows(self.item_ids.tolist())
-        self._supply, self._listed = self._supply_of(catalogue), len(catalogue)
+        self._item_features, self._listed = self._features_of(catalogue), len(catalogue)
         self.text_encoder = cache(lambda: self._same_text_encoder(text_encoder))
 
     @classmethod
@@ -82,7 +83,7 @@ class NewsModel:
         other._ranker = self._ranker.with_items(later)
         other.item_ids, other._titles = np.append(self.item_ids, ids), np.append(self._titles, later.titles)
         other._item_rows = self._item_rows | _rows(ids, len(self.item_ids))
-        other._supply = self._supply.followed_by(self._supply_of(later))
+        other._item_features = self._item_features.followed_by(self._features_of(later))
         other._listed = len(other.item_ids) if listed else self._listed
         return other
 
@@ -181,16 +182,17 @@ class NewsModel:
             return Ragged.of_rows([items[:k] for items in in_order])
         pooled = in_order
         if shortlisted:
-            protected = self._supply.protected
+            protected = self._item_features.protected
             pooled = [
                 items[pool_of(own[None, items], protected[items], self.reranker)[0]] for own, items in pairs
             ]
         trained, items = self.stored.trained, np.concatenate(pooled, dtype=np.int32)
         units = np.concatenate([own[pool] / trained.spread for own, pool in zip(scores, pooled, strict=True)])
         bounds = np.cumsum([0, *map(len, pooled)])
-        pools = Pools(bounds, items, units, _as_impressions(readers).history)
+        pools = Candidates(bounds, items, units, _as_impressions(readers).history)
         heads = [
-            items[places[places >= 0]] for places in self.reranker.choose(pools, self._supply, trained.seed)
+            items[places[places >= 0]]
+            for places in self.reranker.choose(pools, self._item_features, trained.seed)
         ]
         both = zip(heads, in_order, strict=True)
         return Ragged.of_rows([np.append(head, rest[~np.isin(rest, head)])[:k] for head, rest in both])
@@ -203,8 +205,8 @@ class NewsModel:
     def _average(self) -> Floats:
         return np.asarray(self._ranker.score_catalogue(self._typical).mean(axis=0))
 
-    def _supply_of(self, catalogue: Catalogue) -> Supply:
-        return Supply.of(catalogue, np.append(self.stored.protected, False)[catalogue.provider])
+    def _features_of(self, catalogue: Catalogue) -> ItemFeatures:
+        return catalogue_features(catalogue, np.append(self.stored.protected, False)[catalogue.provider])
 
     def _same_text_encoder(self, source: str | None) -> TextEncoder:
         sentences = self.stored.split.catalogue.content.sentences

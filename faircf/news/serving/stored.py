@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from faircf._util.arrays import Bools, Floats
+from faircf._util.ragged import Ragged
 from faircf.news.audit.protocol import Protocol
 from faircf.news.data import storage
-from faircf.news.data.groups import protected_items
-from faircf.news.data.ragged import Ragged
+from faircf.news.data.providers import protected_items
 from faircf.news.data.split import Behaviour, Impressions, NewsSplit
 from faircf.news.sizes import Sizes
 

@@ -1,6 +1,6 @@
 """What choosing, the report and shipping need to know of news."""
 
-from faircf.news.audit.meanings import ATTACKER, CLICK_AUC, ER, MRR, NDCG, RND, other_metric, remarks
+from faircf.news.audit.metrics import ATTACKER, CLICK_AUC, ER, MRR, NDCG, RND, other_metric, remarks
 from studies.core.domain import Domain, Shorthand, Term
 from studies.core.records import Manifest
 from studies.domains.news.served import SHIPPING

@@ -6,7 +6,7 @@ from typing import Any
 
 from faircf._util.checks import names_in
 from faircf.hyperparameters.search_space import Space
-from faircf.news.audit.names import check_metric, direction
+from faircf.news.audit.metrics import check_metric, direction
 from faircf.news.data.loading import NewsDataOptions
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, knowledge_note

@@ -6,7 +6,7 @@ from functools import partial
 
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from faircf.news.audit.names import is_held_out
+from faircf.news.audit.metrics import is_held_out
 from faircf.news.data import storage
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import fingerprint

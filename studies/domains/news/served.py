@@ -56,7 +56,7 @@ def _serve(folder: Path, record: Record, trained: MetricValues, for_new_users: b
 
 
 def _with_articles(model: "NewsModel", table: Any, encoding: str) -> "NewsModel":
-    from faircf.news.data.tables import read_later_articles
+    from faircf.news.data.own_data import read_later_articles
 
     return model.with_articles(read_later_articles(table, encoding), listed=True)
 

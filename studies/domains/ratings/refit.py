@@ -10,7 +10,7 @@ from faircf.audit.model_files import ModelFiles
 from faircf.bases import TrainedBase
 from faircf.bases.trained import GIVEN
 from faircf.data import DataOptions, Split, all_ratings, fingerprint, load_split
-from faircf.data.new_labels import with_new_labels
+from faircf.data.refit import with_new_labels
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.methods.given_base import given_base

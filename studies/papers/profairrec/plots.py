@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from faircf.metrics.names import EXPOSURE_CUTOFFS
-from faircf.news.data.groups import SHARES
+from faircf.news.data.providers import SHARES
 from faircf.news.methods import SWEPT
 from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from faircf.data import DataOptions, all_ratings, describe, fingerprint, load_data, load_split, save_split
-from faircf.data.new_labels import with_new_labels
+from faircf.data.refit import with_new_labels
 from faircf.errors import InputError
 from tests.tiny import tiny_frames
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from faircf.data import DataOptions
-from faircf.data.new_labels import with_new_labels
+from faircf.data.refit import with_new_labels
 from faircf.serving.histories import typed_histories
 from faircf.serving.history_files import read_histories
 

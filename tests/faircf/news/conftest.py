@@ -1,7 +1,7 @@
 import pytest
 
 from faircf.news.data.demo import generate
-from faircf.news.data.sentences import with_sentences
+from faircf.news.data.title_embeddings import with_sentences
 from faircf.news.text.encoder import TextEncoder
 from tests.news_cases import write_text_encoder
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from faircf.data import DataOptions, all_ratings, describe, fingerprint, limits, load_data
-from faircf.data.users import grouping_of
+from faircf.data.attributes.labelling import grouping_of
 from faircf.errors import InputError
 from tests.tiny import tiny_frames
 

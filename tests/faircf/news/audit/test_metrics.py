@@ -11,8 +11,8 @@ from faircf.errors import InputError
 from faircf.news import evaluate
 from faircf.news.audit.attacker import attack_providers
 from faircf.news.audit.clicks import click_metrics
-from faircf.news.audit.names import direction
-from faircf.news.data.groups import protected_items, provider_classes
+from faircf.news.audit.metrics import direction
+from faircf.news.data.providers import protected_items, provider_classes
 from faircf.news.rankers import RandomRanker
 
 

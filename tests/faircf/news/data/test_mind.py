@@ -16,8 +16,8 @@ import pytest
 from faircf.errors import InputError
 from faircf.news import load_news
 from faircf.news.data import mind
+from faircf.news.data.pretrained_vectors import word_vectors
 from faircf.news.data.summary import describe, fingerprint, knowledge_note
-from faircf.news.data.vectors import word_vectors
 from faircf.news.models.layers import table
 from tests.news_cases import rows
 
@@ -181,7 +181,7 @@ def test_a_model_is_fetched_by_name(model, tmp_path):
         # The Hub's client reads its address once, when it is imported.
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "home")}
         others = {name: text for name, text in os.environ.items() if not name.startswith("HF_")}
-        code = "from faircf.news.data.vectors import word_vectors as w; print(w('owner/model', ['playing']))"
+        code = "from faircf.news.data.pretrained_vectors import word_vectors as w; print(w('owner/model', ['playing']))"
         done = subprocess.run(
             [sys.executable, "-c", f"{code}; w('owner/absent', ['play'])"],
             env=others | hub | {"no_proxy": "127.0.0.1"},

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from benchmarks.news_speed import every_slot
+from faircf._util.ragged import Ragged
 from faircf.errors import DivergedError, InputError
 from faircf.news import ProFairRec, Sizes, evaluate, fit, load_news
 from faircf.news.batches import batches
-from faircf.news.data.ragged import Ragged
 from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
 from faircf.news.profairrec import orthogonality
 from faircf.news.rankers import ModelRanker

@@ -9,13 +9,13 @@ from faircf.errors import InputError
 from faircf.news import evaluate
 from faircf.news.audit.lists import ranked_shown, top_of_catalogue
 from faircf.news.data import storage
-from faircf.news.data.groups import protected_items
+from faircf.news.data.providers import protected_items
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import fingerprint
 from faircf.news.methods import PlainBackbone, fit_method
 from faircf.news.model_options import TrainingOptions
 from faircf.news.models.backbones import BACKBONES
-from faircf.news.rerank.pools import Supply
+from faircf.news.rerank import catalogue_features
 from faircf.news.serving.model import NewsModel
 from faircf.news.serving.stored import Stored, Trained
 from faircf.serving.model import RequestError
@@ -42,8 +42,8 @@ def as_request(split, impressions):
     return owners, ids[impressions.shown.flat()].tolist(), {u: dict.fromkeys(h, 1.0) for u, h in histories}
 
 
-def supply_of(split):
-    return Supply.of(split.catalogue, protected_items(split, 0.5))
+def features_of(split):
+    return catalogue_features(split.catalogue, protected_items(split, 0.5))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_it_ranks_as_the_audit_did_and_reads_a_fresh_article(
     ranking, spread, model = served(split, tmp_path, backbone, method, **params)
     shown_to = split.behaviour.test[split.behaviour.test.latest()]
     users, items, clicks = as_request(split, shown_to)
-    order = ranked_shown(ranking.ranker, shown_to, ranking.reranker, supply_of(split), spread, 0)
+    order = ranked_shown(ranking.ranker, shown_to, ranking.reranker, features_of(split), spread, 0)
     answer = model.score(users, items, clicks)
     assert answer.item.tolist() == np.array(items)[order].tolist()
     assert answer.score == pytest.approx(ranking.ranker.score_shown(shown_to)[order], abs=1e-4)
@@ -87,8 +87,8 @@ def test_it_ranks_as_the_audit_did_and_reads_a_fresh_article(
 def test_lists_of_the_catalogue_are_the_audited_ones(method, params, small, tmp_path):
     ranking, _, model = served(small, tmp_path, "nrms", method, **params)
     latest = small.behaviour.latest()
-    audited, spread = top_of_catalogue(ranking.ranker, latest, ranking.reranker, supply_of(small), 0)
-    plain, _ = top_of_catalogue(ranking.ranker, latest, None, supply_of(small), 0)
+    audited, spread = top_of_catalogue(ranking.ranker, latest, ranking.reranker, features_of(small), 0)
+    plain, _ = top_of_catalogue(ranking.ranker, latest, None, features_of(small), 0)
     # The audit ranks read items too, so here nobody has read any.
     stored = model.stored
     unread = replace(stored, clicked=stored.clicked.last(0), trained=replace(stored.trained, spread=spread))

@@ -9,9 +9,9 @@ import pytest
 from faircf.errors import InputError
 from faircf.news import ProFairRec, fit, load_news
 from faircf.news.data.summary import fingerprint
+from faircf.news.data.title_embeddings import embeddings
 from faircf.news.models.backbones import BACKBONES
 from faircf.news.rankers import ModelRanker, SentenceRanker
-from faircf.news.text.cache import embeddings
 from faircf.news.text.encoder import TextEncoder
 from faircf.news.training import Trainer
 from tests.news_cases import QUICK, own_tables, write_text_encoder

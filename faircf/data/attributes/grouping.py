@@ -10,8 +10,8 @@ import pandas as pd
 
 from faircf._util.arrays import Bools, Floats
 from faircf.data.column_names import attribute_name, is_age
-from faircf.data.dataset import Where
 from faircf.data.io.cells import CellError, parse_numbers
+from faircf.data.raw_dataset import Where
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError
 

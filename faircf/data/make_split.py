@@ -1,4 +1,4 @@
-"""From a `Dataset` to a `Split`: rows are merged, divided and checked here, whatever their source."""
+"""From a `RawDataset` to a `Split`: rows are merged, divided and checked here, whatever their source."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from faircf._util.arrays import Ints, Texts
-from faircf.data.dataset import Dataset
-from faircf.data.item_groups import with_providers
+from faircf.data.attributes.labelling import label_users, match_users
 from faircf.data.k_core import k_core
 from faircf.data.limits import MAX_TITLE_LENGTH, check_size
 from faircf.data.pairs import Kind, Pairs, merge_repeats, number_ids, select
+from faircf.data.providers import with_providers
+from faircf.data.raw_dataset import RawDataset
 from faircf.data.settings import DataSettings
 from faircf.data.splitting import PARTS, hidden_users, last_two, ordered_parts, random_parts, with_validation
 from faircf.data.types import Split
-from faircf.data.users import label_users, match_users
 from faircf.errors import InputError
 
 
-def assemble(dataset: Dataset, options: DataSettings) -> Split:
+def make_split(dataset: RawDataset, options: DataSettings) -> Split:
     if not len(dataset.value):
         raise InputError(f"{dataset.name} has no ratings.")
     user_ids, user = number_ids(dataset.user, "user")
@@ -92,7 +92,9 @@ def assemble(dataset: Dataset, options: DataSettings) -> Split:
         dataset.name, user_ids, item_ids, train, valid, test, protected, hidden, unprotected,
         options.feedback, titles, dataset.caveat, record,
     )  # fmt: skip
-    return with_providers(split, dataset.providers, options)
+    return with_providers(
+        split, dataset.providers, options.protected_share, required=bool(options.provider_column)
+    )
 
 
 def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: DataSettings) -> Ints:

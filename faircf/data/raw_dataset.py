@@ -15,7 +15,7 @@ def nowhere(attribute: str, text: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class RawDataset:
     name: str
     user: pd.Categorical  # (rows,) ids as text
     item: pd.Categorical  # (rows,)

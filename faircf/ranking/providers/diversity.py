@@ -10,9 +10,9 @@ import numpy as np
 from numba import njit
 
 from faircf._util.arrays import Floats, Ints
+from faircf._util.ragged import Ragged
 from faircf.hyperparameters.declaration import knob
-from faircf.news.data.ragged import Ragged
-from faircf.news.rerank.pools import Pools, Supply
+from faircf.ranking.providers.candidates import Candidates, ItemFeatures
 
 _UNPROTECTED_WEIGHT = 0.01  # OFAiR's α / 100
 
@@ -24,8 +24,8 @@ class MMR:
     strength: float = knob(0.2, 0.01, 10.0)
     whole_catalogue: ClassVar[bool] = False
 
-    def choose(self, pools: Pools, supply: Supply, seed: int) -> Ints:
-        return _choose(pools, supply, self.strength)
+    def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
+        return _choose(candidates, item_features, self.strength)
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class XQuAD:
     strength: float = knob(1.0, 0.05, 20.0)
     whole_catalogue: ClassVar[bool] = False
 
-    def choose(self, pools: Pools, supply: Supply, seed: int) -> Ints:
-        return _choose(pools, supply, self.strength, once=True)
+    def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
+        return _choose(candidates, item_features, self.strength, once=True)
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,16 @@ class OFAiR:
     strength: float = knob(0.2, 0.01, 10.0)
     whole_catalogue: ClassVar[bool] = False
 
-    def choose(self, pools: Pools, supply: Supply, seed: int) -> Ints:
+    def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
         providers, categories = (
-            entropy(pools.history, codes) for codes in (supply.provider, supply.category)
+            entropy(candidates.history, codes) for codes in (item_features.provider, item_features.category)
         )
         # Few users have clicked a protected item, so their openness to the group is that to providers.
         tolerance = np.column_stack([providers, providers, categories])
-        weights = np.full((len(supply.provider), 3), _UNPROTECTED_WEIGHT)
-        weights[supply.protected, :2] = 1
-        weights[supply.category == 0, 2] = 0
-        return _choose(pools, supply, self.strength, weights=weights, tolerance=tolerance)
+        weights = np.full((len(item_features.provider), 3), _UNPROTECTED_WEIGHT)
+        weights[item_features.protected, :2] = 1
+        weights[item_features.category == 0, 2] = 0
+        return _choose(candidates, item_features, self.strength, weights=weights, tolerance=tolerance)
 
 
 def entropy(history: Ragged, codes: Ints) -> Floats:
@@ -66,19 +66,29 @@ def entropy(history: Ragged, codes: Ints) -> Floats:
 
 
 def _choose(
-    pools: Pools,
-    supply: Supply,
+    candidates: Candidates,
+    item_features: ItemFeatures,
     strength: float,
     once: bool = False,
     weights: Floats | None = None,
     tolerance: Floats | None = None,
 ) -> Ints:
-    features = np.column_stack([supply.provider, supply.protected, supply.category]).astype(np.int64)
+    codes = np.column_stack([item_features.provider, item_features.protected, item_features.category]).astype(
+        np.int64
+    )
     if weights is None or tolerance is None:
-        weights, tolerance = np.ones(features.shape), np.tile([1.0, 1.0, 0.0], (len(pools.history), 1))
-    chosen = pools.first()
+        weights, tolerance = np.ones(codes.shape), np.tile([1.0, 1.0, 0.0], (len(candidates.history), 1))
+    chosen = candidates.top_positions()
     _fill(
-        chosen, pools.bounds, pools.items, pools.scores, features, weights, tolerance, float(strength), once
+        chosen,
+        candidates.bounds,
+        candidates.items,
+        candidates.scores,
+        codes,
+        weights,
+        tolerance,
+        float(strength),
+        once,
     )
     return chosen
 
@@ -89,7 +99,7 @@ def _fill(
     bounds: Ints,
     items: Ints,
     scores: Floats,
-    features: Ints,
+    codes: Ints,
     weights: Floats,
     tolerance: Floats,
     strength: float,
@@ -97,7 +107,7 @@ def _fill(
 ) -> None:
     for request in range(len(chosen)):
         start, stop = bounds[request], bounds[request + 1]
-        values = features[items[start:stop]]
+        values = codes[items[start:stop]]
         # Each candidate's weighted one-hot vector, scaled to length 1, so that a product is a cosine.
         unit = weights[items[start:stop]] * tolerance[request]
         for i in range(len(unit)):

@@ -1,4 +1,4 @@
-"""The user's own tables, joined into one `Dataset`."""
+"""The user's own tables, joined into one `RawDataset`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,23 +11,23 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from faircf._util.arrays import Floats, Texts
+from faircf.data.attributes.intersections import columns_for
+from faircf.data.attributes.labelling import about_intersections, label_users, match_users
 from faircf.data.column_names import attribute_name, attribute_names, parts_of
-from faircf.data.dataset import Dataset
-from faircf.data.intersections import columns_for
 from faircf.data.io.table import Table
 from faircf.data.own_data.items import read_items
-from faircf.data.own_data.labels import by_id, open_users, read_users
 from faircf.data.own_data.misreadings import far_ratings_note
 from faircf.data.own_data.ratings import RatingRows, read_ratings
+from faircf.data.own_data.users import by_id, open_users, read_users
+from faircf.data.raw_dataset import RawDataset
 from faircf.data.settings import DataSettings, Source
 from faircf.data.types import Attribute
-from faircf.data.users import about_intersections, label_users, match_users
 from faircf.errors import InputError
 
 _SMALL_BYTES = 2**22
 
 
-def read_own(options: DataSettings) -> Dataset:
+def read_own(options: DataSettings) -> RawDataset:
     # A small user table comes first, so that a fault in it is reported before the ratings are read. A large
     # one comes last, so that ratings past a limit are refused at once.
     user_table = open_users(options.users, options) if _is_small(options.users) else None
@@ -70,7 +70,7 @@ def read_own(options: DataSettings) -> Dataset:
     if len(files) > 1:
         given = [position for position, source in enumerate(sources.values()) if source is not None]
         part = np.repeat(np.array(given, np.int8), [len(file.value) for file in files])
-    return Dataset(
+    return RawDataset(
         _name(options.ratings), user, item, value, users, _times(files), part, titles,
         counts=counts, notes=[*notes, *far_ratings_note(value)], columns=files[0].chosen,
         where=partial(_where, user_table), providers=providers,

@@ -8,7 +8,14 @@ from numba import njit
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.hyperparameters.declaration import knob
-from faircf.news.rerank.pools import DEPTH, PAGE, Pools, Supply, check_share, offered
+from faircf.ranking.providers.candidates import (
+    DEPTH,
+    PAGE,
+    Candidates,
+    ItemFeatures,
+    candidate_shares,
+    check_alpha,
+)
 
 EXPOSURE = 1 / np.log2(np.arange(DEPTH) + 2)  # of each place
 
@@ -25,14 +32,18 @@ class TFROM:
     whole_catalogue: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_share(self.alpha)
+        check_alpha(self.alpha)
 
-    def choose(self, pools: Pools, supply: Supply, seed: int) -> Ints:
-        chosen, taken = pools.first(), np.zeros(len(pools.items), bool)
-        shares = np.bincount(supply.provider, offered(pools.items, len(supply.provider)))
+    def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
+        chosen, taken = candidates.top_positions(), np.zeros(len(candidates.items), bool)
+        shares = np.bincount(
+            item_features.provider, candidate_shares(candidates.items, len(item_features.provider))
+        )
         # Scores may be negative, so a user's gain is measured from their worst candidate.
-        worst = pools.scores[pools.bounds[1:] - 1]
-        ideal = np.maximum(np.where(chosen >= 0, pools.scores[chosen] - worst[:, None], 0) @ EXPOSURE, 1e-12)
+        worst = candidates.scores[candidates.bounds[1:] - 1]
+        ideal = np.maximum(
+            np.where(chosen >= 0, candidates.scores[chosen] - worst[:, None], 0) @ EXPOSURE, 1e-12
+        )
         quality, order = np.zeros(len(chosen)), np.random.default_rng(seed).permutation(len(chosen))
         for first in range(0, DEPTH, PAGE):
             total = (chosen[:, first : first + PAGE] >= 0).sum(axis=0) @ EXPOSURE[first : first + PAGE]
@@ -42,9 +53,18 @@ class TFROM:
                 turns = order[np.argsort(quality[order], kind="stable")]
                 column = chosen[:, place]
                 _fill(
-                    column, turns, EXPOSURE[place], budgets, taken, pools.bounds, pools.items, supply.provider
+                    column,
+                    turns,
+                    EXPOSURE[place],
+                    budgets,
+                    taken,
+                    candidates.bounds,
+                    candidates.items,
+                    item_features.provider,
                 )
-                quality += np.where(column >= 0, pools.scores[column] - worst, 0) * EXPOSURE[place] / ideal
+                quality += (
+                    np.where(column >= 0, candidates.scores[column] - worst, 0) * EXPOSURE[place] / ideal
+                )
         return chosen
 
 

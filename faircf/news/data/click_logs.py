@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faircf._util.arrays import Bools, Floats, Ints, Texts
+from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news.data.ragged import Ragged
 from faircf.news.data.split import HISTORY, Behaviour, Impressions, check_parts, divided, parts_by_time
 
 FEWEST_CLICKS = 5

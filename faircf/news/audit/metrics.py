@@ -1,8 +1,12 @@
 """Which metrics can be objectives or bounds, and which way is better."""
 
 import re
+from collections.abc import Mapping
 
 from faircf.errors import InputError
+from faircf.metrics.descriptions import ER as ER
+from faircf.metrics.descriptions import RND as RND
+from faircf.metrics.spec import MetricSpec, MetricValues
 
 CLICK_METRICS = ("click_auc", "mrr", "ndcg_at_10")
 _EXPOSURE = r"_at_(10|30|50)(_r(10|30|50))?"
@@ -31,3 +35,34 @@ def direction(name: str) -> str:
 def is_held_out(name: str) -> bool:
     """Whether the figure needs clicks that training did not see."""
     return name.startswith(("test_", *CLICK_METRICS, "catalogue_recall", "impressions"))
+
+
+CLICK_AUC = MetricSpec(
+    "click_auc", "click AUC", "maximize", "how well clicked items are ranked above the others"
+)
+MRR = MetricSpec("mrr", "MRR", "maximize", "how near the top the clicked items are")
+NDCG = MetricSpec("ndcg_at_10", "nDCG@10", "maximize", "how well the top 10 finds the clicks")
+ATTACKER = MetricSpec(
+    "provider_attacker_auc",
+    "provider attacker's AUC",
+    "minimize",
+    "how well an item's vector gives its provider away",
+    chance=0.5,
+)
+
+
+def other_metric(name: str) -> MetricSpec:
+    return MetricSpec(name, name, direction(name))
+
+
+def remarks(references: Mapping[str, MetricValues]) -> list[str]:
+    plain = references.get("none", {})
+    untrained = {
+        "popular": "popularity",
+        "sentences": "the mean of the clicked titles' embeddings, untrained,",
+    }
+    return [
+        f"Ranking by {how} gives click_auc {plain[f'{name}_click_auc']:.4f}."
+        for name, how in untrained.items()
+        if f"{name}_click_auc" in plain
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faircf.data.attributes import MAX_GROUPS, MIN_GROUP, POOLED, Grouping
+from faircf.data.attributes.grouping import MAX_GROUPS, MIN_GROUP, POOLED, Grouping
 from faircf.data.column_names import parts_of
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError

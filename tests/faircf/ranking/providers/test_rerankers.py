@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news import evaluate
-from faircf.news.data.ragged import Ragged
-from faircf.news.rankers import PopularRanker
-from faircf.news.rerank import MMR, RERANKERS, TFROM, FairRec, OFAiR, XQuAD
-from faircf.news.rerank.pools import Pools, Supply
-from faircf.news.rerank.tfrom import EXPOSURE
+from faircf.ranking.providers.candidates import Candidates, ItemFeatures
+from faircf.ranking.providers.diversity import MMR, OFAiR, XQuAD
+from faircf.ranking.providers.fairrec import FairRec
+from faircf.ranking.providers.tfrom import EXPOSURE, TFROM
 
+RERANKERS = (MMR, XQuAD, OFAiR, FairRec, TFROM)
 properties = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 seeds, shares = st.integers(0, 10**6), st.floats(0, 1)
 
@@ -30,34 +30,25 @@ def lists(reranker, values, provider=None, history=()):
     order = np.argsort(-values, axis=1, kind="stable")
     clicks = Ragged.of_lengths(np.tile(np.array(history, int), users), np.full(users, len(history)))
     scores = np.take_along_axis(values, order, axis=1).ravel()
-    pools = Pools(np.arange(users + 1) * items, order.astype(np.int32).ravel(), scores, clicks)
-    chosen = reranker.choose(pools, Supply(provider, provider >= 2, np.zeros(items, int)), 0)
+    candidates = Candidates(np.arange(users + 1) * items, order.astype(np.int32).ravel(), scores, clicks)
+    chosen = reranker.choose(candidates, ItemFeatures(provider, provider >= 2, np.zeros(items, int)), 0)
     assert (chosen[:, items:] == -1).all()
-    return pools.items[chosen[:, :items]]
+    return candidates.items[chosen[:, :items]]
 
 
-@pytest.mark.parametrize("name", RERANKERS)
+@pytest.mark.parametrize("kind", RERANKERS)
 @properties
 @given(seed=seeds, users=st.integers(1, 8), items=st.integers(2, 70), weight=shares)
-def test_a_list_is_full_and_has_no_item_twice(name, seed, users, items, weight):
-    found = lists(RERANKERS[name](weight), values_of(seed, users, items), np.arange(items) % 4, [0, 1])
+def test_a_list_is_full_and_has_no_item_twice(kind, seed, users, items, weight):
+    found = lists(kind(weight), values_of(seed, users, items), np.arange(items) % 4, [0, 1])
     assert all(len(set(row)) == min(items, 50) for row in found.tolist())
 
 
-@pytest.mark.parametrize("name", RERANKERS)
-def test_no_weight_leaves_the_models_order(name):
+@pytest.mark.parametrize("kind", RERANKERS)
+def test_no_weight_leaves_the_models_order(kind):
     values = values_of(0, 6, 80)
-    found = lists(RERANKERS[name](0.0), values, np.arange(80) % 4, [0, 1])
+    found = lists(kind(0.0), values, np.arange(80) % 4, [0, 1])
     assert (found == np.argsort(-values, axis=1)[:, :50]).all()
-
-
-@pytest.mark.parametrize("name", RERANKERS)
-def test_each_gives_protected_providers_more_in_a_whole_audit(name, small):
-    plain = evaluate(PopularRanker(small), small).metrics
-    weight = 1.0 if name in ("fairrec", "tfrom") else 5.0
-    reranked = evaluate(PopularRanker(small), small, RERANKERS[name](weight)).metrics
-    assert reranked["er_at_10"] > plain["er_at_10"] + 0.1
-    assert reranked["click_auc"] != plain["click_auc"]
 
 
 @pytest.mark.parametrize("kind", [MMR, XQuAD])

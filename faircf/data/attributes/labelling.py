@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from faircf._util.arrays import Bools, Texts
-from faircf.data.attributes import (
+from faircf.data.attributes.grouping import (
     POOLED,
     POSSIBLE_AGES,
     SMALL_GROUP,
@@ -16,9 +16,9 @@ from faircf.data.attributes import (
     parse_bins,
     without_tiny_pool,
 )
+from faircf.data.attributes.intersections import columns_for, intersection, intersection_notes
 from faircf.data.column_names import attribute_name, is_age
-from faircf.data.dataset import Where, nowhere
-from faircf.data.intersections import columns_for, intersection, intersection_notes
+from faircf.data.raw_dataset import Where, nowhere
 from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in
 from faircf.data.types import Attribute, Split
 from faircf.errors import InputError

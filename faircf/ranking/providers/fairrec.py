@@ -8,7 +8,14 @@ from numba import njit
 
 from faircf._util.arrays import Bools, Ints
 from faircf.hyperparameters.declaration import knob
-from faircf.news.rerank.pools import DEPTH, PAGE, Pools, Supply, check_share, offered
+from faircf.ranking.providers.candidates import (
+    DEPTH,
+    PAGE,
+    Candidates,
+    ItemFeatures,
+    candidate_shares,
+    check_alpha,
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +31,15 @@ class FairRec:
     whole_catalogue: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_share(self.alpha)
+        check_alpha(self.alpha)
 
-    def choose(self, pools: Pools, supply: Supply, seed: int) -> Ints:
+    def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
         rng = np.random.default_rng(seed)
-        chosen, taken = pools.first(), np.zeros(len(pools.items), bool)
-        shares, turns = offered(pools.items, len(supply.provider)), rng.permutation(len(chosen))
+        chosen, taken = candidates.top_positions(), np.zeros(len(candidates.items), bool)
+        shares, turns = (
+            candidate_shares(candidates.items, len(item_features.provider)),
+            rng.permutation(len(chosen)),
+        )
         for first in range(0, DEPTH, PAGE):
             page = chosen[:, first : first + PAGE]
             owed = self.alpha * (page >= 0).sum() * shares
@@ -37,7 +47,7 @@ class FairRec:
             # add up to whole copies, which go to items at random.
             order, copies = rng.permutation(len(owed)), np.empty(len(owed), np.int64)
             copies[order] = np.diff(np.floor(np.cumsum(owed[order]) + 1e-6), prepend=0)
-            _share_out(page, taken, pools.bounds, pools.items, copies, turns)
+            _share_out(page, taken, candidates.bounds, candidates.items, copies, turns)
             # A page is a set, shown in the order of the model's scores.
             page[page >= 0] = np.sort(np.where(page >= 0, page, len(taken)), axis=1)[page >= 0]
         return chosen

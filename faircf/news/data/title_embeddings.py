@@ -1,24 +1,39 @@
-"""Each title is encoded once by a model, and kept in the user's cache for every later study."""
+"""A catalogue's titles as frozen sentence embeddings."""
 
 import hashlib
 import sys
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pooch
 
 from faircf._util.arrays import Floats
 from faircf._util.files import cached, replacing
+from faircf.news.data.split import Catalogue, NewsSplit, Sentences
 from faircf.news.text.encoder import TextEncoder
 
-_TOGETHER = 4096  # titles in a file, and so the most work that an interruption loses
+_TITLES_PER_FILE = 4096  # of the cache, and so the most work that an interruption loses
+
+
+def with_sentences(split: NewsSplit, encoder: TextEncoder) -> NewsSplit:
+    vectors = embeddings(encoder, split.catalogue.titles)
+    return replace(split, catalogue=with_vectors(split.catalogue, vectors, vectors.mean(axis=0), encoder))
+
+
+def with_vectors(catalogue: Catalogue, vectors: Floats, centre: Floats, encoder: TextEncoder) -> Catalogue:
+    centred = vectors - centre
+    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
+    sentences = Sentences(centred, centre, encoder.source, encoder.digest)
+    return replace(catalogue, content=replace(catalogue.content, sentences=sentences))
 
 
 def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
     """(titles, width). The cache holds a hash of each title, and not its text."""
+    import pooch  # here, since a model server does not have it
+
     folder = pooch.os_cache("faircf") / "sentences" / encoder.digest
     keys = [hashlib.sha256(title.encode(errors="replace")).hexdigest()[:32] for title in titles]
     wanted = dict(zip(keys, titles, strict=True))
@@ -27,9 +42,9 @@ def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
         found |= {key: vector for key, vector in (cached(path, _read) or {}).items() if key in wanted}
     # Titles of like length share their batches.
     missing = sorted(wanted.keys() - found.keys(), key=lambda key: (len(wanted[key]), key))
-    for start in range(0, len(missing), _TOGETHER):
+    for start in range(0, len(missing), _TITLES_PER_FILE):
         print(f"Encoding titles, once: {start:,} of {len(missing):,} done", file=sys.stderr)
-        some = missing[start : start + _TOGETHER]
+        some = missing[start : start + _TITLES_PER_FILE]
         vectors = encoder.encode([wanted[key] for key in some])
         found |= zip(some, vectors, strict=True)
         with (

@@ -18,7 +18,7 @@ from faircf.data.pairs import number_ids
 from faircf.data.providers import is_stand_in, without_blanks
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles
-from faircf.news.data.logs import Log
+from faircf.news.data.click_logs import Log
 from faircf.news.data.settings import NewsDataSettings
 
 _ITEM: Names = (("newsid", "nid"), *column_names.ITEM, ("news", "story", "storyid"), *column_names.ID)

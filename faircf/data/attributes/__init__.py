@@ -1,0 +1,1 @@
+"""Sensitive attributes: the columns of a user table, turned into groups that can be audited."""

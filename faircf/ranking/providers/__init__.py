@@ -1,0 +1,1 @@
+"""Re-rankers that trade accuracy for the exposure of providers, on any model's scores."""
