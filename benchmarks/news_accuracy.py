@@ -21,7 +21,7 @@ from faircf.news.data.split import NewsSplit
 from faircf.news.methods import PlainBackbone, fit_method
 from faircf.news.model_options import TrainingOptions
 from faircf.news.rankers import Ranker, SentenceRanker
-from studies.papers.seeds import estimate
+from studies.papers.seed_statistics import estimate
 
 Part = Literal["validation", "test"]
 _METRICS = ("click_auc", "catalogue_recall_at_50", "er_at_10", "provider_attacker_auc")

@@ -16,7 +16,7 @@ from faircf.news.data.summary import describe
 from faircf.news.rankers import ModelRanker
 from faircf.news.rerank import TFROM
 from faircf.news.training import Trainer
-from studies.papers.profairrec.options import PAPER
+from studies.papers.profairrec.flags import PAPER
 
 STATISTICS = PAPER["published"]["data"]
 _WORDS, _TITLE, _ABSTRACT, _HISTORY = 60_000, 12, 40, 40

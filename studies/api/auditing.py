@@ -12,7 +12,7 @@ from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.recommender import Recommender
 from studies.api.study import StrPath, find_run
-from studies.choosing import findings
+from studies.choosing import study_notes
 from studies.core.records import EMBEDDINGS
 from studies.core.templates import render
 
@@ -61,7 +61,7 @@ def audit_run(
     found = audit.evaluate(
         model, split, seed=seed, full=not quick, extra=extra, skip=skip, device=device, **own.further
     )
-    proof = {"guaranteed": record.guaranteed, "guarantee": findings.guarantee(study, [record])}
+    proof = {"guaranteed": record.guaranteed, "guarantee": study_notes.guarantee(study, [record])}
     return replace(found, details=found.details | proof)
 
 

@@ -7,9 +7,9 @@ from faircf.news.data.loading import NewsDataOptions
 from faircf.news.model_options import TrainingOptions
 from studies.domains.flags import flat, grouped
 from studies.engine.search_options import Running, RunOptions
-from studies.papers.faircf.options import Protocol, Wanted
+from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.faircf.run import reproduce_paper
-from studies.papers.profairrec.options import Parts
+from studies.papers.profairrec.flags import Parts
 from studies.papers.reproduction import Reproduction
 
 

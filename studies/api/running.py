@@ -10,11 +10,10 @@ from faircf.data import DataOptions, Split, load_split
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, public
 from studies.core.records import EMBEDDINGS, SETTINGS, study_folder, trial_folder
-from studies.domains.combinations import combinations
-from studies.domains.flags import Flags, flat
-from studies.domains.news import options as news
-from studies.domains.ratings import options as ratings
-from studies.domains.recalling import named_study, recalled
+from studies.domains.flags import Flags, combinations, flat
+from studies.domains.news import flags as news
+from studies.domains.ratings import flags as ratings
+from studies.domains.stored_flags import named_study, recalled
 from studies.engine.folder import check_study
 from studies.engine.problem import Problem
 from studies.engine.progress import Display

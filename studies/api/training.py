@@ -11,7 +11,7 @@ from faircf.data.summary import about_new_data
 from faircf.errors import InputError
 from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, USUAL_METHOD, ModelOptions
 from studies.api.study import Study, load_study, public
-from studies.choosing import findings
+from studies.choosing import study_notes
 from studies.choosing.choice import Choice, chosen
 from studies.choosing.origin import Origin
 from studies.core.records import EMBEDDINGS, Record
@@ -44,12 +44,12 @@ class Training:
     @property
     def warnings(self) -> list[str]:
         """That it leaks clearly more than its base, if it does."""
-        return findings.warnings(self.study, [self.record])
+        return study_notes.warnings(self.study, [self.record])
 
     @property
     def guarantee(self) -> str | None:
         """What is and is not covered, if it is guaranteed."""
-        return findings.guarantee(self.study, [self.record])
+        return study_notes.guarantee(self.study, [self.record])
 
     @property
     def row(self) -> dict[str, Any]:
@@ -143,7 +143,7 @@ def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Tra
     notes = origin.sentences(record.metrics) if origin else []
     if origin and study.domain.name == RATINGS.name:
         notes += about_new_data(study.manifest.data)
-    return Training(study, record, origin, notes + findings.remarks(study, record))
+    return Training(study, record, origin, notes + study_notes.remarks(study, record))
 
 
 def check_flags_with_source(given: Mapping[str, Any], choice: Choice, refit: bool) -> None:

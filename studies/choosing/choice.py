@@ -8,12 +8,12 @@ from faircf._util.checks import flag_of
 from faircf._util.files import write_file
 from faircf.errors import InputError
 from faircf.metrics.bounds import Bound
-from studies.choosing import findings, words
+from studies.choosing import study_notes
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, by_nearness, candidates, competing, objections, qualifying
 from studies.choosing.remedies import further
-from studies.choosing.request import Request, Rule, deciding, floors
+from studies.choosing.request import Request, Rule, bound_in_words, deciding, floors, goal_in_words
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
 from studies.core.records import COMPLETE
@@ -28,17 +28,17 @@ class NoChoiceError(StudyError):
     """No trial meets the bounds. `nearest` holds those that miss by least, as rows of trials.csv."""
 
     def __init__(self, study: Study, rule: Rule) -> None:
-        self.name, self.warnings = study.name, findings.warnings(study)
+        self.name, self.warnings = study.name, study_notes.warnings(study)
         self.bounds = [str(bound) for bound in rule.bounds]
         self.nearest = [
             study.row(point.record) | {"misses": objections(study, point, rule)}
             for point in by_nearness(study, rule, candidates(study, rule.guaranteed))[:_NEAREST]
         ]
-        wanted = [words.bound_in_words(bound, study) for bound in rule.bounds]
+        wanted = [bound_in_words(bound, study) for bound in rule.bounds]
         standing = [floor.metric for floor in floors(study) if floor in rule.bounds]
         flags = [flag_of(short.flag) for name, short in study.domain.shorthands.items() if name in standing]
         adding = study.domain.guarantee and further(study, study.domain.guarantee.method, more=1)
-        said = findings.say("no_choice", study, rule, wanted, self.nearest, flags, adding)
+        said = study_notes.say("no_choice", study, rule, wanted, self.nearest, flags, adding)
         super().__init__("\n".join(said))
 
 
@@ -78,7 +78,7 @@ def decide(study: Study, request: Request) -> Choice:
     # Nobody asked for the usual floors, so they do not stand in the way of an answer.
     unmet = floors(study)
     choice = _best(study, replace(rule, bounds=tuple(b for b in rule.bounds if b not in unmet)), request)
-    wanted = listed([words.bound_in_words(floor, study) for floor in unmet])
+    wanted = listed([bound_in_words(floor, study) for floor in unmet])
     return replace(choice, reason=f"{choice.reason} None has {wanted}, which is the usual floor.")
 
 
@@ -92,7 +92,7 @@ def _best(study: Study, rule: Rule, request: Request) -> Choice:
         return Choice(study, best, rule, f"It is {_standing(pool, study, rule)}.", request)
     reason = (
         f"It ties within noise with trial {best.trial}, which is {_standing(pool, study, rule)}. Among those "
-        f"that tie, it is {words.goal_in_words(study.domain.tie_breaker, study)}."
+        f"that tie, it is {goal_in_words(study.domain.tie_breaker, study)}."
     )
     return Choice(study, preferred[0], rule, reason, request)
 
@@ -101,9 +101,9 @@ def _standing(pool: Sequence[Point], study: Study, rule: Rule) -> str:
     """What the best of the pool is, as in "the most accurate of the 3 confirmed trials with ..."."""
     confirmed = bool(pool[0].confirmed) and not rule.unconfirmed
     kind = f"{'confirmed ' * confirmed}{'guaranteed ' * rule.guaranteed}trial"
-    among = f"{words.goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
+    among = f"{goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
     standing = among if len(pool) > 1 else f"the only {kind}"
-    bounds = [words.bound_in_words(bound, study) for bound in rule.bounds]
+    bounds = [bound_in_words(bound, study) for bound in rule.bounds]
     return f"{standing} with {listed(bounds)}" if bounds else standing
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from faircf.errors import InputError
 from faircf.metrics.bounds import Miss
 from faircf.metrics.spec import Comparison, MetricSpec
-from studies.choosing import findings
-from studies.choosing.comparison import compared
+from studies.choosing import study_notes
+from studies.choosing.against_base import compared
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Point, best_of, qualifying
@@ -69,25 +69,25 @@ class Choice:
     @property
     def guarantee(self) -> str | None:
         """What is and is not covered, if it is guaranteed."""
-        return findings.guarantee(self.study, [self.point.record])
+        return study_notes.guarantee(self.study, [self.point.record])
 
     @property
     def warnings(self) -> list[str]:
         """That it leaks clearly more than its base, if it does."""
-        return findings.warnings(self.study, [self.point.record])
+        return study_notes.warnings(self.study, [self.point.record])
 
     @property
     def study_warnings(self) -> list[str]:
         """Its own warnings, or else those on the study's other trials."""
-        return self.warnings or findings.warnings(self.study)
+        return self.warnings or study_notes.warnings(self.study)
 
     @property
     def cautions(self) -> list[str]:
-        return self.say("doubts") + self.say("leaks") + findings.remarks(self.study, self.point.record)
+        return self.say("doubts") + self.say("leaks") + study_notes.remarks(self.study, self.point.record)
 
     def say(self, topic: str) -> list[str]:
         """The sentences of the macro with this name."""
-        return findings.say(topic, self)
+        return study_notes.say(topic, self)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -127,7 +127,7 @@ class Choice:
             return None
         # Like against like: on the figures that the search saw of each.
         as_searched = [replace(point, confirmed={}) for point in qualifying(study, rule)]
-        points = [point for point in as_searched if rule.goal in (KNEE, *point.figures)]
+        points = [point for point in as_searched if rule.goal in (KNEE, *point.metrics)]
         best = best_of(points, study, rule).trial if points else self.trial
         return None if best in (self.trial, *self.tied, *study.confirmed) else best
 
@@ -137,8 +137,8 @@ class Choice:
         study, point, found = self.study, self.point, []
         for record in study.references:
             spec = study.domain.metric(study.unfairness if record is study.base else study.accuracy)
-            figures = point.base_figures if record is study.base else record.metrics
-            gain = spec.sign * (figures[spec.name] - point.figures[spec.name])
+            values = point.base_metrics if record is study.base else record.metrics
+            gain = spec.sign * (values[spec.name] - point.metrics[spec.name])
             if gain <= 0 or self.noise.tied(point, Point.of(study, record), [spec.name]):
                 found.append((record, spec))
         return found
@@ -146,11 +146,11 @@ class Choice:
     @property
     def leaks(self) -> list[MetricSpec]:
         """The attacks that clearly succeed."""
-        figures, domain = self.point.figures, self.study.domain
+        values, domain = self.point.metrics, self.study.domain
         # What the guarantee covers differs from chance by noise alone, however high a few users make it.
         covered = domain.unfairness if self.guarantee else None
         attacks = [spec for spec in domain.metrics if spec.name != covered]
-        return [spec for spec in attacks if spec.clear_leak and figures.get(spec.name, 0) >= spec.clear_leak]
+        return [spec for spec in attacks if spec.clear_leak and values.get(spec.name, 0) >= spec.clear_leak]
 
 
 def alternatives(study: Study, but: int | None = None) -> list[str]:

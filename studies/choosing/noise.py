@@ -24,7 +24,7 @@ class Noise:
     def margin(self, first: Point, second: Point, metric: str) -> float | None:
         """The difference that chance exceeds one time in twenty. None if the study cannot tell."""
         one, other = (self._resamples(point.trial).get(metric) for point in (first, second))
-        errors = [point.figures.get(f"{metric}_se") for point in (first, second)]
+        errors = [point.metrics.get(f"{metric}_se") for point in (first, second)]
         variances = []
         if one is not None and other is not None:
             # Both resample the same users, so what is hard for both models cancels.
@@ -52,15 +52,15 @@ class Noise:
         spec = self._study.domain.metric(self._study.domain.tie_breaker)
 
         def beats(rival: Point) -> bool:
-            ours, theirs = (figures.get(spec.name) for figures in _comparable(point, rival))
+            ours, theirs = (values.get(spec.name) for values in _comparable(point, rival))
             return ours is not None and theirs is not None and spec.sign * (theirs - ours) < 0
 
         rivals = [rival for rival in others if beats(rival) and self.tied(point, rival, metrics)]
-        return sorted(rivals, key=lambda rival: spec.sign * rival.figures[spec.name])
+        return sorted(rivals, key=lambda rival: spec.sign * rival.metrics[spec.name])
 
     def _mean_seed_variance(self, metric: str) -> float | None:
         name = f"confirmed_{metric}_seed_sd"
-        variances = [figures[name] ** 2 for figures in self._study.confirmed.values() if name in figures]
+        variances = [values[name] ** 2 for values in self._study.confirmed.values() if name in values]
         return fmean(variances) if variances else None
 
     def _read_resamples(self, trial: int) -> dict[str, tuple[float, ...]]:
@@ -78,4 +78,4 @@ def _centred(values: Sequence[float]) -> tuple[float, ...]:
 def _comparable(first: Point, second: Point) -> list[Mapping[str, float]]:
     """A confirmed figure faced a wider panel, so it compares only with another confirmed one."""
     both = first.confirmed and second.confirmed
-    return [point.figures if both else point.record.metrics for point in (first, second)]
+    return [point.metrics if both else point.record.metrics for point in (first, second)]

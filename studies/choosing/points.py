@@ -24,20 +24,20 @@ class Point:
 
     @classmethod
     def of(cls, study: Study, record: Record) -> "Point":
-        confirmed = study.confirmed_figures(record.trial)
-        return cls(record, confirmed, study.base_figures(), study.base_figures(confirmed=True))
+        confirmed = study.confirmed_metrics(record.trial)
+        return cls(record, confirmed, study.base_metrics(), study.base_metrics(confirmed=True))
 
     @property
     def trial(self) -> int:
         return self.record.trial
 
     @cached_property
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         """What a choice is decided on."""
         return {**self.record.metrics, **self.confirmed}
 
     @property
-    def base_figures(self) -> Mapping[str, float]:
+    def base_metrics(self) -> Mapping[str, float]:
         """The unfair base's figures that compare with `figures`."""
         return self.confirmed_base if self.confirmed else self.base
 
@@ -47,11 +47,11 @@ class Point:
 
     def _miss(self, bound: Bound) -> Miss | None:
         measured = False
-        for figures, base in ((self.confirmed, self.confirmed_base), (self.record.metrics, self.base)):
-            if bound.metric in figures and (bound.metric in base or not bound.relative):
+        for values, base in ((self.confirmed, self.confirmed_base), (self.record.metrics, self.base)):
+            if bound.metric in values and (bound.metric in base or not bound.relative):
                 measured, limit = True, bound.against(base)
-                if limit.excess(figures) > 0:
-                    return Miss(limit, figures[bound.metric], figures is self.confirmed)
+                if limit.excess(values) > 0:
+                    return Miss(limit, values[bound.metric], values is self.confirmed)
         return None if measured else Miss(Constraint(bound.metric, bound.at_most, bound.value), None)
 
 
@@ -66,7 +66,7 @@ def qualifying(study: Study, rule: Rule) -> list[Point]:
     return [
         point
         for point in candidates(study, rule.guaranteed)
-        if rule.goal in (KNEE, *point.figures)
+        if rule.goal in (KNEE, *point.metrics)
         and not point.misses(rule.bounds)
         and not study.excess_leaks(point.record)
     ]
@@ -88,18 +88,18 @@ def competing(points: Sequence[Point], rule: Rule) -> Sequence[Point]:
 
 def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
     if rule.goal == KNEE:
-        knee = by_distance_to_ideal(study, [replace(p.record, metrics=p.figures) for p in pool])[0]
+        knee = by_distance_to_ideal(study, [replace(p.record, metrics=p.metrics) for p in pool])[0]
         return next(point for point in pool if point.trial == knee.trial)
     signs = {name: study.domain.metric(name).sign for name in (rule.goal, *study.manifest.objectives)}
-    return min(pool, key=lambda point: [sign * point.figures[name] for name, sign in signs.items()])
+    return min(pool, key=lambda point: [sign * point.metrics[name] for name, sign in signs.items()])
 
 
 def by_nearness(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
     """First those that miss the bounds by least, in units of each metric's spread."""
-    everything = [point.figures for point in points] + [record.metrics for record in study.references]
+    everything = [point.metrics for point in points] + [record.metrics for record in study.references]
     spreads = {}
     for bound in rule.bounds:
-        values = [figures[bound.metric] for figures in everything if bound.metric in figures] or [0.0]
+        values = [metrics[bound.metric] for metrics in everything if bound.metric in metrics] or [0.0]
         spreads[bound.metric] = max(values) - min(values) or 1.0
 
     def distance(miss: Miss) -> float:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from studies.choosing import findings
+from studies.choosing import study_notes
 from studies.choosing.decision import Choice
 from studies.choosing.points import Point, by_nearness, candidates
-from studies.core.domain import Route
+from studies.core.domain import AttackSurface
 from studies.core.study import Study
 from studies.core.text import command_line
 
@@ -17,23 +17,23 @@ _MORE_TRIALS = 10
 class Leak(NamedTuple):
     metric: str
     value: float
-    source: str  # goes on from "leaks from"
+    surface: str  # the label of the attack surface
     remedy: str
     command: str | None  # that carries the remedy out
 
 
 def remaining(choice: Choice) -> list[Leak]:
     """The clear leaks, and those that the full audit's tests found."""
-    study, figures = choice.study, choice.point.figures
+    study, values = choice.study, choice.point.metrics
     verdicts = study.full_audit(choice.trial).get("verdicts", [])
     found = {one.get("way") for one in verdicts if one["protected"] and one["verdict"] in _LEAKING}
     if choice.guarantee:  # what it covers differs from chance by noise alone
         found.discard(study.domain.unfairness)
     found |= {spec.name for spec in choice.leaks}
     return [
-        Leak(metric, figures[metric], route.source, *_remedy(choice, metric, route))
-        for metric, route in study.domain.routes.items()
-        if metric in found and metric in figures
+        Leak(metric, values[metric], surface.label, *_remedy(choice, metric, surface))
+        for metric, surface in study.domain.attack_surfaces.items()
+        if metric in found and metric in values
     ]
 
 
@@ -46,15 +46,15 @@ def further(study: Study, method: str = "", more: int = _MORE_TRIALS) -> str | N
     return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
 
 
-def _remedy(choice: Choice, metric: str, route: Route) -> tuple[str, str | None]:
+def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, str | None]:
     study = choice.study
-    if route.advice:
-        return route.advice, None
+    if surface.advice:
+        return surface.advice, None
     if (other := _nearest_without(choice, metric)) is None:
-        how = f"Search {route.method}, which protects them" if route.method else "Search further"
-        command = further(study, route.method)
+        how = f"Search {surface.method}, which protects them" if surface.method else "Search further"
+        command = further(study, surface.method)
         return f"{how}:" if command else f"{how}, in a study.", command
-    (words,) = findings.say("instead", replace(choice, point=other), metric)
+    (words,) = study_notes.say("instead", replace(choice, point=other), metric)
     return words, command_line(study.out, "choose", study.name, "--trial", str(other.trial))
 
 
@@ -69,14 +69,14 @@ def _nearest_without(choice: Choice, metric: str) -> Point | None:
     tighter = [
         point
         for point in candidates(study)
-        if all(point.figures.get(name, limit) < limit for name, limit in limits.items())
-        and point.figures[metric] < own.figures[metric]
+        if all(point.metrics.get(name, limit) < limit for name, limit in limits.items())
+        and point.metrics[metric] < own.metrics[metric]
         and not choice.noise.tied(own, point, [metric])
         and not study.excess_leaks(point.record)
     ]
     if not tighter:
         return None
     sign, usual = study.domain.metric(study.accuracy).sign, study.domain.metric(metric).usual_bound or 1.0
-    tighter.sort(key=lambda point: sign * point.figures[study.accuracy])
+    tighter.sort(key=lambda point: sign * point.metrics[study.accuracy])
     nearest = by_nearness(study, choice.rule, tighter)
-    return min(nearest, key=lambda point: (point.figures[metric] > usual, not point.confirmed))
+    return min(nearest, key=lambda point: (point.metrics[metric] > usual, not point.confirmed))

@@ -59,7 +59,7 @@ class Rule:
 
     @classmethod
     def of(cls, request: Request, study: Study) -> "Rule":
-        asked, base = request.bounds(study), study.base_figures(confirmed=True)
+        asked, base = request.bounds(study), study.base_metrics(confirmed=True)
         bounded = [bound.metric for bound in asked]
         for metric in [*bounded, request.best or KNEE]:
             if metric != KNEE:
@@ -83,7 +83,7 @@ def deciding(goal: str, study: Study) -> list[str]:
 
 def floors(study: Study) -> list[Bound]:
     """What the domain says that a choice must keep of the unfair base's quality."""
-    shares, base = study.domain.must_keep, study.base_figures()
+    shares, base = study.domain.must_keep, study.base_metrics()
     return [Bound(metric, False, 100 * share, True) for metric, share in shares.items() if metric in base]
 
 
@@ -109,7 +109,7 @@ def _shorthand(name: str, given: object, study: Study) -> Bound:
         if not is_share and value > _LARGEST_BARE_LOSS:
             raise InputError(f"{flag} {value:g} is ambiguous. For a percentage write {value:g}%.")
         return Bound(spec.name, at_most, 100 + (value if is_share else 100 * value), True)
-    if takes == "figure" and (is_share or not 0 <= value <= 1):
+    if takes == "value" and (is_share or not 0 <= value <= 1):
         raise InputError(
             f"{flag} is from {spec.chance} (chance) to 1, such as {spec.usual_bound}, not {given}."
         )
@@ -138,3 +138,21 @@ def _number(given: object, flag: str) -> tuple[float, bool]:
     if not math.isfinite(value):
         raise InputError(f"{flag} takes a number with a decimal point, or a percentage, not {text!r}.")
     return value, text.endswith("%")
+
+
+def bound_in_words(bound: Bound, study: Study) -> str:
+    label, side = study.domain.metric(bound.metric).label, "at most" if bound.at_most else "at least"
+    if not bound.relative:
+        return f"{label} {side} {bound.value:.10g}"
+    if bound.at_most and bound.value >= 100:
+        return f"{label} within {bound.value - 100:.6g} % of the unfair base's"
+    return f"{label} {side} {bound.value:.6g} % of the unfair base's"
+
+
+def goal_in_words(goal: str, study: Study) -> str:
+    if goal == KNEE:
+        return f"the knee (the best balance of {study.domain.labels(study.manifest.objectives)})"
+    if goal == study.accuracy:
+        return "the most accurate"
+    spec = study.domain.metric(goal)
+    return f"the one with the {'lowest' if spec.sign > 0 else 'highest'} {spec.label}"

@@ -33,21 +33,21 @@ def answer(study: Study, choice: Choice | None) -> dict[str, Any]:
 
 def against_base(choice: Choice) -> dict[str, Any]:
     """What the point costs and gains, what ties with it, and what it still leaks."""
-    figures, base = choice.point.figures, choice.point.base_figures
+    values, base = choice.point.metrics, choice.point.base_metrics
     return {
         "against_base": {
             one.spec.name: {key: getattr(one, key) for key in _COMPARED} for one in choice.lines
         },
         "tied": choice.tied,
         "attributes": {
-            name: {"protected": protected, "base": base.get(metric), "chosen": figures.get(metric)}
+            name: {"protected": protected, "base": base.get(metric), "chosen": values.get(metric)}
             for name, metric, protected in choice.study.attributes
         },
         "leaks": [
             {
                 "metric": leak.metric,
                 "value": leak.value,
-                "from": leak.source,
+                "from": leak.surface,
                 "remedy": leak.remedy,
                 "command": leak.command,
             }

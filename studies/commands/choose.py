@@ -8,8 +8,8 @@ from cyclopts import Parameter
 from studies.api.study import load_study
 from studies.choosing.choice import CHOICE, NoChoiceError
 from studies.choosing.decision import Choice
-from studies.choosing.passing_over import passed_over
 from studies.choosing.request import Request
+from studies.choosing.runners_up import passed_over
 from studies.commands.answer import against_base
 from studies.commands.common import command_for, print_result
 

@@ -7,7 +7,7 @@ from faircf.news.data import summary
 from studies.api.running import run_news_study
 from studies.commands.common import command_for, print_result
 from studies.commands.summary import Studies, print_study
-from studies.domains.news.options import FLAGS
+from studies.domains.news.flags import FLAGS
 
 
 def news(*, settings: Path | None = None, describe: bool = False, **flags: Any) -> Studies | dict[str, Any]:

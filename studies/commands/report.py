@@ -4,7 +4,7 @@ from pathlib import Path
 
 from studies.api.browsing import write_report
 from studies.api.study import load_study
-from studies.choosing.findings import warnings
+from studies.choosing.study_notes import warnings
 from studies.commands.common import command_for, print_result
 
 

@@ -8,8 +8,8 @@ from studies.api.reproducing import reproduce
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
 from studies.engine.search_options import Running
-from studies.papers.faircf.options import Protocol, Wanted
-from studies.papers.profairrec.options import Parts
+from studies.papers.faircf.flags import Protocol, Wanted
+from studies.papers.profairrec.flags import Parts
 from studies.papers.reproduction import Reproduction
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from studies.choosing import findings
+from studies.choosing import study_notes
 from studies.choosing.decision import alternatives
 from studies.commands.answer import answer, recommendation
 from studies.commands.common import print_result
@@ -27,7 +27,7 @@ def print_study(done: Studies, json: bool) -> None:
 def _print_several(studies: Sequence[Study], json: bool) -> None:
     first, names = studies[0], [study.name for study in studies]
     result = {
-        "warnings": [f"{study.name}: {text}" for study in studies for text in findings.warnings(study)],
+        "warnings": [f"{study.name}: {text}" for study in studies for text in study_notes.warnings(study)],
         "studies": names,
         "dataset": first.manifest.dataset,
         "caveat": first.manifest.caveat,
@@ -41,10 +41,10 @@ def _print_one(study: Study, json: bool) -> None:
     choice = recommendation(study)
     notes = {
         "on_alternatives": alternatives(study),
-        "on_the_front": findings.say("front", study, findings.remarks(study)),
+        "on_the_front": study_notes.say("front", study, study_notes.remarks(study)),
     }
     result = {
-        "warnings": findings.warnings(study),
+        "warnings": study_notes.warnings(study),
         **study.about,
         "studies": [study.name],
         "objectives": study.manifest.objectives,
@@ -54,7 +54,7 @@ def _print_one(study: Study, json: bool) -> None:
         "front": [study.row(record) for record in study.front_records],
         "references": [study.row(record) for record in study.references],
         "alternatives": [study.row(record) for record in study.alternatives],
-        "guarantee": findings.guarantee(study),
+        "guarantee": study_notes.guarantee(study),
         "notes": notes["on_alternatives"] + notes["on_the_front"],
         "dominated_by_references": study.dominated_by_references(),
         "hypervolume": study.hypervolumes(),

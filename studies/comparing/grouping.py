@@ -101,7 +101,7 @@ def _variant(study: Study, method: str, varied: Collection[str]) -> str:
     if method in study.manifest.references:
         return _in_words(_settings(study), [name for name in varied if not name.startswith(_OF_THE_SEARCH)])
     is_alternative = any(record.method == method for record in study.alternatives)
-    ranges = {RANGE + knob for record in study.searched if record.method == method for knob in record.params}
+    ranges = {RANGE + name for record in study.searched if record.method == method for name in record.params}
     own = [name for name in varied if not name.startswith(RANGE) or (name in ranges and not is_alternative)]
     return ", ".join(filter(None, ["defaults" * is_alternative, _in_words(_settings(study), own)]))
 

@@ -112,7 +112,7 @@ class Question:
         within = [
             record
             for record in counted(study, records)
-            if level is None or level.against(study.base_figures()).excess(record.metrics) <= 0
+            if level is None or level.against(study.base_metrics()).excess(record.metrics) <= 0
         ]
         return _best(within, self.accuracy, self.reported)
 

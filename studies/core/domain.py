@@ -22,11 +22,11 @@ class Shorthand(NamedTuple):
     """The argument of `choose` that bounds a metric."""
 
     flag: str
-    takes: Literal["figure or share", "figure", "loss"] = "figure or share"
+    takes: Literal["value or share", "value", "loss"] = "value or share"
 
 
 class Term(NamedTuple):
-    """How a knob or a reference is shown and explained."""
+    """The label and the explanation of a hyperparameter or a reference."""
 
     label: str
     meaning: str = ""
@@ -40,12 +40,12 @@ class Guarantee(NamedTuple):
     not_covered: str
 
 
-class Route(NamedTuple):
-    """A way in which a model can leak, and what closes it: more trials, unless there is `advice`."""
+class AttackSurface(NamedTuple):
+    """A part of a model from which an attacker may read an attribute, and the remedy for a leak there."""
 
-    source: str  # goes on from "leaks from"
-    advice: str = ""
-    method: str = ""  # the one to search, if it takes its own
+    label: str  # completes "It leaks from ..."
+    advice: str = ""  # the remedy, where more trials would not help
+    method: str = ""  # the method to search, where only that one protects this surface
 
 
 class Attribute(NamedTuple):
@@ -82,14 +82,14 @@ class Domain:
     other_metric: Callable[[str], MetricSpec] | None = None  # may raise InputError
     must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
     shorthands: Mapping[str, Shorthand] = field(default_factory=dict)  # by metric
-    terms: Mapping[str, Term] = field(default_factory=dict)  # by the name of a knob or reference
+    terms: Mapping[str, Term] = field(default_factory=dict)  # by hyperparameter or reference
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
     audit_limits: str = ""  # what a good audit does not show, said of every trial without a guarantee
     tie_breaker: str = ""  # the metric that decides among points that tie within noise
     # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
     leaks_more: Callable[[MetricValues, MetricValues], list[str]] | None = None
     remarks: Callable[[Mapping[str, MetricValues]], list[str]] | None = None  # on the references, by method
-    routes: Mapping[str, Route] = field(default_factory=dict)  # by the metric that measures each
+    attack_surfaces: Mapping[str, AttackSurface] = field(default_factory=dict)  # by the metric of each
     attributes: Callable[[Manifest], list[Attribute]] | None = None
     guarantee: Guarantee | None = None
     training_version: int = 1  # rises when the same settings train another model

@@ -38,7 +38,7 @@ def _worth_confirming(study: Study, records: Sequence[Record]) -> list[Record]:
 
 def _ranked(study: Study, front: Sequence[Record]) -> list[Record]:
     """The knee, the fairest point, the most accurate one that is fair enough, then the rest."""
-    base, unfairness = study.base_figures(), study.domain.metric(study.domain.unfairness)
+    base, unfairness = study.base_metrics(), study.domain.metric(study.domain.unfairness)
     floors = {name: share * base.get(name, 0.0) for name, share in study.domain.must_keep.items()}
     knee_first = by_distance_to_ideal(study, front)
     keeping = [r for r in knee_first if all(r.metrics.get(name, 0.0) >= low for name, low in floors.items())]

@@ -41,7 +41,7 @@ class Manifest:
     constraints: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # columns that are the same in every row
     columns: list[str] = field(default_factory=list)  # those of trials.csv between `method` and `seconds`
-    knobs: list[str] = field(default_factory=list)  # those that tell trials apart, for names and tables
+    knobs: list[str] = field(default_factory=list)  # the hyperparameters that tell its trials apart
     dataset: str = ""
     caveat: str = ""  # "synthetic" or "sample": shown wherever the figures are
     data: dict[str, Any] = field(default_factory=dict)  # what `faircf data` says

@@ -120,8 +120,8 @@ class Study:
     def run_name(self, record: Record) -> str:
         """As in "007 faircf β=0.1 γ=1.0 d1=10 d2=3"."""
         term, params = self.domain.term, record.params
-        knobs = (f"{term(knob).label}={params[knob]}" for knob in self.manifest.knobs if knob in params)
-        return " ".join([f"{record.trial:03d}", term(record.method).label, *knobs])[:200]
+        setting = (f"{term(name).label}={params[name]}" for name in self.manifest.knobs if name in params)
+        return " ".join([f"{record.trial:03d}", term(record.method).label, *setting])[:200]
 
     @property
     def about(self) -> dict[str, str]:
@@ -164,13 +164,13 @@ class Study:
         """The unfair base, which is the first reference."""
         return next((r for r in self.references if r.method == self.manifest.references[0]), None)
 
-    def base_figures(self, *, confirmed: bool = False) -> dict[str, float]:
+    def base_metrics(self, *, confirmed: bool = False) -> dict[str, float]:
         """The unfair base's metrics, with the confirmed ones in their place if wanted."""
         if self.base is None:
             return {}
-        return self.base.metrics | (self.confirmed_figures(self.base.trial) if confirmed else {})
+        return self.base.metrics | (self.confirmed_metrics(self.base.trial) if confirmed else {})
 
-    def reference_figures(self, record: Record | None = None) -> Mapping[str, MetricValues]:
+    def reference_metrics(self, record: Record | None = None) -> Mapping[str, MetricValues]:
         """The references' metrics by method. A single training brings its own."""
         if record and record.references:
             return record.references
@@ -178,30 +178,30 @@ class Study:
 
     def base_of(self, record: Record) -> MetricValues:
         """The metrics of the unfair base that the trial started from."""
-        return self.reference_figures(record).get(self.manifest.references[0], {})
+        return self.reference_metrics(record).get(self.manifest.references[0], {})
 
     def excess_leaks(self, record: Record) -> list[ExcessLeak]:
         """Where the trial leaks clearly more than its base: as searched, or else as both were confirmed."""
         if not self.domain.leaks_more or record.method in self.manifest.references:
             return []
-        confirmed_base = self.confirmed_figures(self.base.trial) if self.base else {}
+        confirmed_base = self.confirmed_metrics(self.base.trial) if self.base else {}
         searched = record.metrics, self.base_of(record)
-        confirmed = self.confirmed_figures(record.trial), confirmed_base
+        confirmed = self.confirmed_metrics(record.trial), confirmed_base
         for own, base in (searched, confirmed):
             if own and base and (names := self.domain.leaks_more(own, base)):
                 return [ExcessLeak(name, own[name], base[name]) for name in names]
         return []
 
-    def confirmed_figures(self, trial: int) -> dict[str, float]:
+    def confirmed_metrics(self, trial: int) -> dict[str, float]:
         """The means over the trial's new seeds, under the metrics' own names. Empty if it has none."""
-        return dict(self._confirmed_figures.get(trial, {}))
+        return dict(self._confirmed_metrics.get(trial, {}))
 
     @cached_property
-    def _confirmed_figures(self) -> dict[int, dict[str, float]]:
+    def _confirmed_metrics(self) -> dict[int, dict[str, float]]:
         return {
-            trial: {name.removeprefix("confirmed_"): value for name, value in figures.items()}
-            for trial, figures in self.confirmed.items()
-            if figures.get("confirmed_seeds")
+            trial: {name.removeprefix("confirmed_"): value for name, value in values.items()}
+            for trial, values in self.confirmed.items()
+            if values.get("confirmed_seeds")
         }
 
     @cached_property

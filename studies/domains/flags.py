@@ -6,16 +6,18 @@ import sys
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from faircf._util.checks import flag_of, names_in
 from faircf._util.plugins import as_typed
 from faircf.errors import InputError
 from studies.core.files import FORMAT_VERSION
+from studies.core.naming import slug
 from studies.core.records import SETTINGS
-from studies.domains.combinations import combinations
 
 # Where a study ran is no part of it, and these addresses may hold passwords.
 _NOT_WRITTEN = ("out", "tracking_uri", "storage", "scheduler")
@@ -91,13 +93,13 @@ class Flags:
         return (head + tomli_w.dumps(written)).encode()
 
     def _as_typed(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Python and TOML may give a range as a pair, names as a list, and knobs as a table."""
+        """Python and TOML may give a range as a pair, names as a list, and --set as a table."""
         flags = dict(values)
         for name, value in values.items():
             if name in (*self.ranges, *_LISTS, *self.several):
                 flags[name] = _joined(value, ":" if name in self.ranges else ",")
             elif name == "set" and isinstance(value, Mapping):
-                flags[name] = tuple(f"{knob}={_joined(given, ':')}" for knob, given in value.items())
+                flags[name] = tuple(f"{key}={_joined(given, ':')}" for key, given in value.items())
             elif name == "enqueue":
                 flags[name] = tuple(map(_setting, value if isinstance(value, list | tuple) else [value]))
             elif name in ("set", "constraint"):
@@ -107,7 +109,7 @@ class Flags:
 
 def _setting(value: Any) -> str:
     if isinstance(value, Mapping):
-        return ",".join(f"{knob}={given}" for knob, given in value.items())
+        return ",".join(f"{key}={given}" for key, given in value.items())
     return str(value)
 
 
@@ -119,3 +121,29 @@ def _joined(value: Any, separator: str) -> str | None:
 
 def _guess(name: str, known: Collection[str]) -> str:
     return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))
+
+
+_SEED = "seed"
+
+
+def combinations(flags: Mapping[str, Any], several: Collection[str]) -> list[dict[str, Any]]:
+    """The flags of each study. A --name is followed by the values that vary, as in NAME-pmf-seed-1."""
+    lists = {flag: _values(flag, flags[flag]) for flag in several if flag in flags}
+    each = [{**flags, **dict(zip(lists, values, strict=True))} for values in product(*lists.values())]
+    if name := flags.get("name"):
+        varied = [flag for flag, values in lists.items() if len(values) > 1]
+        for one in each:
+            parts = [f"seed-{one[flag]}" if flag == _SEED else slug(one[flag]) for flag in varied]
+            one["name"] = "-".join([name, *parts])
+    return each
+
+
+def _values(flag: str, given: object) -> list[Any]:
+    if not (values := names_in(None if given is None else str(given))):
+        raise InputError(f"{flag_of(flag)} is empty.")
+    if flag != _SEED:
+        return values
+    try:
+        return list(dict.fromkeys(map(int, values)))
+    except ValueError:
+        raise InputError(f"--seed takes a whole number, or several as 0,1,2, not {given!r}.") from None

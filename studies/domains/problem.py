@@ -12,7 +12,7 @@ from studies.choosing.origin import Origin
 from studies.core.files import to_json
 from studies.core.naming import canonical, changed, slug
 from studies.core.text import listed, with_caveat
-from studies.domains.options import SearchOptions
+from studies.domains.search_flags import SearchOptions
 from studies.engine import enqueued
 from studies.engine.problem import Problem
 from studies.engine.setting_changes import METHODS, RANGE
@@ -61,7 +61,7 @@ def as_search(
     constraints = sorted(map(str, search.constraints))
     settings = {
         METHODS: manifest.methods,
-        **{RANGE + knob: canonical(text) for knob, text in ranges.items()},
+        **{RANGE + key: canonical(text) for key, text in ranges.items()},
         "objectives": list(objectives),
         "constraints": constraints,
         "sampler": search.sampler,
@@ -72,13 +72,9 @@ def as_search(
         "constraints": [],
         "sampler": SearchOptions.sampler,
     }
-    free = [knob for space in problem.spaces.values() for knob in space.free]
-    knobs = [
-        knob
-        for space in problem.spaces.values()
-        for knob in space.hyperparameters
-        if knob in (*free, *ranges)
-    ]
+    spaces = problem.spaces.values()
+    searched_or_set = set(ranges).union(*(space.free for space in spaces))
+    shown = [key for space in spaces for key in space.hyperparameters if key in searched_or_set]
     references = listed([problem.domain.term(method).label for method in manifest.references])
     manifest = replace(
         manifest,
@@ -86,7 +82,7 @@ def as_search(
         objectives=objectives,
         settings=manifest.settings | settings,
         constraints=constraints,
-        knobs=in_column_order(knobs, manifest.columns),
+        knobs=in_column_order(shown, manifest.columns),
         description=f"The Pareto front of {', '.join(objectives)} for {', '.join(manifest.methods)}. "
         f"{manifest.description} Runs on the front are tagged `on_front = true`. The first trials are "
         f"references: {references}. Metrics are on validation data unless their names start with `test_`; "
@@ -103,8 +99,8 @@ def origin_of(choice: Choice, refit: bool) -> Origin:
     point = choice.point
     limits = [str(bound.against({**point.confirmed_base, **point.base})) for bound in choice.rule.bounds]
     is_earlier = point.record.training_version < choice.study.domain.training_version
-    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.figures, refit, is_earlier)
+    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.metrics, refit, is_earlier)
 
 
-def in_column_order(knobs: Sequence[str], columns: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*(name for name in columns if name in knobs), *knobs]))
+def in_column_order(names: Sequence[str], columns: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*(name for name in columns if name in names), *names]))

@@ -25,7 +25,7 @@ function flagOf(bound, data) {
     const given = (text) => text.startsWith("-") ? [`${flag}=${text}`] : [flag, text];
     if (takes === "loss" && bound.relative) return given(`${+(bound.value - 100).toFixed(10)}%`);
     // The flags refuse a figure that no model could have, and a slider's end may be just past those.
-    const isUsual = bound.relative ? takes === "figure or share" : takes !== "loss" && bound.value >= 0 && bound.value <= 1;
+    const isUsual = bound.relative ? takes === "value or share" : takes !== "loss" && bound.value >= 0 && bound.value <= 1;
     if (isUsual) return given(value);
   }
   return ["--constraint", `${bound.metric}${bound.at_most ? "<=" : ">="}${value}`];

@@ -27,16 +27,16 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
     others = [spec for spec in map(domain.metric, study.logged) if spec.direction and not spec.on_test]
     shown = main | {spec.name: spec for spec in others}
 
-    def only_shown(figures: MetricValues) -> dict[str, float]:
-        return {name: figures[name] for name in shown if math.isfinite(figures.get(name, math.nan))}
+    def only_shown(values: MetricValues) -> dict[str, float]:
+        return {name: values[name] for name in shown if math.isfinite(values.get(name, math.nan))}
 
     def gives_way_to(point: Point) -> dict[str, list[int]]:
         """For each goal, the trials that `choose` would take instead if this one were the best."""
         rivals = {goal: noise.preferred(point, points, deciding(goal, study)) for goal in (KNEE, *goals)}
         return {goal: [rival.trial for rival in found] for goal, found in rivals.items()}
 
-    def varies(knob: str) -> bool:
-        return len({point.record.params.get(knob) for point in points} - {None}) > 1
+    def varies(hyperparameter: str) -> bool:
+        return len({point.record.params.get(hyperparameter) for point in points} - {None}) > 1
 
     def described(point: Point) -> dict[str, Any]:
         return {
@@ -51,7 +51,7 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
             "confirmed": only_shown(point.confirmed) if point.confirmed else None,
         }
 
-    knobs = dict.fromkeys([*manifest.knobs, *(knob for point in points for knob in point.record.params)])
+    hyperparameters = dict.fromkeys([*manifest.knobs, *(name for p in points for name in p.record.params)])
     return {
         "name": study.name,
         "out": str(study.out.resolve()),
@@ -64,8 +64,8 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
         "signs": {name: spec.sign for name, spec in shown.items() if spec.direction},
         "flags": domain.shorthands,
         "span": study.scale.span.tolist(),
-        "base": only_shown(study.base_figures()),
-        "confirmedBase": only_shown(study.base_figures(confirmed=True)),
+        "base": only_shown(study.base_metrics()),
+        "confirmedBase": only_shown(study.base_metrics(confirmed=True)),
         "points": [described(point) | {"givesWayTo": gives_way_to(point)} for point in points],
         "references": [described(Point.of(study, record)) for record in study.references],
         "standing": [asdict(Bound.parse(text)) for text in manifest.constraints],
@@ -79,7 +79,7 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
             "trial": request.trial,
         },
         "tieBreaker": domain.metric(domain.tie_breaker).label,
-        "knobs": {knob: domain.term(knob).label for knob in knobs if varies(knob)},
+        "hyperparameters": {name: domain.term(name).label for name in hyperparameters if varies(name)},
         "growth": growth(study),
         "colours": COLOURS,
     }
@@ -99,7 +99,7 @@ def _slider_bounds(spec: MetricSpec, asked: list[Bound], study: Study) -> list[B
     """Those that were asked for on this metric, or else one that is switched off."""
     if (own := [bound for bound in asked if bound.metric == spec.name]) or spec.direction is None:
         return own
-    relative = spec.name in study.qualities and bool(study.base_figures().get(spec.name))
+    relative = spec.name in study.qualities and bool(study.base_metrics().get(spec.name))
     return [Bound(spec.name, spec.sign > 0, math.nan, relative)]
 
 
@@ -108,15 +108,15 @@ def _slider(bound: Bound, points: list[Point], study: Study) -> dict[str, Any]:
     on = not math.isnan(bound.value)
     floor = next((each for each in floors(study) if each.metric == bound.metric), None)
     values = [
-        figures[bound.metric] * (100 / base[bound.metric] if bound.relative else 1)
+        metrics[bound.metric] * (100 / base[bound.metric] if bound.relative else 1)
         for point in points
-        for figures, base in ((point.record.metrics, point.base), (point.confirmed, point.confirmed_base))
-        if bound.metric in figures and (base.get(bound.metric) or not bound.relative)
+        for metrics, base in ((point.record.metrics, point.base), (point.confirmed, point.confirmed_base))
+        if bound.metric in metrics and (base.get(bound.metric) or not bound.relative)
     ] or [0.0]
     values += [bound.value] if on else []
     floor_at = None
     if floor and not bound.at_most:
-        floor_at = floor.value if bound.relative else floor.against(study.base_figures()).bound
+        floor_at = floor.value if bound.relative else floor.against(study.base_metrics()).bound
         values.append(floor_at)
     spread = max(values) - min(values) or abs(values[0]) / 10 or 1.0
     digits = max(0, -math.floor(math.log10(spread / _STEPS)))

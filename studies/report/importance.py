@@ -1,4 +1,4 @@
-"""How much each knob matters to each objective, judged on trials that the judging trees did not see."""
+"""Hyperparameter importance: how much each one matters to each objective, judged on held-out trials."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,60 +11,59 @@ from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
 _REPEATS, _FOLDS, _SHUFFLES = 12, 4, 8
-_FEWEST_TRIALS, _TRIALS_PER_KNOB = 12, 3
+_FEWEST_TRIALS, _TRIALS_PER_HYPERPARAMETER = 12, 3
 _CLEAR = 0.3  # the share of the variance to explain; pure noise seldom gets there
 
 
 class Effects(NamedTuple):
-    """Those of the knobs on one metric."""
+    """How the hyperparameters bear on one metric."""
 
     explained: float  # the R² on trials that were held out
-    shares: dict[str, float]  # by knob. They add up to 1, or there are none, if it could all be noise.
+    shares: dict[str, float]  # by hyperparameter, adding up to 1; empty if it could all be noise
 
 
 @dataclass(frozen=True)
 class Importance:
     method: str
-    knobs: list[str]  # those that differ between its trials
+    hyperparameters: list[str]  # those that differ between its trials
     trials: int
     needed: int
     effects: dict[str, Effects]  # by metric; empty where there are fewer trials than needed
 
 
 def importances(study: Study) -> list[Importance]:
-    """One for each method whose knobs were searched."""
+    """One for each method whose hyperparameters were searched."""
     found, wanted = [], dict.fromkeys([*study.manifest.objectives, *study.qualities])
     for method in study.methods:
         records = [r for r in study.searched if r.method == method and r.state == COMPLETE]
-        if not (knobs := _varied(records, study.manifest.knobs)):
+        if not (hyperparameters := _varied(records, study.manifest.knobs)):
             continue
-        needed = max(_FEWEST_TRIALS, _TRIALS_PER_KNOB * len(knobs))
-        # Ranks suit a log scale and a knob that is off alike, and keep one wild trial from deciding.
-        settings = pd.DataFrame([r.params for r in records])[knobs].rank()
+        needed = max(_FEWEST_TRIALS, _TRIALS_PER_HYPERPARAMETER * len(hyperparameters))
+        # Ranks suit both a log scale and a weight of 0, and keep one wild trial from deciding.
+        settings = pd.DataFrame([r.params for r in records])[hyperparameters].rank()
         results = pd.DataFrame([r.metrics for r in records]).filter(wanted).dropna(axis=1).rank()
         judged = results.columns if len(records) >= needed else []
         effects = {metric: _effects(settings, results[metric].to_numpy()) for metric in judged}
-        found.append(Importance(method, knobs, len(records), needed, effects))
+        found.append(Importance(method, hyperparameters, len(records), needed, effects))
     return found
 
 
 def _varied(records: list[Record], first: list[str]) -> list[str]:
     params = pd.DataFrame([record.params for record in records]).dropna(axis=1)
-    return [
-        knob for knob in dict.fromkeys([*first, *params]) if knob in params and params[knob].nunique() > 1
-    ]
+    in_order = dict.fromkeys([*first, *params])
+    return [name for name in in_order if name in params and params[name].nunique() > 1]
 
 
 def _effects(settings: pd.DataFrame, results: Floats) -> Effects:
-    """Permutation importance: how much worse the trees predict once a knob's values are shuffled."""
+    """Permutation importance: how much worse the trees predict once a hyperparameter is shuffled."""
     if not results.var():
         return Effects(0.0, {})
     rng = np.random.default_rng(0)
-    knobs = settings.shape[1]
-    # (1 + knobs, shuffles, trials, knobs): the settings as they are, then with each knob shuffled.
-    versions = np.tile(settings.to_numpy(np.float32), (1 + knobs, _SHUFFLES, 1, 1))
-    for knob in range(knobs):
-        versions[1 + knob, ..., knob] = rng.permuted(versions[0, ..., knob], axis=1)
+    columns = settings.shape[1]
+    # (1 + columns, shuffles, trials, columns): the settings as they are, then with each column shuffled.
+    versions = np.tile(settings.to_numpy(np.float32), (1 + columns, _SHUFFLES, 1, 1))
+    for column in range(columns):
+        versions[1 + column, ..., column] = rng.permuted(versions[0, ..., column], axis=1)
     errors = ((_cross_predicted(versions, results, rng) - results) ** 2).mean(axis=(1, 2))
     explained, losses = max(0.0, float(1 - errors[0] / results.var())), (errors[1:] - errors[0]).clip(0)
     if explained < _CLEAR or not losses.sum():

@@ -10,9 +10,9 @@ from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
 from faircf.metrics.spec import Comparison
-from studies.choosing import findings
+from studies.choosing import study_notes
+from studies.choosing.against_base import compared
 from studies.choosing.choice import chosen, is_recorded
-from studies.choosing.comparison import compared
 from studies.choosing.decision import Choice, alternatives
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point
@@ -44,7 +44,7 @@ def render(study: Study) -> str:
     return templates.render(
         "report/report.html",
         study=study,
-        findings=findings,
+        findings=study_notes,
         choice=choice,
         no_choice=no_choice,
         is_recorded=is_recorded(study),

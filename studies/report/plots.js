@@ -127,18 +127,18 @@ class Plots {
       yaxis: axis(this.title(axes[1]), { range: yRange }) });
   }
 
-  knob(plot, knob, metric) {
-    const points = this.placed(this.data.points, [metric]).filter((point) => knob in point.params);
-    const positive = points.map((point) => point.params[knob]).filter((value) => value > 0);
+  hyperparameter(plot, hyperparameter, metric) {
+    const points = this.placed(this.data.points, [metric]).filter((point) => hyperparameter in point.params);
+    const positive = points.map((point) => point.params[hyperparameter]).filter((value) => value > 0);
     const [low, high] = [Math.min(...positive), Math.max(...positive)];
-    // A log axis has no 0, so a knob that is switched off stands a little left of the rest.
-    const log = high / low > 30 && points.every((point) => point.params[knob] >= 0);
+    // A log axis has no 0, so a hyperparameter that is switched off stands a little left of the rest.
+    const log = high / low > 30 && points.every((point) => point.params[hyperparameter] >= 0);
     const first = Math.ceil(Math.log10(low)), off = 10 ** (Math.min(first, Math.log10(low)) - 0.7);
     const powers = log ? Array.from({ length: Math.floor(Math.log10(high)) - first + 1 }, (_, i) => +`1e${first + i}`) : [];
     const ticks = { type: "log", tickvals: [off, ...powers], ticktext: ["0", ...powers.map(String)] };
-    const place = [(point) => point.params[knob] || (log ? off : 0), this.figure(metric)];
+    const place = [(point) => point.params[hyperparameter] || (log ? off : 0), this.figure(metric)];
     this.draw(plot, this.byMethod(points, place, { size: 7 }, [metric]),
-      { xaxis: axis(text(this.data.knobs[knob]), log ? ticks : {}), yaxis: axis(text(this.data.labels[metric])) });
+      { xaxis: axis(text(this.data.hyperparameters[hyperparameter]), log ? ticks : {}), yaxis: axis(text(this.data.labels[metric])) });
   }
 
   growth(plot) {

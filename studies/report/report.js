@@ -137,9 +137,9 @@ function showPlots(point, { within }) {
   plots.front(byId("overview"), axes, point, within, false);
   plots.front(byId("close-up"), axes, point, within, true);
   byId("unplotted").textContent = missing ? `${missing} of ${data.points.length} trials have no figure for these axes.` : "";
-  if (!byId("knobs") || byId("knobs").dataset.metric === state.effect) return;
-  byId("knobs").dataset.metric = state.effect;
-  Object.keys(data.knobs).forEach((knob, i) => plots.knob(knobPlots[i], knob, state.effect));
+  if (!byId("hyperparameters") || byId("hyperparameters").dataset.metric === state.effect) return;
+  byId("hyperparameters").dataset.metric = state.effect;
+  Object.keys(data.hyperparameters).forEach((hyperparameter, i) => plots.hyperparameter(hyperparameterPlots[i], hyperparameter, state.effect));
 }
 
 function show() {
@@ -155,7 +155,7 @@ function show() {
 
 document.body.classList.add("with-script");
 const sliderRows = data.sliders.map(addSlider);
-const knobPlots = Object.keys(data.knobs).map(() => element("div", byId("knobs"), { className: "plot" }));
+const hyperparameterPlots = Object.keys(data.hyperparameters).map(() => element("div", byId("hyperparameters"), { className: "plot" }));
 setUpControls();
 show();
 if (byId("growth")) plots.growth(byId("growth"));

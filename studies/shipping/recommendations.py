@@ -42,7 +42,7 @@ class Wanted(NamedTuple):
 
 def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recommendations:
     point, history = choice.point, wanted.history
-    served = shipping_of(choice.study).serve(choice.study.folder, point.record, point.figures, bool(history))
+    served = shipping_of(choice.study).serve(choice.study.folder, point.record, point.metrics, bool(history))
     model = _model_for(wanted, served, choice)
     users = list(dict.fromkeys([*(model.user_ids.tolist() if wanted.everyone else ()), *wanted.users]))
     answers = lists_for(model, lambda: choice.recommender, users, wanted.k, history, wanted.candidates)

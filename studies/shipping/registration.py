@@ -26,12 +26,12 @@ class Registration(registry.Registered):
 
 
 def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Registration:
-    study, record, figures = choice.study, choice.point.record, choice.point.figures
+    study, record, values = choice.study, choice.point.record, choice.point.metrics
     if not (run_id := choice.row.get("run_id")):
         raise InputError(
             f"Trial {choice.trial} is not in MLflow yet. Run the study's command again to log it."
         )
-    served = shipping_of(study).serve(study.folder, record, figures, True)
+    served = shipping_of(study).serve(study.folder, record, values, True)
     if served.only_for_all:
         raise InputError(f"Trial {choice.trial} cannot be registered. {served.only_for_all}")
     card, path = model_card(choice, served), study.folder / registry.CARD

@@ -2,7 +2,7 @@
 
 import pytest
 
-from studies.papers.seeds import estimate, spread
+from studies.papers.seed_statistics import estimate, spread
 
 
 def test_an_interval_adds_users_and_seeds():

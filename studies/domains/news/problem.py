@@ -17,12 +17,12 @@ from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.news.domain import NEWS
 from studies.domains.news.trial import prepare, run_trial
-from studies.domains.options import SearchOptions
 from studies.domains.problem import as_search, base_device, on_data
+from studies.domains.search_flags import SearchOptions
 from studies.engine.problem import Problem
 
-_FIGURES = ("click_auc", "mrr", "ndcg_at_10", "er_at_10", "rnd_at_10", "provider_attacker_auc")
-_COLUMNS = ["backbone", *WEIGHTS, *_FIGURES, "test_click_auc", "test_er_at_10", "test_rnd_at_10"]
+_METRICS = ("click_auc", "mrr", "ndcg_at_10", "er_at_10", "rnd_at_10", "provider_attacker_auc")
+_COLUMNS = ["backbone", *WEIGHTS, *_METRICS, "test_click_auc", "test_er_at_10", "test_rnd_at_10"]
 _OBJECTIVES = ("click_auc", "rnd_at_10")
 
 
@@ -70,7 +70,7 @@ def backbone_problem(
         settings={"backbone": backbone, **training.settings},
         labels={"backbone": backbone},
         columns=_COLUMNS,
-        knobs=list(dict.fromkeys(knob for space in spaces.values() for knob in space.free)),
+        knobs=list(dict.fromkeys(key for space in spaces.values() for key in space.free)),
     )
     device = base_device(training.device, cluster)
     problem = Problem(

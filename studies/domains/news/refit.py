@@ -20,7 +20,7 @@ from studies.core.naming import with_hash
 from studies.core.records import AUDIT, SETTINGS
 from studies.core.study import Study
 from studies.domains.flags import flat
-from studies.domains.news.options import FLAGS
+from studies.domains.news.flags import FLAGS
 from studies.domains.news.problem import backbone_problem
 from studies.domains.news.served import SPLIT
 from studies.domains.news.trial import run_trial
@@ -36,7 +36,7 @@ def retraining_problem(
     if any(value is not None for key, value in flat(new).items() if key in ("ratings", "users", "items")):
         raise InputError(
             "A news model is refitted on its study's own clicks. For newer data, run `faircf news` on it "
-            "with the chosen --method, its knobs as --set and --trials 1, and refit that."
+            "with the chosen --method, its hyperparameters as --set and --trials 1, and refit that."
         )
     split, seed = _split_of(study), record.seed if seed is None else seed
     if choice.origin and choice.origin.refit:

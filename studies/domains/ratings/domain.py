@@ -15,14 +15,34 @@ from faircf.metrics.descriptions import (
     other_metric,
     remarks,
 )
+from faircf.metrics.names import for_attribute
 from faircf.metrics.spec import MetricValues
 from faircf.serving.caveats import LIMITS
 from faircf.training.version import TRAINING_VERSION
-from studies.core.domain import Domain, Guarantee, Served, Shipping, Shorthand, Term
+from studies.core.domain import AttackSurface, Attribute, Domain, Guarantee, Served, Shipping, Shorthand, Term
 from studies.core.published import PublishedTable, nearest_table
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
-from studies.domains.ratings.leaks import ROUTES, attributes
+
+_ATTACK_SURFACES = {
+    "auc": AttackSurface("users' vectors"),
+    "auc_lists": AttackSurface("top-50 lists", method="faircf-lists"),
+    "auc_hidden": AttackSurface(
+        "hidden users' vectors", "Get more labels: training protects labelled users best."
+    ),
+    "auc_items": AttackSurface(
+        "item vectors", "Keep them private. FairCF's --gamma weighs against this leak."
+    ),
+    "auc_rated_items": AttackSurface(
+        "the items that a user rated", "No method hides these, so keep ratings private."
+    ),
+}
+
+
+def _attributes(manifest: Manifest) -> list[Attribute]:
+    protected = manifest.data.get("protected", [])
+    names = dict.fromkeys([*protected, *manifest.data.get("groups", ())])
+    return [Attribute(name, for_attribute("auc", name), name in protected) for name in names]
 
 
 def _setting(manifest: Manifest) -> str:
@@ -54,7 +74,7 @@ RATINGS = Domain(
     must_keep={NDCG.name: 0.9},  # near the front RMSE differs by noise while lists get worse
     shorthands={
         RMSE.name: Shorthand("max_rmse_loss", "loss"),
-        AUC.name: Shorthand("max_auc", "figure"),
+        AUC.name: Shorthand("max_auc", "value"),
         FAIRNESS.name: Shorthand("max_fairness"),
         NDCG.name: Shorthand("min_ndcg"),
     },
@@ -72,8 +92,8 @@ RATINGS = Domain(
     tie_breaker=AUC_LISTS.name,
     leaks_more=leaks_more,
     remarks=remarks,
-    routes=ROUTES,
-    attributes=attributes,
+    attack_surfaces=_ATTACK_SURFACES,
+    attributes=_attributes,
     guarantee=Guarantee("exchange", COVERED, NOT_COVERED),
     training_version=TRAINING_VERSION,
     published=_published,

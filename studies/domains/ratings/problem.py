@@ -24,16 +24,16 @@ from studies.core.domain import TEST
 from studies.core.naming import changed, slug, with_hash
 from studies.core.records import Manifest
 from studies.domains.flags import flat
-from studies.domains.options import SearchOptions
 from studies.domains.problem import as_search, base_device, in_column_order, on_data
 from studies.domains.ratings.domain import RATINGS
-from studies.domains.ratings.options import PATHS
+from studies.domains.ratings.flags import PATHS
 from studies.domains.ratings.trial import TrainBase, prepare, run_trial
+from studies.domains.search_flags import SearchOptions
 from studies.engine.problem import Job, Problem
 
 # With no --method each gets one trial, after the first of FairCF. The paper has neither.
 _ALTERNATIVES = ("exchange", "faircf-lists")
-_FIGURES = ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse", "test_ndcg_at_10")
+_METRIC_COLUMNS = ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse", "test_ndcg_at_10")
 # The fingerprint already tells when the data differs. These are kept to say how.
 _DATA_SETTINGS = ("dataset", "bins", "hide_labels", "split_by", "split_seed")
 # An earlier release did not read providers, and its studies of the same files go on.
@@ -102,7 +102,7 @@ def training_problem(
         name=name or _default_name(split, data, model, {}, "-train"),
         kind="train",
         knobs=in_column_order(
-            [knob for knob in params if knob in given or knob in free], FLAGGED_HYPERPARAMETERS
+            [key for key in params if key in given or key in free], FLAGGED_HYPERPARAMETERS
         ),
         description=f"Settings trained one at a time. {problem.manifest.description}",
     )
@@ -119,7 +119,7 @@ def _problem(
 ) -> Problem:
     check_recipe(model.recipe, split.feedback)
     about, additions = describe(split), model.load()
-    _check_not_knobs(additions, model, about["protected"])
+    _check_metric_names(additions, model, about["protected"])
     metrics = (*metrics, RATINGS.tie_breaker)
     if split.hidden.any():  # labels are hidden in order to measure this
         metrics = (*metrics, "auc_hidden")
@@ -133,7 +133,7 @@ def _problem(
         references=list(methods.REFERENCES),
         settings=settings | {"attribute": about["protected"], "feedback": split.feedback, "base": model.base},
         labels={"base": model.base},
-        columns=["base", *FLAGGED_HYPERPARAMETERS, *_FIGURES],
+        columns=["base", *FLAGGED_HYPERPARAMETERS, *_METRIC_COLUMNS],
         metrics=[asdict(spec) for spec in additions.specs_with(split.also_audited)],
     )
     named = (model.base, *model.methods, *names_in(model.metric), *names_in(model.attacker))
@@ -172,15 +172,13 @@ def _unless_unused(data: DataOptions, about: Mapping[str, Any], additions: Addit
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _check_not_knobs(additions: Additions, model: ModelOptions, attributes: list[str]) -> None:
-    """Knobs and metrics share a trial's row."""
-    knobs = {
-        knob
-        for method in (*model.methods, *_ALTERNATIVES)
-        for knob in methods.hyperparameters(method, attributes)
-    }
-    if taken := [spec.name for spec in additions.specs if spec.name in (*knobs, *FLAGGED_HYPERPARAMETERS)]:
-        raise InputError(f"Your metric cannot be named {taken[0]!r}, which is a knob's name.")
+def _check_metric_names(additions: Additions, model: ModelOptions, attributes: list[str]) -> None:
+    """A user's metric may not have a hyperparameter's name, since both are columns of trials.csv."""
+    hyperparameters = set(FLAGGED_HYPERPARAMETERS)
+    for method in (*model.methods, *_ALTERNATIVES):
+        hyperparameters.update(methods.hyperparameters(method, attributes))
+    if taken := [spec.name for spec in additions.specs if spec.name in hyperparameters]:
+        raise InputError(f"Your metric cannot be named {taken[0]!r}, which is a hyperparameter's name.")
 
 
 def _default_name(

@@ -61,7 +61,7 @@ def retraining_problem(
     given = Given.read(files, split, new).whole() if files and files.are_named else None
     model = ModelOptions(
         method=record.method,
-        set=tuple(f"{knob}={value}" for knob, value in record.params.items()),
+        set=tuple(f"{key}={value}" for key, value in record.params.items()),
         seed=record.seed if seed is None else seed,
         device=device,
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
@@ -90,9 +90,10 @@ def _problem(
     kept = {name: value for name, value in source.manifest.settings.items() if name in flat(DataOptions())}
     metrics = ("auc_lists", *(limit.metric for limit in origin.constraints if measurable(limit.metric)))
     problem, job = training_problem(split, DataOptions(**kept), model, name, train_base, metrics)
+    objectives = {name: goal for name, goal in problem.manifest.objectives.items() if measurable(name)}
     manifest = replace(
         problem.manifest,
-        objectives={metric: way for metric, way in problem.manifest.objectives.items() if measurable(metric)},
+        objectives=objectives,
         settings=problem.manifest.settings | {"from": origin.study},
         knobs=source.manifest.knobs,
         description=f"Chosen in {origin.study}, and trained {'on all ratings' if origin.refit else 'again'}.",

@@ -28,8 +28,8 @@ def serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bo
     rated = cached(rated_file(folder), Rated.load) or Rated.of(data.load_split(folder))
     if not for_new_users:
         return Served(bundle(model, rated), {}, "")
-    fold_in, figures = _fold_in(folder, record, model)
-    return Served(replace(bundle(model, rated), fold_in=fold_in), figures, fold_in_leak(figures, trained))
+    fold_in, metrics = _fold_in(folder, record, model)
+    return Served(replace(bundle(model, rated), fold_in=fold_in), metrics, fold_in_leak(metrics, trained))
 
 
 def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, MetricValues]:
@@ -40,9 +40,9 @@ def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, 
         from faircf.serving.fold_in import prepare_fold_in
 
         print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
-        fold_in, figures = prepare_fold_in(model, data.load_split(folder), seed=record.seed)
+        fold_in, metrics = prepare_fold_in(model, data.load_split(folder), seed=record.seed)
         parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
-        write_file(path, to_json({"started": record.started, "figures": figures, "fold_in": parts}, None))
+        write_file(path, to_json({"started": record.started, "figures": metrics, "fold_in": parts}, None))
     stored = read_json(path)
     parts = {
         name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()

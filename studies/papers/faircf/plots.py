@@ -13,8 +13,8 @@ from faircf.plots.plot import Plot
 from studies.core.published import TABLE_NUMBERS
 from studies.papers.faircf.plan import PAPER, Row, table_rows
 from studies.papers.faircf.tables import dataset_title
-from studies.papers.measuring import Measured
-from studies.papers.seeds import spread
+from studies.papers.measured_rows import Measured
+from studies.papers.seed_statistics import spread
 
 
 def plot(number: str, rows: Sequence[Row], found: Mapping[Row, Measured], rounds: int | None) -> Plot:

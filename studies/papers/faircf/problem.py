@@ -13,14 +13,14 @@ from faircf.metrics.bounds import Constraint
 from faircf.pipeline.model_options import ModelOptions
 from studies.core.records import CACHE, Record, read_records
 from studies.core.text import with_caveat
-from studies.domains.options import SearchOptions
 from studies.domains.ratings.problem import study_problem
+from studies.domains.search_flags import SearchOptions
 from studies.engine.sampling import Observation, suggest
 from studies.engine.search_options import RunOptions
 from studies.papers.faircf import trial
-from studies.papers.faircf.options import Protocol
+from studies.papers.faircf.flags import Protocol
 from studies.papers.faircf.plan import PAPER, Row, methods_of
-from studies.papers.measuring import Plan, Setting, fairest
+from studies.papers.measured_rows import Plan, Setting, fairest
 
 _SEARCH = PAPER["search"]
 
@@ -75,7 +75,7 @@ def space(method: str, attributes: Sequence[str], n_users: int) -> Space:
     """The method's defaults, and then its ranges."""
     usual = _SEARCH["ranges_for_few_users" if n_users < _SEARCH["few_users"] else "ranges"]
     ranges = {} if method in _SEARCH["parity_methods"] else usual
-    flat = {flat_name(knob, name, attributes): text for name in attributes for knob, text in ranges.items()}
+    flat = {flat_name(key, name, attributes): text for name in attributes for key, text in ranges.items()}
     within = Space.within(methods.hyperparameters(method, attributes), flat)
     return replace(within, starts=[methods.settle(method, attributes, {})])
 

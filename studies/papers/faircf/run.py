@@ -5,14 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from faircf.errors import InputError
-from studies.choosing.findings import say
+from studies.choosing.study_notes import say
 from studies.core.published import DATASET_NAMES
 from studies.core.records import study_folder
 from studies.engine.search_options import RunOptions
 from studies.papers.faircf import plots, tables
-from studies.papers.faircf.options import Protocol, Wanted
+from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.faircf.plan import GENDER, PAPER, Row, figure_rows, table_rows
-from studies.papers.measuring import Measured, measure
+from studies.papers.measured_rows import Measured, measure
 from studies.papers.reproduction import Reproduction
 
 

@@ -6,10 +6,10 @@ from statistics import fmean
 
 from faircf.data import Split, describe
 from studies.core.published import BASE_NAMES, DATASET_NAMES, TABLES
-from studies.papers.faircf.options import Protocol
+from studies.papers.faircf.flags import Protocol
 from studies.papers.faircf.plan import GENDER, PAPER, Row, table_rows
-from studies.papers.measuring import Measured
-from studies.papers.seeds import spread
+from studies.papers.measured_rows import Measured
+from studies.papers.seed_statistics import spread
 from studies.papers.tables import Cells, Line, Table, beside
 
 

@@ -12,8 +12,8 @@ from faircf.news.models.backbones import BACKBONES, FAIR_BACKBONES
 from faircf.news.rerank import RERANKERS
 from studies.core.records import Record
 from studies.domains.news.problem import backbone_problem
-from studies.papers.measuring import Plan, Setting, fairest
-from studies.papers.profairrec.options import PAPER, Parts
+from studies.papers.measured_rows import Plan, Setting, fairest
+from studies.papers.profairrec.flags import PAPER, Parts
 
 MAIN = "nrms"  # the backbone that is re-ranked and ablated
 AUC_LOSS = 0.015  # the click AUC that a chosen setting may cost
@@ -60,8 +60,8 @@ def plans(
         first = training if is_main else replace(training, seed=seeds[0])
         problem = backbone_problem(split, backbone, spaces, first, cluster)
         references = [PLAIN, RANDOM, POPULAR] if is_main else [PLAIN]
-        knobs = [*problem.manifest.knobs, "biased", "serve_fair"]
-        problem = replace(problem, manifest=replace(problem.manifest, references=references, knobs=knobs))
+        shown = [*problem.manifest.knobs, "biased", "serve_fair"]
+        problem = replace(problem, manifest=replace(problem.manifest, references=references, knobs=shown))
 
         searched = [m for m in spaces if Row(backbone, m) in rows or (is_main and "tradeoff" in parts.names)]
         search = [Setting(method, {}) for method in references[:2] if searched]

@@ -12,7 +12,7 @@ from faircf.news.data.providers import SHARES
 from faircf.news.methods import SWEPT
 from studies.core.front import undominated
 from studies.core.records import COMPLETE, Record
-from studies.papers.measuring import Measured
+from studies.papers.measured_rows import Measured
 from studies.papers.profairrec.plan import MAIN, ROWS, Row
 
 _SWEEP_METRICS = ("click_auc", "catalogue_recall_at_50", "er_at_10", "rnd_at_10", "provider_attacker_auc")
@@ -33,8 +33,8 @@ def tradeoff(search: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
         whole = [record for record in tried if record.state == COMPLETE]
         costs = np.array([(-r.metrics["click_auc"], r.metrics["rnd_at_10"]) for r in whole])
         for record, on_front in zip(whole, undominated(costs), strict=True):
-            knob = {name: record.params[name] for name in SWEPT if name in record.params}
-            figures = {name: record.metrics.get(name) for name in _SWEEP_METRICS}
+            swept = {name: record.params[name] for name in SWEPT if name in record.params}
+            metrics = {name: record.metrics.get(name) for name in _SWEEP_METRICS}
             named = {"model": Row(MAIN, method).label, "method": method}
-            points.append(named | {"on_front": bool(knob and on_front)} | knob | figures)
+            points.append(named | {"on_front": bool(swept and on_front)} | swept | metrics)
     return pd.DataFrame(points)

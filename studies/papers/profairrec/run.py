@@ -15,9 +15,9 @@ from studies.core.records import study_folder
 from studies.core.text import with_caveat
 from studies.domains.news.problem import default_name
 from studies.engine.search_options import RunOptions
-from studies.papers.measuring import Measured, measure
+from studies.papers.measured_rows import Measured, measure
 from studies.papers.profairrec import plots, tables
-from studies.papers.profairrec.options import PAPER, Parts
+from studies.papers.profairrec.flags import PAPER, Parts
 from studies.papers.profairrec.plan import AUC_LOSS, ROWS, Row, plans
 from studies.papers.reproduction import Reproduction
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import counts, knowledge_note
 from faircf.news.models.backbones import BACKBONES
-from studies.papers.measuring import Measured
-from studies.papers.profairrec.options import PAPER
+from studies.papers.measured_rows import Measured
+from studies.papers.profairrec.flags import PAPER
 from studies.papers.profairrec.plan import ROWS, Row
-from studies.papers.seeds import estimate
+from studies.papers.seed_statistics import estimate
 from studies.papers.tables import Line, Table, beside
 
 _ACCURACY = ("test_click_auc", "test_mrr", "test_ndcg_at_10", "test_catalogue_recall_at_50")

@@ -11,7 +11,7 @@ import pytest
 
 from studies import cli
 from studies.choosing.choice import chosen
-from studies.choosing.passing_over import passed_over
+from studies.choosing.runners_up import passed_over
 from studies.commands.summary import print_study
 from studies.core.domain import Served
 from studies.core.files import to_json

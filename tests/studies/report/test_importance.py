@@ -20,10 +20,10 @@ def made_up(out, counts):
     return replace(study, records=tuple(records))
 
 
-def test_the_knob_that_sets_an_objective_is_found_and_noise_is_called_noise(tmp_path):
+def test_the_hyperparameter_that_sets_an_objective_is_found_and_noise_is_called_noise(tmp_path):
     study = made_up(tmp_path, {"faircf": 30})
     (found,) = importances(study)
-    assert found.knobs == ["beta", "gamma", "d1_steps"]
+    assert found.hyperparameters == ["beta", "gamma", "d1_steps"]
     assert found.effects["auc"].shares["beta"] > 0.9
     assert found.effects["rmse"].shares["gamma"] > 0.9
     assert found.effects["fairness_at_50"].shares == found.effects["ndcg_at_10"].shares == {}

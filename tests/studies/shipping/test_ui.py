@@ -190,7 +190,7 @@ def test_a_port_in_use_is_refused(faircf):
 def test_the_docs_explain_every_metric_in_mlflow(study):
     page = (ROOT / "docs" / "metrics.md").read_text("utf-8")
     runs = Store.at(study.out).client().search_runs([study.runs.experiment_id])
-    # A knob is a parameter too. The audit's own names have their own test.
+    # A hyperparameter is a parameter too. The audit's own names have their own test.
     logged = {name for run in runs for name in run.data.metrics if name not in run.data.params}
     audited = {name for record in study.records + study.confirmations for name in record.metrics}
     others = {name for name in logged if name.removeprefix("confirmed_") not in audited}

@@ -108,7 +108,7 @@ def test_mlflow_and_the_audit_mark_the_guaranteed_run(study, capsys):
         assert (f"{COVERED} {NOT_COVERED}" in capsys.readouterr().out) == is_guaranteed
 
 
-def test_a_method_with_no_knob_to_search_runs_once(out, frames):
+def test_a_method_with_no_hyperparameter_to_search_runs_once(out, frames):
     study = run_study(**frames, method="exchange", trials=3, out=out, **QUICK)
     assert list(study.trials["method"]) == ["none", "biases", "exchange"]
 
@@ -158,8 +158,8 @@ def test_reading_a_study_loads_nothing_heavy(study):
 
 def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_flags, tmp_path, capsys):
     out, trial = shutil.copytree(study.out, tmp_path / "out"), study.records[5]
-    knobs = [f"--set={name}={value}" for name, value in trial.params.items()]
-    assert cli.run(["train", *tiny_flags, *knobs, "--out", str(out), "--json", "--no-log-embeddings"]) == 0
+    given = [f"--set={name}={value}" for name, value in trial.params.items()]
+    assert cli.run(["train", *tiny_flags, *given, "--out", str(out), "--json", "--no-log-embeddings"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert {name: printed[name] for name in trial.metrics} == trial.metrics
     assert 0.5 <= printed["auc_lists"] <= 1
@@ -192,9 +192,9 @@ def test_a_damaged_split_is_saved_again(study, tmp_path):
 
 
 def test_several_attributes_and_methods_from_dataframes(out, frames):
-    knobs = {"beta": ".05,.07", "set": {"d1_steps_age": (1, 2)}}
+    given = {"beta": ".05,.07", "set": {"d1_steps_age": (1, 2)}}
     study = run_study(
-        **frames, attribute="gender,age", method=["faircf", "leace"], trials=2, out=out, **knobs, **QUICK
+        **frames, attribute="gender,age", method=["faircf", "leace"], trials=2, out=out, **given, **QUICK
     )
     assert list(study.front["method"].sort_values()) == ["faircf", "leace"]
     row = study.trials.iloc[2]

@@ -124,7 +124,7 @@ def test_the_papers_recipe_on_a_lastfm_sample(reproduce, out):
     done = reproduce(f"{words} --seeds 1 --rounds 1 --json")
     table = done["tables"]["5"]
     (row,) = table["rows"]
-    assert [row["setting"][knob] for knob in ("beta", "gamma", "d1_steps", "d2_steps")] == [40, 80, 20, 20]
+    assert [row["setting"][key] for key in ("beta", "gamma", "d1_steps", "d2_steps")] == [40, 80, 20, 20]
     study = load_study(row["study"], out=out)
     assert (len(study.records), len(study.confirmations)) == (1, 0)
     assert TrainedBase.load(study.folder / "cache" / "base.npz").layer_attention

@@ -10,9 +10,9 @@ from studies.core.records import COMPLETE, CURVES, FAIL, Manifest, Record, confi
 from studies.core.study import Study
 from studies.domains.ratings.domain import RATINGS
 from studies.papers.faircf import plan, plots, problem, tables
-from studies.papers.faircf.options import Protocol, Wanted
+from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.faircf.plan import PAPER, Group, Row
-from studies.papers.measuring import Measured
+from studies.papers.measured_rows import Measured
 from studies.papers.reproduction import Reproduction
 from tests.written import RATINGS as OBJECTIVES
 
@@ -88,7 +88,7 @@ def test_every_attribute_gets_the_narrow_range_and_the_defaults_come_first():
     assert [(space.free[name].low, space.free[name].high) for name in ("beta", "beta_age")] == [
         (0.05, 0.5)
     ] * 2
-    assert space.starts == [{name: knob.default for name, knob in space.hyperparameters.items()}]
+    assert space.starts == [{name: each.default for name, each in space.hyperparameters.items()}]
     assert problem.space("faircf", ["gender"], 943).free["beta"].high < 0.5
 
 

@@ -47,8 +47,8 @@ def test_the_ablation_is_on_new_seeds_and_a_second_run_only_reads(out, capsys):
     seeds = [each for each in study.confirmations if each.trial == 2]
     assert [each.seed for each in seeds] == [1, 2]
     assert full["test_click_auc"] == pytest.approx(fmean(each.metrics["test_click_auc"] for each in seeds))
-    knobs = ["lambda_a", "lambda_u", "lambda_n", "biased", "serve_fair"]
-    assert [[knob for knob in knobs if row[knob] != full[knob]] for row in ablated] == [[k] for k in knobs]
+    changed = ["lambda_a", "lambda_u", "lambda_n", "biased", "serve_fair"]
+    assert [[key for key in changed if row[key] != full[key]] for row in ablated] == [[k] for k in changed]
     assert "lambda_a" not in plain
     assert reproduce(out, capsys, *flags) == done
     assert load_study(study.name, out=out).records == study.records

@@ -6,7 +6,7 @@ from pathlib import Path
 from faircf.data import DataOptions
 from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, GivenModel, ModelOptions
 from studies.domains.flags import Flags
-from studies.domains.options import STUDY_GROUPS
+from studies.domains.search_flags import STUDY_GROUPS
 
 PATHS = ("data_dir", "ratings", "users", "items", "valid_ratings", "test_ratings")  # among DataOptions
 

@@ -3,7 +3,7 @@
 from faircf.news.data.loading import NewsDataOptions
 from faircf.news.model_options import WEIGHTS, MethodOptions, TrainingOptions
 from studies.domains.flags import Flags
-from studies.domains.options import STUDY_GROUPS
+from studies.domains.search_flags import STUDY_GROUPS
 
 FLAGS = Flags(
     "news",

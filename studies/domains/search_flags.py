@@ -1,4 +1,4 @@
-"""The options that every domain's study has."""
+"""The flags that set up the search, which are the same in every domain."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class SearchOptions:
     """gp, tpe, nsga2 or random."""
     enqueue: tuple[str, ...] = ()
     """A setting to try next, beyond --trials if need be, as in beta=0.5,gamma=0 or method=kernel,beta=2.
-    The sampler picks the knobs that it leaves out. Repeat it for more."""
+    The sampler picks the hyperparameters that it leaves out. Repeat it for more."""
 
     def __post_init__(self) -> None:
         if self.sampler not in SAMPLERS:

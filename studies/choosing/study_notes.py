@@ -26,5 +26,5 @@ def guarantee(study: Study, records: Sequence[Record] | None = None) -> str | No
 
 def remarks(study: Study, record: Record | None = None) -> list[str]:
     """On what the trials are measured against. In a folder of single trainings, `record` says that."""
-    said = study.domain.remarks(study.reference_figures(record)) if study.domain.remarks else []
+    said = study.domain.remarks(study.reference_metrics(record)) if study.domain.remarks else []
     return said + say("earlier_training", study)

@@ -15,13 +15,13 @@ def compared(study: Study, point: Point, names: Collection[str], noise: Noise) -
     on_validation = [
         Comparison(
             study.domain.metric(name),
-            point.base_figures.get(name),
-            point.figures[name],
+            point.base_metrics.get(name),
+            point.metrics[name],
             stored.get(name) if point.confirmed else None,
             noise.margin(point, base, name) if base else None,
         )
         for name in names
-        if name in point.figures
+        if name in point.metrics
     ]
     # Test figures have no paired error, and the errors of each alone would hide a real change.
     twins = [TEST + name for name in names if TEST + name in stored]

@@ -7,7 +7,7 @@ import pytest
 
 from faircf.audit.guarantee import COVERED, NOT_COVERED
 from studies import cli
-from studies.choosing import findings
+from studies.choosing import study_notes
 from studies.choosing.choice import NoChoiceError, chosen
 from studies.commands.summary import print_study
 from studies.core.domain import Served
@@ -119,6 +119,6 @@ def test_among_points_that_tie_the_lists_that_leak_least_win(tmp_path):
     ],
 )
 def test_a_weak_base_is_called_so(tmp_path, printed, base, says):
-    assert not findings.remarks(write_study(tmp_path, TRIALS))
+    assert not study_notes.remarks(write_study(tmp_path, TRIALS))
     write_study(tmp_path, TRIALS, references=REFERENCES | {"none": base})
     assert says in printed("choose")

@@ -21,12 +21,12 @@ def _reason(choice: Choice, point: Point) -> str:
         return "; ".join(missed)
     if not point.confirmed:
         return "it failed on every new seed"
-    if rule.goal not in (KNEE, *point.figures):
+    if rule.goal not in (KNEE, *point.metrics):
         return f"{rule.goal} was not measured"
 
     def against(names: list[str]) -> str:
         return ", ".join(
-            f"{name} {point.figures[name]:.4f} against {own.figures[name]:.4f}" for name in names
+            f"{name} {point.metrics[name]:.4f} against {own.metrics[name]:.4f}" for name in names
         )
 
     worse = [name for name in choice.deciding if _is_worse(choice, point, name)]
@@ -43,7 +43,7 @@ def _reason(choice: Choice, point: Point) -> str:
 
 
 def _is_worse(choice: Choice, point: Point, metric: str) -> bool:
-    ours, theirs = choice.point.figures.get(metric), point.figures.get(metric)
+    ours, theirs = choice.point.metrics.get(metric), point.metrics.get(metric)
     if ours is None or theirs is None:
         return False
     return choice.study.domain.metric(metric).sign * (theirs - ours) > 0

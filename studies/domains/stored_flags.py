@@ -9,8 +9,7 @@ from faircf._util.checks import names_in
 from faircf.errors import InputError
 from studies.core import records as stored
 from studies.core.records import MANIFEST, RESULTS, RUNS, SETTINGS, Manifest, Runs, study_folder
-from studies.domains.combinations import combinations
-from studies.domains.flags import Flags
+from studies.domains.flags import Flags, combinations
 
 _BUDGET = ("trials", "timeout")
 
@@ -40,11 +39,12 @@ def recalled(command: Flags, given: Mapping[str, Any], folder: Path) -> dict[str
     given = {flag: value for flag, value in given.items() if value is not None}
     if given.keys() & _BUDGET:  # the last run's total would cut a new time short, and the other way round
         kept = {flag: value for flag, value in kept.items() if flag not in _BUDGET}
-    # A knob has one range, whether its own flag gave it or --set.
-    knobs = {*given, *map(_knob, given.get("set", ()))}
-    kept = {flag: value for flag, value in kept.items() if flag not in knobs or flag not in command.ranges}
+    # A hyperparameter has one range, whether its own flag gave it or --set.
+    replaced = {*given, *map(_hyperparameter, given.get("set", ()))}
+    kept_settings = [text for text in kept.get("set", ()) if _hyperparameter(text) not in replaced]
+    kept = {flag: value for flag, value in kept.items() if flag not in replaced or flag not in command.ranges}
     added: dict[str, Any] = {
-        "set": (*(text for text in kept.get("set", ()) if _knob(text) not in knobs), *given.get("set", ())),
+        "set": (*kept_settings, *given.get("set", ())),
         "enqueue": tuple(dict.fromkeys([*kept.get("enqueue", ()), *given.get("enqueue", ())])),
     }
     if given.get("method", "all") != "all":
@@ -52,7 +52,8 @@ def recalled(command: Flags, given: Mapping[str, Any], folder: Path) -> dict[str
     return kept | given | added
 
 
-def _knob(setting: str) -> str:
+def _hyperparameter(setting: str) -> str:
+    """The name in a --set such as "beta=0.1:1"."""
     return setting.partition("=")[0].strip().replace("-", "_")
 
 
