@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from faircf._util.startup import lazy_names
-from studies.moved import keep_old_modules
 
 if TYPE_CHECKING:
     from studies.api.auditing import audit_run, write_audit_report
@@ -45,5 +44,3 @@ __all__ = [
 ]  # fmt: skip
 
 __getattr__ = lazy_names(__name__, _HOMES)
-
-keep_old_modules()

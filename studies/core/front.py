@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faircf._util.arrays import Bools, Floats
-from faircf.metrics.bounds import Constraint as Constraint  # pickles of release 0.1.0 ask for it here
-from studies.core.dominance import cost_of, distances_to_ideal, spans, unbeaten
+from studies.core.dominance import cost_of, spans, unbeaten
 
 _MARGIN = 0.1
 _LEVELLED_OFF = 0.01
@@ -18,11 +17,6 @@ def costs_of(metrics: Sequence[Mapping[str, float]], objectives: Mapping[str, st
     """The objectives of each point, with the sign turned on those that are maximised."""
     costs = np.array([cost_of(point, objectives) for point in metrics], dtype=np.float64)
     return costs.reshape(len(metrics), len(objectives))
-
-
-def dominates(cost: Floats, others: Floats) -> Bools:
-    """Which of `others` are no better than `cost` in any objective, and worse in one."""
-    return np.asarray((cost <= others).all(axis=-1) & (cost < others).any(axis=-1))
 
 
 def undominated(costs: Floats) -> Bools:
@@ -69,9 +63,6 @@ class Scale:
             return 0.0
         unit = (costs - self.best) / (self.span * (1 + _MARGIN))
         return float(moocore.hypervolume(unit, ref=np.ones(len(self.best))))
-
-    def distance_to_ideal(self, costs: Floats) -> Floats:
-        return np.array(distances_to_ideal(costs.tolist(), self.span.tolist()))
 
 
 def more_trials(volumes: list[float]) -> str:
