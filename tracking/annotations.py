@@ -1,16 +1,17 @@
-"""What a study shows in MLflow's UI beyond what its trials measured: a view, a report, derived figures."""
+"""Adding to a study that is already logged: its saved view, its report, derived metrics and tags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from faircf.metrics.spec import MetricValues
 from tracking.artifacts import log_files
 from tracking.experiment import DESCRIPTION_TAG, as_metrics, runs_of_trials, unlogged
 from tracking.store import Store
+from tracking.urls import StoreError, sqlite_path
 from tracking.view import View, view_tag, with_link_to_view
 
 
-def show_study(store: Store, parent_run_id: str, view: View, report: Path, *, front: bool) -> bool:
+def save_view_and_report(store: Store, parent_run_id: str, view: View, report: Path, *, front: bool) -> bool:
     """Save the view, link to it from the description, and log the report if there is one.
 
     Returns:
@@ -38,9 +39,31 @@ def save_view(store: Store, experiment_ids: Sequence[str], view: View) -> None:
 
 
 def add_metrics(store: Store, parent_run_id: str, wanted: Mapping[str, MetricValues]) -> None:
-    """Give the trials under this parent those of the figures, by run id, that they lack."""
+    """Log the metrics that the trials under this parent still lack. `wanted` has them by run id."""
     client = store.client()
     with store.errors():
         for run in runs_of_trials(client, parent_run_id):
             if missing := unlogged(wanted.get(run.info.run_id, {}), run.data.metrics):
                 client.log_batch(run.info.run_id, as_metrics(missing))
+
+
+def retag(
+    store: Store, parent_run_id: str, names: Collection[str], wanted: Mapping[str, Mapping[str, str]]
+) -> None:
+    """Set the tags with these names on each trial under this parent, and delete those that are not wanted.
+
+    `wanted` has the tags by run id.
+    """
+    database = sqlite_path(store.uri)
+    if database and not database.is_file():  # a client would create an empty one
+        raise StoreError(f"MLflow's database {database} is missing.")
+    client = store.client()
+    with store.errors():
+        for run in runs_of_trials(client, parent_run_id):
+            run_id, logged = run.info.run_id, run.data.tags
+            tags = wanted.get(run_id, {})
+            for name in names:
+                if name in tags and tags[name] != logged.get(name):
+                    client.set_tag(run_id, name, tags[name])
+                elif name in logged and name not in tags:
+                    client.delete_tag(run_id, name)

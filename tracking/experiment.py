@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import log_files
-from tracking.metrics import log_metrics
 from tracking.store import Store, mend_after_move
 from tracking.tags import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
 
@@ -99,7 +98,7 @@ class Experiment:
             run_id = self._unfinished[number]
             self._write(run_id, entry)
             seconds = round(entry.seconds + time.perf_counter() - began, 3)
-            log_metrics(self.store, self.client, run_id, as_metrics({"seconds": seconds}))
+            self.client.log_batch(run_id, as_metrics({"seconds": seconds}))
             status = "FAILED" if entry.failed else "FINISHED"
             self.client.set_terminated(run_id, status, int((entry.started + seconds) * 1000))
         self.trials[number] = LoggedRun(
@@ -186,7 +185,8 @@ class Experiment:
                 metrics += as_metrics({f"curve/{name}": value}, entry.started, step)
         params = [Param(as_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
         tags = [RunTag(k, v[:_LONGEST_VALUE]) for k, v in entry.tags.items()]
-        log_metrics(self.store, self.client, run_id, metrics)
+        # Two calls, because MLflow splits a long batch and could then write the tags before the last metrics.
+        self.client.log_batch(run_id, metrics=metrics)
         self.client.log_batch(run_id, params=params, tags=tags)
 
 

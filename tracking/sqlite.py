@@ -1,9 +1,7 @@
 """The SQLite files in an output folder, which are made whole or not at all."""
 
-import sqlite3
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from tracking.urls import sqlite_url
@@ -28,11 +26,3 @@ def ensure_database(path: Path, create: Callable[[str], object]) -> str:
             create(sqlite_url(draft))
             draft.replace(path)
     return sqlite_url(path)
-
-
-@contextmanager
-def transaction(database: Path, wait_seconds: float) -> Iterator[sqlite3.Connection]:
-    """On a database that exists, since an empty file in its place would never open in MLflow."""
-    existing = f"{database.as_uri()}?mode=rw"
-    with closing(sqlite3.connect(existing, wait_seconds, uri=True)) as connection, connection:
-        yield connection

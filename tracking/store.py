@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
-from tracking.schema import set_up
 from tracking.separate_databases import check_free_for
 from tracking.sqlite import ensure_database
 from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
@@ -138,9 +137,8 @@ def _import_mlflow() -> None:
 
 
 def _create(url: str) -> None:
+    """MLflow sets up its tables when it first opens an empty database."""
     _import_mlflow()
-    from mlflow import MlflowClient, __version__
+    from mlflow import MlflowClient
 
-    database = sqlite_path(url)
-    assert database
-    set_up(database, __version__, lambda: MlflowClient(url, url).search_experiments(max_results=1))
+    MlflowClient(url, url).search_experiments(max_results=1)

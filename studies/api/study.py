@@ -14,7 +14,7 @@ from studies.core.domain import Domain
 from studies.core.records import Manifest, Record, Runs
 from studies.domains.news.domain import NEWS
 from studies.domains.ratings.domain import RATINGS
-from studies.report.mlflow_view import show_choice
+from studies.report.mlflow_view import tag_choice
 from tracking.store import mend_after_move
 
 StrPath = str | os.PathLike[str]
@@ -29,9 +29,6 @@ class Study(core.Study):
 
     def __post_init__(self) -> None:
         vars(self)["domain"] = _domain_of(self.manifest)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, domain=_domain_of(state["manifest"]))  # release 0.1.0 pickled none
 
     def choose(self, **flags: Any) -> Choice:
         """Pick an operating point and record it, as `faircf choose` does.
@@ -49,7 +46,7 @@ class Study(core.Study):
         """
         choice = decide(self, Request(**flags))
         save(choice)
-        show_choice(choice)
+        tag_choice(choice)
         return choice
 
 

@@ -6,12 +6,13 @@ from typing import Any
 from cyclopts import Parameter
 
 from studies.api.study import load_study
-from studies.choosing.choice import CHOICE, NoChoiceError
+from studies.choosing.choice import CHOICE, NoChoiceError, decide, save
 from studies.choosing.decision import Choice
 from studies.choosing.request import Request
 from studies.choosing.runners_up import passed_over
 from studies.commands.answer import against_base
 from studies.commands.common import command_for, print_result
+from studies.report.mlflow_view import tag_choice
 
 
 def choose(name: str | None = None, *, out: Path = Path(), **request: Any) -> Choice | NoChoiceError:
@@ -21,9 +22,11 @@ def choose(name: str | None = None, *, out: Path = Path(), **request: Any) -> Ch
         name: The study. By default, the folder's latest.
     """
     try:
-        return load_study(name, out=out).choose(**request)
+        choice = decide(load_study(name, out=out), Request(**request))
     except NoChoiceError as none:
         return none
+    save(choice)
+    return choice
 
 
 def show(choice: Choice | NoChoiceError, json: bool) -> None:
@@ -32,6 +35,14 @@ def show(choice: Choice | NoChoiceError, json: bool) -> None:
             none = {"warnings": choice.warnings, "name": choice.name, "trial": None}
             print_result("choose", json, none | {"bounds": choice.bounds, "nearest": choice.nearest})
         raise choice
+    # MLflow takes seconds to import, so the answer comes first. The tag moves even if nobody reads it.
+    try:
+        _print_choice(choice, json)
+    finally:
+        tag_choice(choice)
+
+
+def _print_choice(choice: Choice, json: bool) -> None:
     study = choice.study
     result = {
         "warnings": choice.study_warnings,

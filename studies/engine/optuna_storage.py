@@ -1,9 +1,8 @@
 """Finding or creating a study in Optuna's database, without touching any that is not ours."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 import optuna
 import sqlalchemy
@@ -62,34 +61,6 @@ class Storage(RDBStorage):
             with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
                 found.set_metric_names(list(study.manifest.objectives))
         return found
-
-    def trial_states(self, study_id: int) -> dict[int, tuple[int, str]]:
-        """Each trial's id and state, by number. Reading the trials themselves takes seven queries."""
-        select = sqlalchemy.text("SELECT number, trial_id, state FROM trials WHERE study_id = :study")
-        with self.engine.connect() as connection:
-            rows = connection.execute(select, {"study": study_id})
-            return {number: (trial_id, state) for number, trial_id, state in rows}
-
-    def add_trial_params(
-        self, trial_id: int, params: Mapping[str, Any], distributions: Mapping[str, BaseDistribution]
-    ) -> None:
-        """In one transaction, where Optuna takes one for each. They must be of the kinds that it has."""
-        insert = sqlalchemy.text(
-            "INSERT INTO trial_params (trial_id, param_name, param_value, distribution_json) "
-            "VALUES (:trial, :name, :value, :distribution)"
-        )
-        rows = [
-            {
-                "trial": trial_id,
-                "name": name,
-                "value": distributions[name].to_internal_repr(value),
-                "distribution": distribution_to_json(distributions[name]),
-            }
-            for name, value in params.items()
-        ]
-        if rows:
-            with self.engine.begin() as connection:
-                connection.execute(insert, rows)
 
     def set_trial_times(self, trial_id: int, start: datetime, end: datetime | None) -> None:
         """Optuna stamps a trial when it is told and has no call to correct that, so this knows its table."""

@@ -36,8 +36,6 @@ class OptunaStudy:
         self._study = storage.open(study, say)
         self._id = storage.get_study_id_from_name(self._study.study_name)
         self._told: set[int] = set()
-        self._states: dict[int, tuple[int, str]] = {}  # as they were when `_read` was
-        self._read: list[FrozenTrial] = []
         if study.manifest.widened:
             self._widen()
 
@@ -69,16 +67,12 @@ class OptunaStudy:
                 self._storage.replace_distribution(self._id, name, stored, wider)
         # The study that was open has cached its finished trials.
         self._study = optuna.load_study(study_name=self._study.study_name, storage=self._storage)
-        self._states = {}
 
     def _trials(self) -> list[FrozenTrial]:
-        """Read again only if one was added or has changed its state, which each of our writes ends with."""
-        if (states := self._storage.trial_states(self._id)) != self._states:
-            self._read, self._states = self._study.get_trials(deepcopy=False), states
-        return self._read
+        return self._study.get_trials(deepcopy=False)
 
     def _trial_id(self, trial: FrozenTrial) -> int:
-        return self._storage.trial_states(self._id)[trial.number][0]
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, trial.number)
 
     def _ours(self, trials: list[FrozenTrial], begun: Mapping[int, Job | Record]) -> dict[int, FrozenTrial]:
         """Our trials, by our number. One that has ended otherwise than its record is no longer ours."""
@@ -139,8 +133,10 @@ class OptunaStudy:
         if not is_reference:
             earliest = ChainMap(*(each.distributions for each in self._trials()))
             params, distributions = to_optuna(_settings(record), self._spaces, earliest)
-            missing = {name: value for name, value in params.items() if name not in trial.params}
-            self._storage.add_trial_params(trial_id, missing, distributions)
+            for name, value in params.items():
+                if name not in trial.params:
+                    scale = distributions[name]
+                    self._storage.set_trial_param(trial_id, name, scale.to_internal_repr(value), scale)
         if record.state != COMPLETE:
             return self._set_state(trial, TrialState.FAIL, {"error": record.error})
         excess = {str(bound): bound.excess(record.metrics) for bound in study.constraints}

@@ -1,4 +1,4 @@
-"""What someone who browses a study in MLflow is shown: the front's view, the choice, and the report."""
+"""Keeping a study's page in MLflow up to date: the saved view of the front, the choice, and the report."""
 
 import os
 import sys
@@ -9,8 +9,7 @@ from studies.choosing.choice import Choice, ChoiceLostError, recorded
 from studies.core.records import Record
 from studies.core.study import Study
 from studies.engine.mlflow_runs import change_name, changes, is_shortlisted
-from tracking.annotations import add_metrics, save_view, show_study
-from tracking.retagging import retag
+from tracking.annotations import add_metrics, retag, save_view, save_view_and_report
 from tracking.store import Store
 from tracking.tags import CHOSEN_TAG, REASON_TAG, SHORTLIST_TAG
 from tracking.urls import StoreError, without_passwords
@@ -26,8 +25,11 @@ def show(study: Study, store: Store) -> bool:
     Returns:
         False if the study is not in MLflow, or its experiment was deleted there.
     """
-    parent, front = study.runs.parent_run_id, study.manifest.is_search
-    if not (parent and show_study(store, parent, _view([study]), study.folder / REPORT, front=front)):
+    parent = study.runs.parent_run_id
+    if not parent:
+        return False
+    report = study.folder / REPORT
+    if not save_view_and_report(store, parent, _view([study]), report, front=study.manifest.is_search):
         return False
     add_metrics(store, parent, {run_id: changes(study, record) for run_id, record in _logged(study).items()})
     choice = None
@@ -42,7 +44,7 @@ def show_together(studies: Sequence[Study], store: Store) -> None:
     save_view(store, [str(study.runs.experiment_id) for study in studies], _view(studies))
 
 
-def show_choice(choice: Choice) -> None:
+def tag_choice(choice: Choice) -> None:
     """Move the tag `chosen`. The choice is in the folder, and stands even where MLflow cannot be told."""
     study = choice.study
     uri, in_environment = study.runs.tracking_uri, os.environ.get("MLFLOW_TRACKING_URI", "")
@@ -73,7 +75,7 @@ def _tag(study: Study, choice: Choice | None, store: Store) -> None:
 
 
 def _logged(study: Study) -> dict[str, Record]:
-    """By run id."""
+    """The trials that are in MLflow, by run id."""
     runs = study.runs.trials
     return {runs[str(r.trial)]["run_id"]: r for r in study.records if str(r.trial) in runs}
 

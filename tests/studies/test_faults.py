@@ -57,17 +57,12 @@ def assert_resumes(out, arguments):
     return study
 
 
-def first_use(folder):
-    """With an empty cache MLflow has to migrate."""
-    return {"XDG_CACHE_HOME": str(folder / "cache")}
-
-
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory, tiny_flags):
     """The results of a study that nothing befell, and how many events of each kind it had."""
     out = tmp_path_factory.mktemp("undisturbed")
     arguments = command(tiny_flags, out, "--jobs", "1")
-    with python("-m", "tests.doomed", "", 0, *arguments, log=out / "log", env=first_use(out)) as run:
+    with python("-m", "tests.doomed", "", 0, *arguments, log=out / "log") as run:
         assert run.wait() == 0, (out / "log").read_text()
     return results(load_study(out=out)), json.loads((out / "log").read_text().splitlines()[-1])
 
@@ -82,8 +77,7 @@ def test_kill_9_at_a_seeded_moment(seed, undisturbed, tiny_flags, tmp_path):
     moment = random.Random(seed).randint(1, int(events[kind] * share))
     out = tmp_path / "out" if kind == "migration" else with_stores(tmp_path / "out")
     arguments = command(tiny_flags, out, "--jobs", jobs)
-    env = first_use(tmp_path) if kind == "migration" else {}
-    with python("-m", "tests.doomed", kind, moment, *arguments, log=tmp_path / "log", env=env) as doomed:
+    with python("-m", "tests.doomed", kind, moment, *arguments, log=tmp_path / "log") as doomed:
         assert doomed.wait() == -signal.SIGKILL, (tmp_path / "log").read_text()
         until(lambda: not session_of(doomed), 60)
     print(f"killed at {kind} event {moment} of {events[kind]}, --jobs {jobs}")

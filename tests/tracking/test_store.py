@@ -1,15 +1,12 @@
-import gzip
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from sqlalchemy import Engine, event
 
 from faircf.errors import InputError
 from tests.stores import with_stores
-from tracking.experiment import Entry, Experiment, as_metrics
-from tracking.metrics import log_metrics
+from tracking.experiment import Entry, Experiment
 from tracking.sqlite import ensure_database
 from tracking.store import Store
 from tracking.urls import StoreError
@@ -39,57 +36,8 @@ def test_a_database_is_created_whole_and_once(tmp_path):
     assert [path.name for path in tmp_path.glob("*a.db*") if path.suffix != ".lock"] == ["a.db"]
 
 
-def created(folder):
-    """What a new store holds beside its experiments, and whether MLflow migrated for it."""
-    statements = []
-
-    def note(connection, cursor, statement, *rest):
-        statements.append(statement)
-
-    event.listen(Engine, "after_cursor_execute", note)
-    try:
-        (default,) = Store(folder).client().search_experiments()
-    finally:
-        event.remove(Engine, "after_cursor_execute", note)
-    assert default.name == "Default"
-    with closing(sqlite3.connect(folder / "mlflow.db")) as connection:
-        content = sorted(each for each in connection.iterdump() if default.artifact_location not in each)
-    return content, any("CREATE TABLE" in each for each in statements)
-
-
-def test_a_user_migrates_once_and_again_if_the_cache_is_damaged(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    content, migrated = created(tmp_path / "a")
-    assert migrated
-    assert created(tmp_path / "b") == (content, False)
-    (file,) = tmp_path.glob("cache/faircf/*")
-    assert b"mlruns" not in gzip.decompress(file.read_bytes())
-    file.write_bytes(file.read_bytes()[:-9])
-    assert created(tmp_path / "c")[1]
-    assert not created(tmp_path / "d")[1]
-
-
-def test_a_store_is_created_where_no_cache_can_be_written(tmp_path, monkeypatch):
-    (tmp_path / "a-file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a-file"))
-    assert created(tmp_path / "a")[1]
-
-
-def test_metrics_are_stored_as_mlflow_stores_them(tmp_path):
-    store = Store(with_stores(tmp_path))
-    client = store.client()
-    ours, theirs = (client.create_run("0").info.run_id for _ in range(2))
-    writes = [(1, 5, 1), (1, 5, 1), (9, 6, 0), (0.5, 6, 1), (0.25, 6, 1), (0.75, 4, 1)]  # value, time, step
-    for value, when, step in writes:
-        batch = [*as_metrics({"a": value, "b": -value}, when, step), *as_metrics({"a": 3}, when, -1)]
-        log_metrics(store, client, ours, batch)
-        client.log_batch(theirs, batch)
-        assert client.get_run(ours).data.metrics == client.get_run(theirs).data.metrics
-    with closing(sqlite3.connect(tmp_path / "mlflow.db")) as connection:
-        rows = list(connection.iterdump())
-    assert sorted(row.replace(ours, theirs) for row in rows if ours in row and "metrics" in row) == sorted(
-        row for row in rows if theirs in row and "metrics" in row
-    )
+def test_a_new_store_opens_in_mlflow(tmp_path):
+    assert [found.name for found in Store(with_stores(tmp_path)).client().search_experiments()] == ["Default"]
 
 
 def test_the_flag_wins_over_the_environment(tmp_path, monkeypatch):

@@ -130,7 +130,7 @@ def test_on_postgresql_behind_a_server_the_output_says_how_to_keep_the_table(tmp
     assert json.loads((study.folder / "choice.json").read_text())["trial"] == 2
 
 
-def test_choose_moves_its_tags_among_our_own_runs_without_importing_mlflow(tmp_path):
+def test_choose_moves_its_tags_among_our_own_runs(tmp_path):
     out = with_stores(tmp_path / "out")
     toy.run(out, 6), toy.run(out, 1, toy=toy.problem("other"))
     study, other, client = load_study("toy", out=out), load_study("other", out=out), Store(out).client()
@@ -146,12 +146,15 @@ def test_choose_moves_its_tags_among_our_own_runs_without_importing_mlflow(tmp_p
     toy.run(out, 6)
     assert set(tagged(study, "shortlist")) == shortlist | {ids[behind]}
 
+    # MLflow is slow to import, so the whole answer is on stdout before that begins.
     code = (
-        f"import sys; from studies import cli; cli.run(['choose', 'toy', '--out', {str(out)!r}, '--json']); "
-        "sys.exit('mlflow' in sys.modules)"
+        "import sys; from studies import cli; "
+        "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'mlflow' and print('#')); "
+        f"sys.exit(cli.run(['choose', 'toy', '--out', {str(out)!r}, '--json']))"
     )
-    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
-    picked, now = json.loads(ran.stdout), tagged(study)
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert ran.stdout.endswith("}\n#\n")
+    picked, now = json.loads(ran.stdout.removesuffix("#\n")), tagged(study)
     assert set(now) == {users, picked["run_id"]}
     assert now[picked["run_id"]]["chosen_because"] == picked["reason"]
     assert "chosen_because" not in client.get_run(ids[behind]).data.tags
