@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from studies import load_study
-from tracking.sqlite import ensure_database
+from tracking.databases import ensure_database
 from tracking.store import Store
 from tracking.urls import sqlite_url, with_driver
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
-from tracking.separate_databases import check_free_for
-from tracking.sqlite import ensure_database
+from tracking.databases import check_free_for, ensure_database
 from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from faircf.errors import InputError
 from faircf.news.data.loading import NewsDataOptions
 from faircf.news.model_options import TrainingOptions
 from studies.domains.flags import flat, grouped
-from studies.engine.search_options import Running, RunOptions
+from studies.engine.search_options import ExecutionOptions, RunOptions
 from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.faircf.run import reproduce_paper
 from studies.papers.profairrec.flags import Parts
@@ -30,10 +30,12 @@ def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:
     if paper not in ("faircf", "profairrec"):
         raise InputError(f"Unknown paper {paper!r}. Use faircf or profairrec.")
     if paper == "faircf":
-        wanted, protocol, running = grouped(flags, Wanted, Protocol, Running)
+        wanted, protocol, running = grouped(flags, Wanted, Protocol, ExecutionOptions)
         done = reproduce_paper(wanted, protocol, RunOptions(**flat(running)))
     else:
-        parts, data, training, running = grouped(flags, Parts, NewsDataOptions, TrainingOptions, Running)
+        parts, data, training, running = grouped(
+            flags, Parts, NewsDataOptions, TrainingOptions, ExecutionOptions
+        )
         options, split = RunOptions(**flat(running), confirm=0), data.load()
         # This loads torch, which would make a mistyped file name wait for its error.
         from studies.papers.profairrec.run import reproduce_slides

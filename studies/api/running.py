@@ -14,10 +14,10 @@ from studies.domains.flags import Flags, combinations, flat
 from studies.domains.news import flags as news
 from studies.domains.ratings import flags as ratings
 from studies.domains.stored_flags import named_study, recalled
-from studies.engine.folder import check_study
 from studies.engine.problem import Problem
 from studies.engine.progress import Display
 from studies.engine.search_options import RunOptions
+from studies.engine.study_folder import check_study
 from studies.report import publish
 from tracking.store import Store
 

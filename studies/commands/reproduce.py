@@ -7,7 +7,7 @@ from faircf.news.model_options import TrainingOptions
 from studies.api.reproducing import reproduce
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
-from studies.engine.search_options import Running
+from studies.engine.search_options import ExecutionOptions
 from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.profairrec.flags import Parts
 from studies.papers.reproduction import Reproduction
@@ -37,7 +37,12 @@ def show(done: Reproduction, json: bool) -> None:
         raise StudyError(f"{len(failed)} of the rows could not be measured. The first: {first}")
 
 
-_FAIRCF = {Wanted: "What", Protocol: "How", Running: "Running"}
-_NEWS = {Parts: "What", NewsDataOptions: "Data", TrainingOptions: "Training and audit", Running: "Running"}
+_FAIRCF = {Wanted: "What", Protocol: "How", ExecutionOptions: "Running"}
+_NEWS = {
+    Parts: "What",
+    NewsDataOptions: "Data",
+    TrainingOptions: "Training and audit",
+    ExecutionOptions: "Running",
+}
 app = command_for("reproduce", for_paper, show, _FAIRCF)
 news_app = command_for("reproduce", for_paper, show, _NEWS)

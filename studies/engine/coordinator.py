@@ -19,12 +19,12 @@ from studies.core.records import COMPLETE, FAIL, Record
 from studies.core.study import Study, read_study
 from studies.core.version import code_version
 from studies.engine.execution import Pool, Result
-from studies.engine.folder import open_study
 from studies.engine.front_plot import front_plot
 from studies.engine.problem import Job, Outcome, Problem
 from studies.engine.progress import Display
 from studies.engine.search_options import RunOptions
 from studies.engine.stores import Stores
+from studies.engine.study_folder import open_study
 from studies.engine.workers import InProcess, Processes, default_jobs
 
 _ATTEMPTS = 3  # for a job whose worker dies

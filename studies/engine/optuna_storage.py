@@ -13,8 +13,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.errors import InputError
 from studies.core.study import Study
-from tracking.separate_databases import check_free_for
-from tracking.sqlite import ensure_database
+from tracking.databases import check_free_for, ensure_database
 from tracking.urls import StoreError, with_driver, without_passwords
 
 DATABASE = "optuna.db"

@@ -25,7 +25,7 @@ class StoreOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Running(StoreOptions):
+class ExecutionOptions(StoreOptions):
     """Where trials run, however they are chosen."""
 
     jobs: int | None = None
@@ -37,7 +37,7 @@ class Running(StoreOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(Running):
+class RunOptions(ExecutionOptions):
     name: str | None = None
     """Its folder under results/. By default the data set, base, attribute and a hash of other settings. With
     no data flags, the study of this name goes on: with more --trials, a wider range or another --method."""

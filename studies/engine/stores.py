@@ -16,7 +16,7 @@ from studies.engine.optuna_storage import DATABASE, Storage
 from studies.engine.optuna_study import OptunaStudy
 from studies.engine.problem import Job, Problem, Queue
 from studies.engine.search_options import RunOptions
-from tracking.separate_databases import check_apart
+from tracking.databases import check_apart
 from tracking.store import Store
 from tracking.urls import StoreError, sqlite_url, store_errors
 

@@ -6,8 +6,8 @@ import pytest
 
 from faircf.errors import InputError
 from tests.stores import with_stores
+from tracking.databases import ensure_database
 from tracking.experiment import Entry, Experiment
-from tracking.sqlite import ensure_database
 from tracking.store import Store
 from tracking.urls import StoreError
 
