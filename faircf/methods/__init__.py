@@ -1,4 +1,4 @@
-"""What makes a base fair."""
+"""The methods that make a base recommender fair, and `fit`, which applies one."""
 
 from faircf.methods.fitting import Fit, fit
 from faircf.methods.registry import METHODS, REFERENCES, check_method, hyperparameters, is_guaranteed, settle

@@ -1,4 +1,4 @@
-"""The two adversarial terms of Eq. 8, under either recipe."""
+"""FairCF's two adversarial terms (Eq. 8): one hides users' groups, and one hides who rates an item."""
 
 from collections.abc import Iterator
 
@@ -17,61 +17,54 @@ _HIGHEST_BOOST = 10.0
 
 
 def user_adversary(context: Context, beta: float, steps: int, unlabelled: float) -> Penalty:
-    """−β·L_D1 (Eq. 5)."""
+    """Reward user vectors from which a discriminator cannot predict the group: −β·L_D1 (Eq. 5)."""
     populations = context.populations(unlabelled)
     if context.recipe == "paper":
-        plain = BatchAdversary(
+        batch_adversary = BatchAdversary(
             context.labelled, populations[0].labels, context.rank, CrossEntropy(), context.generator
         )
 
         def on_batch(served: Embeddings, progress: float) -> Iterator[Term]:
             assert served.batch is not None
-            yield Term(
-                "d1_loss_users",
-                -beta,
-                plain.play(served.users, 1 if served.pretraining else steps, served.batch[0]),
-            )
+            loss = batch_adversary.play(served.users, 1 if served.pretraining else steps, served.batch[0])
+            yield Term("d1_loss_users", -beta, loss)
 
         return on_batch
 
-    # The bias is served too, and an attacker would read it.
+    width = context.rank + 1  # the bias is served too, and an attacker would read it
     adversaries = [
-        SmoothedAdversary(p.rows, p.labels, context.rank + 1, CrossEntropy(), context.generator)
-        for p in populations
+        SmoothedAdversary(population.rows, population.labels, width, CrossEntropy(), context.generator)
+        for population in populations
     ]
-
-    boost = 1.0 if context.own_labels else _rarity(context)
+    boost = 1.0 if context.own_labels else _rare_group_boost(context)
 
     def on_all(served: Embeddings, progress: float) -> Iterator[Term]:
         for population, adversary in zip(populations, adversaries, strict=True):
-            yield Term(
-                f"d1_loss_{population.name}",
-                -beta * boost * population.weight * context.pressure(served, population.name),
-                adversary.play(served.profiles, steps),
-            )
+            weight = beta * boost * population.weight * context.pressure(served, population.name)
+            yield Term(f"d1_loss_{population.name}", -weight, adversary.play(served.profiles, steps))
 
     return on_all
 
 
 def item_adversary(context: Context, gamma: float, steps: int, unlabelled: float, by_rating: bool) -> Penalty:
-    """−γ·L_D2 (Eq. 13)."""
+    """Reward item vectors that hide the groups' shares of their raters: −γ·L_D2 (Eq. 13)."""
     graph = context.graph
     pairs = graph.rating_weights if by_rating else graph.edges
-    items, shares = pseudo_labels(
-        pairs, context.guessed_labels if context.guesses(unlabelled) else context.targets
-    )
+    labels = context.guessed_labels if context.covers_unlabelled(unlabelled) else context.targets
+    items, shares = pseudo_labels(pairs, labels)
     rows, targets = graph.tensor(items), graph.tensor(shares)
     if context.recipe == "paper":
-        plain = BatchAdversary(rows, targets, context.rank, RootSquaredError(), context.generator)
+        batch_adversary = BatchAdversary(rows, targets, context.rank, RootSquaredError(), context.generator)
 
         def on_batch(served: Embeddings, progress: float) -> Iterator[Term]:
             assert served.batch is not None
             batch = served.batch[1] - served.n_users
-            yield Term("d2_loss", -gamma, plain.play(served.items, 1 if served.pretraining else steps, batch))
+            loss = batch_adversary.play(served.items, 1 if served.pretraining else steps, batch)
+            yield Term("d2_loss", -gamma, loss)
 
         return on_batch
 
-    # Centred, so that the discriminator starts at the best constant guess.
+    # Centred, so that the discriminator starts at the best constant prediction.
     adversary = SmoothedAdversary(
         rows, targets - targets.mean(0), context.rank, SquaredError(), context.generator
     )
@@ -80,14 +73,18 @@ def item_adversary(context: Context, gamma: float, steps: int, unlabelled: float
     ]
 
 
-def _rarity(context: Context) -> float:
-    """Nearly everyone is guessed right where one group is rare, so the loss is small however much leaks."""
+def _rare_group_boost(context: Context) -> float:
+    """Return a factor for β that makes up for a rare group.
+
+    Where one group is rare, nearly everyone is classified right, so the loss is small however much leaks.
+    """
     shares = context.labels[context.attribute.labelled].mean(axis=0)
-    return float(np.clip(_USUAL_MIX / max(1 - shares @ shares, 1e-6), 1, _HIGHEST_BOOST))
+    mix = 1 - shares @ shares
+    return float(np.clip(_USUAL_MIX / max(mix, 1e-6), 1, _HIGHEST_BOOST))
 
 
 def pseudo_labels(pairs: sparse.csr_array, labels: Floats) -> tuple[Ints, Floats]:
-    """Eq. 11: items that a labelled user rated, and the groups' shares of the raters, (items, groups)."""
+    """Return the items that a labelled user rated, and each group's share of their raters (Eq. 11)."""
     counts = pairs.T @ labels
     items = np.flatnonzero(counts.sum(1) > 0)
     return items, counts[items] / counts[items].sum(1, keepdims=True)

@@ -12,13 +12,13 @@ from faircf.training.penalty import Penalty, combined
 
 @dataclass(frozen=True)
 class FairCFNoItemClassifier(Method):
-    """Eq. 8 with γ = 0."""
+    """FairCF with only the discriminator on users, which is Eq. 8 with γ = 0."""
 
     filtered: ClassVar[Filtered] = "both"
 
     beta: float = knob(0.5, 0.01, 40.0)
     d1_steps: int = knob(10, 2, 20)
-    unlabelled: float = fixed(2.0)  # β's multiplier for users with guessed labels; 0 leaves them unprotected
+    unlabelled: float = fixed(2.0)  # β's multiplier for users without a label; 0 leaves them unprotected
     own_labels: int = fixed(0)  # 1 is Eq. 5 and 11 as published, which can write the labels into the vectors
 
     def penalty(self, context: Context) -> Penalty:
@@ -37,7 +37,7 @@ class ICML2019(FairCFNoItemClassifier):
 
 @dataclass(frozen=True)
 class FairCF(FairCFNoItemClassifier):
-    """Eq. 8."""
+    """A shared filter, trained against one discriminator on users and one on items (Eq. 8)."""
 
     gamma: float = knob(1.0, 0.05, 80.0, switchable=True)
     d2_steps: int = knob(3, 1, 20)

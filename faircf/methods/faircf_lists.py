@@ -12,7 +12,7 @@ import torch
 from faircf.hyperparameters.declaration import knob
 from faircf.methods.faircf import FairCF
 from faircf.methods.interface import Context
-from faircf.methods.penalty_schedule import Restraint, Whitening
+from faircf.methods.penalty_schedule import LeakMonitor, Whitening
 from faircf.methods.soft_top_k import Cut, show
 from faircf.ranking.top_k import NO_ITEM, top_k
 from faircf.recommender import part_of_model
@@ -55,7 +55,7 @@ class ListTerm:
         order = torch.randperm(len(labelled), generator=context.generator, device=graph.device)
         self._users = labelled[order[:_MOST_USERS]].sort().values
         labels, targets = (graph.tensor(each)[self._users] for each in (context.labels, context.targets))
-        self._restraint = Restraint(labels)
+        self._restraint = LeakMonitor(labels)
         self._targets = (targets - targets.mean(0)) / labels.var(0, correction=0).sum().sqrt().clamp_min(1e-6)
         self._components = torch.zeros(graph.n_items, min(_COMPONENTS, graph.n_items), device=graph.device)
         self._adversary = SmoothedAdversary(

@@ -40,7 +40,8 @@ class FairGo(Method):
         if context.repairing:  # the items are fixed, and so is every neighbourhood
             return user_adversary(context, self.beta, self.d1_steps, self.unlabelled)
         graph, weights = context.graph, context.graph.rating_weights
-        means = SparseMatrix(sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-9)) @ weights)
+        user_totals = np.maximum(weights.sum(axis=1), 1e-9)
+        neighbour_means = SparseMatrix(sparse.diags_array(1 / user_totals) @ weights)
         labels = graph.tensor(context.targets[context.attribute.labelled])
         adversary = SmoothedAdversary(
             context.labelled, labels, context.rank, CrossEntropy(), context.generator
@@ -51,8 +52,9 @@ class FairGo(Method):
         def terms(served: Embeddings, progress: float) -> Iterator[Term]:
             if not start:  # the filter begins as the identity
                 start.append(served.vectors.detach())
-            yield Term("drift", self.anchor, (served.vectors - start[0]).square().sum() / graph.n_ratings)
-            loss = adversary.play(means @ served.items, self.d2_steps)
+            drift = (served.vectors - start[0]).square().sum() / graph.n_ratings
+            yield Term("drift", self.anchor, drift)
+            loss = adversary.play(neighbour_means @ served.items, self.d2_steps)
             yield Term("d2_loss", -self.gamma * context.pressure(served), loss)
 
         return combined(user_adversary(context, self.beta, self.d1_steps, self.unlabelled), terms)

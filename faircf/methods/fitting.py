@@ -1,4 +1,4 @@
-"""From a trained base and a method's settings to a fair recommender."""
+"""Applying a method to a trained base, which gives a fair recommender."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from faircf.errors import InputError
 from faircf.methods.faircf_lists import ListTerm
 from faircf.methods.interface import Context, Method
 from faircf.methods.registry import instances
-from faircf.methods.user_coordinates import Frame
+from faircf.methods.user_coordinates import UserCoordinates
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
 from faircf.training.axes import truncated
@@ -46,8 +46,9 @@ def fit(
     rounds: int | None = None,
     list_weight: float = 0.0,
 ) -> Fit:
-    """`rounds` is the number of full-batch steps, or of epochs under the paper's recipe.
+    """Make `base` fair with the named method and its hyperparameters, `params`.
 
+    `rounds` is the number of full-batch steps, or of epochs under the paper's recipe.
     A `list_weight` adds the list term of `faircf-lists` to any method.
     """
     check_recipe(recipe, data.feedback)
@@ -62,9 +63,12 @@ def fit(
 
     if methods[0].reads_ratings and not graph.n_ratings:
         raise InputError(f"{method} needs the item vectors and the ratings too.")
-    frame = Frame.of(base.recommender, data, device).narrowed(base.rank) if base.is_given else None
-    graph, unfair = (frame.graph, frame.start) if frame else (graph, base.recommender)
-    width = unfair.user_factors.shape[1] if frame else max(1, base.rank)
+    if base.is_given:
+        coordinates = UserCoordinates.of(base.recommender, data, device).narrowed(base.rank)
+        graph, unfair = coordinates.graph, coordinates.start
+        width = unfair.user_factors.shape[1]
+    else:
+        coordinates, unfair, width = None, base.recommender, max(1, base.rank)
 
     with seeded(seed, graph) as generator:
         contexts = [
@@ -75,33 +79,32 @@ def fit(
                 width,
                 recipe,
                 generator,
-                recipe == "paper",
-                base.is_given,
-                base.memo,
+                own_labels=recipe == "paper",
+                repairing=base.is_given,
+                _memo=base.memo,
             )
             for attribute in graph.data.protected
         ]
-        penalties = [
-            _named(penalty, context.attribute.name) if len(names) > 1 else penalty
-            for one, context in zip(methods, contexts, strict=True)
-            if (penalty := one.penalty(context)) is not None
-        ]
+        penalties = []
+        for instance, context in zip(methods, contexts, strict=True):
+            if (penalty := instance.penalty(context)) is not None:
+                penalties.append(_suffixed(penalty, context.attribute.name) if len(names) > 1 else penalty)
         if list_weight:
-            penalties += [_named(ListTerm(c, list_weight), f"held_{c.attribute.name}") for c in contexts]
+            penalties += [_suffixed(ListTerm(c, list_weight), f"held_{c.attribute.name}") for c in contexts]
         if not penalties:
-            fitted = Fit(unfair if frame else truncated(unfair, base.rank), {})
-        elif frame:
-            fitted = Fit(*frame.trained(penalties, rounds))
+            fitted = Fit(unfair if coordinates else truncated(unfair, base.rank), {})
+        elif coordinates:
+            fitted = Fit(*coordinates.trained(penalties, rounds))
         else:
-            train = _by_the_paper if recipe == "paper" else _tuned
+            train = _train_as_published if recipe == "paper" else _train_tuned
             fitted = train(graph, base, methods[0], penalties, generator, rounds)
         result = fitted.recommender
-        for one, context in zip(methods, contexts, strict=True):
-            result = one.afterwards(result, context)
-    return Fit(frame.restored(result) if frame else result, fitted.curves)
+        for instance, context in zip(methods, contexts, strict=True):
+            result = instance.afterwards(result, context)
+    return Fit(coordinates.restored(result) if coordinates else result, fitted.curves)
 
 
-def _tuned(
+def _train_tuned(
     graph: Graph,
     base: TrainedBase,
     method: Method,
@@ -117,7 +120,7 @@ def _tuned(
     return Fit(model.recommender(), curves)
 
 
-def _by_the_paper(
+def _train_as_published(
     graph: Graph,
     base: TrainedBase,
     method: Method,
@@ -136,8 +139,10 @@ def _by_the_paper(
     return Fit(model.recommender(), curves)
 
 
-def _named(penalty: Penalty, attribute: str) -> Penalty:
+def _suffixed(penalty: Penalty, suffix: str) -> Penalty:
+    """Add a suffix to the names of the terms, so that each attribute has its own training curves."""
+
     def terms(served: Embeddings, progress: float) -> list[Term]:
-        return [term._replace(name=f"{term.name}_{attribute}") for term in penalty(served, progress)]
+        return [term._replace(name=f"{term.name}_{suffix}") for term in penalty(served, progress)]
 
     return terms

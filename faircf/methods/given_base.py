@@ -1,4 +1,6 @@
-"""Someone's finished model as a base. It is never trained again: methods only move its users."""
+"""A model that was trained elsewhere, as a base. Methods change its user vectors and nothing else."""
+
+import math
 
 from faircf._util.arrays import Floats
 from faircf.bases.biases import choose_bias_penalty
@@ -6,24 +8,25 @@ from faircf.bases.rank import choose_rank
 from faircf.bases.trained import GIVEN, TrainedBase
 from faircf.data.types import Ratings, TrainingData
 from faircf.errors import InputError
-from faircf.methods.user_coordinates import Frame
+from faircf.methods.user_coordinates import UserCoordinates
 from faircf.recommender import Recommender, score_rows
 from faircf.training.accuracy import Regularisation
 from faircf.training.graph import Graph
 
-# With no unseen ratings to judge by: the share of the scores' variance between users that is kept, within
-# limits, as one direction can hold most of it and a model that has overfitted spreads it over all.
-_KEPT, _FEWEST, _MOST = {"explicit": 0.95, "implicit": 0.75}, 16, 24
+# Without unseen ratings to judge by, the rank keeps this share of the scores' variance between users.
+_VARIANCE_KEPT = {"explicit": 0.95, "implicit": 0.75}
+# One direction can hold most of that variance, and a model that has overfitted spreads it over all.
+_LOWEST_RANK, _HIGHEST_RANK = 16, 24
 _LEAST_GAP = 0.02  # by which a model fits the ratings that it was trained on better than others
 _MOST_PAIRS = 500_000
 
 
 def given_base(data: TrainingData, model: Recommender, rank: int | None = None) -> TrainedBase:
-    """`data` has the model's rows. `rank` is how many directions the repaired users may differ in."""
+    """Wrap a model, whose rows `data` shares. `rank` is how many directions repaired users may differ in."""
     if rank is not None and rank < 1:
         raise InputError(f"The rank must be at least 1, not {rank}.")
     penalty = choose_bias_penalty(Graph(data)) if len(data.valid) else 0.0  # for the `biases` reference
-    rank = rank or _rank(data, model)
+    rank = rank or _needed_rank(data, model)
     return TrainedBase(GIVEN, "tuned", False, Regularisation(0.0, 0.0, penalty), rank, {}, model, {})
 
 
@@ -33,21 +36,23 @@ def seems_seen(data: TrainingData, model: Recommender) -> bool:
         return False
 
     def misfit(ratings: Ratings) -> Floats:
-        some = slice(None, None, -(-len(ratings) // _MOST_PAIRS))
+        some = slice(None, None, math.ceil(len(ratings) / _MOST_PAIRS))
         scores = score_rows(model, ratings.user[some], ratings.item[some])
         return -scores if data.feedback == "implicit" else (scores - ratings.value[some]) ** 2
 
     trained, held_out = misfit(data.train), misfit(data.valid)
-    return bool(held_out.mean() - trained.mean() < trained.std() * max(_LEAST_GAP, 3 / len(held_out) ** 0.5))
+    gap = held_out.mean() - trained.mean()
+    three_errors = 3 / len(held_out) ** 0.5  # in standard deviations, as `_LEAST_GAP` is
+    return bool(gap < trained.std() * max(_LEAST_GAP, three_errors))
 
 
-def _rank(data: TrainingData, model: Recommender) -> int:
-    """The fewest directions that keep the model's accuracy. In the weak ones a leak is hard to remove."""
-    frame = Frame.of(model, data, "cpu")
-    variances = frame.cost.points.var(axis=0)
+def _needed_rank(data: TrainingData, model: Recommender) -> int:
+    """Count the directions that keep the model's accuracy. In the weak ones a leak is hard to remove."""
+    coordinates = UserCoordinates.of(model, data, "cpu")
+    variances = coordinates.cost.points.var(axis=0)
     if len(data.valid) and not seems_seen(data, model):
-        rank = max(1, choose_rank(frame.start, frame.graph))
+        rank = max(1, choose_rank(coordinates.start, coordinates.graph))
     else:
-        needed = 1 + int((variances.cumsum() < _KEPT[data.feedback] * variances.sum()).sum())
-        rank = min(max(needed, _FEWEST), _MOST)
+        needed = 1 + int((variances.cumsum() < _VARIANCE_KEPT[data.feedback] * variances.sum()).sum())
+        rank = min(max(needed, _LOWEST_RANK), _HIGHEST_RANK)
     return min(rank, len(variances))

@@ -1,4 +1,4 @@
-"""What a method is: its settings for one attribute, and what it does to training or to the result."""
+"""The interface of a method: its hyperparameters, its penalty in training, and its step afterwards."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from torch import Tensor
 from faircf._util.arrays import Floats
 from faircf.data.types import Attribute
 from faircf.methods.group_estimates import guess_groups, sharpened
-from faircf.methods.penalty_schedule import Pressure
+from faircf.methods.penalty_schedule import PenaltySchedule
 from faircf.recommender import Recommender
 from faircf.training.axes import truncated
 from faircf.training.embeddings import Embeddings
@@ -31,9 +31,9 @@ class Context:
     rank: int  # the width of the vectors that the method is given
     recipe: str
     generator: torch.Generator
-    own_labels: bool = False  # press on each user by their own label, and without restraint, as published
+    own_labels: bool = False  # train on users' own labels, at a constant penalty weight, as published
     repairing: bool = False  # the model was trained elsewhere, and only its users can move
-    _memo: dict[Hashable, Floats] = field(default_factory=dict, repr=False)  # the base's
+    _memo: dict[Hashable, Floats] = field(default_factory=dict, repr=False)  # shared by a base's trials
 
     @cached_property
     def labels(self) -> Floats:
@@ -45,15 +45,15 @@ class Context:
 
     @cached_property
     def targets(self) -> Floats:
-        """`labels`, with each replaced by what the user's history suggests."""
-        return self.labels if self.own_labels else self._guesses * self.attribute.labelled[:, None]
+        """`labels`, with each label replaced by the group probabilities estimated from the user's history."""
+        return self.labels if self.own_labels else self._estimates * self.attribute.labelled[:, None]
 
     @cached_property
     def guessed_labels(self) -> Floats:
-        """`targets`, with a guess for each user who has no label too."""
+        """`targets`, with estimated group probabilities for the users who have no label too."""
         known = self.attribute.labelled
-        guesses = sharpened(self._guesses, self.labels[known].mean(axis=0))
-        return np.where(known[:, None], self.targets, guesses)
+        estimates = sharpened(self._estimates, self.labels[known].mean(axis=0))
+        return np.where(known[:, None], self.targets, estimates)
 
     @cached_property
     def labelled(self) -> Tensor:
@@ -66,28 +66,28 @@ class Context:
         Each is made fair by itself. Pooled, the labelled users' vectors would offset the others' leak.
 
         Args:
-            unlabelled: How much harder to press on a user without a label than on one with.
+            unlabelled: The penalty weight of a user without a label, as a multiple of a labelled user's.
 
         Returns:
             One or two populations, each with its weight, rows and targets.
         """
         known, tensor = self.attribute.labelled, self.graph.tensor
-        found = [Population("users", 1.0, self.labelled, tensor(self.targets[known]))]
-        if self.guesses(unlabelled):
-            share = float(known.mean())
-            guessed = tensor(np.flatnonzero(~known)), tensor(self.guessed_labels[~known])
-            # A loss is a mean over its population, so these weights press on every user alike.
-            found = [
-                found[0]._replace(weight=share),
-                Population("unlabelled", unlabelled * (1 - share), *guessed),
-            ]
-        return found
+        targets = tensor(self.targets[known])
+        if not self.covers_unlabelled(unlabelled):
+            return [Population("users", 1.0, self.labelled, targets)]
+        # A loss is a mean over its population, so weighing it by the population's share counts users alike.
+        share = float(known.mean())
+        other_rows, other_targets = tensor(np.flatnonzero(~known)), tensor(self.guessed_labels[~known])
+        return [
+            Population("users", share, self.labelled, targets),
+            Population("unlabelled", unlabelled * (1 - share), other_rows, other_targets),
+        ]
 
-    def guesses(self, unlabelled: float) -> bool:
+    def covers_unlabelled(self, unlabelled: float) -> bool:
         return bool(unlabelled > 0 and self.recipe == "tuned" and (~self.attribute.labelled).sum() >= 2)
 
     def pressure(self, served: Embeddings, population: str = "users") -> float:
-        """Say how hard a term may press now.
+        """Give the share of its weight that a penalty has in this round.
 
         Args:
             served: This round's embeddings.
@@ -96,16 +96,18 @@ class Context:
         Returns:
             What to multiply the term's weight by: up to 1 while the vectors leak, and 0 at chance.
         """
-        return 1.0 if self.own_labels else self._pressure.now(served, watched=population == "users")
+        if self.own_labels:
+            return 1.0
+        return self._schedule.multiplier(served, monitored=population == "users")
 
     def leaks(self, profiles: Floats) -> bool:
         """Whether the groups' vectors and biases, (users, width), differ by more than chance."""
-        return self.own_labels or self._pressure.share(self.graph.tensor(profiles)) > 0
+        return self.own_labels or self._schedule.leak_strength(self.graph.tensor(profiles)) > 0
 
     @cached_property
-    def _guesses(self) -> Floats:
+    def _estimates(self) -> Floats:
         key = (
-            "guesses",
+            "group estimates",
             self.rank,
             self.graph.n_ratings,
             self.attribute.groups,
@@ -116,11 +118,13 @@ class Context:
         return self._memo[key]
 
     @cached_property
-    def _pressure(self) -> Pressure:
-        return Pressure(self.graph, self.labelled, self.graph.tensor(self.labels), self.repairing)
+    def _schedule(self) -> PenaltySchedule:
+        return PenaltySchedule(self.graph, self.labelled, self.graph.tensor(self.labels), self.repairing)
 
 
 class Population(NamedTuple):
+    """Users whom a penalty makes fair among themselves."""
+
     name: str
     weight: float
     rows: Tensor  # (n,)
@@ -129,7 +133,7 @@ class Population(NamedTuple):
 
 @dataclass(frozen=True)
 class Method:
-    """Subclass it as a frozen dataclass whose fields are `knob`s, and override either hook."""
+    """Subclass it as a frozen dataclass with a `knob` for each hyperparameter, and override either hook."""
 
     filtered: ClassVar[Filtered] = "neither"
     trains_base: ClassVar[bool] = True  # if not, only the filter and the biases are trained
@@ -138,7 +142,7 @@ class Method:
     rounds: ClassVar[int] = FineTuning.rounds
 
     def penalty(self, context: Context) -> Penalty | None:
-        """Say what training should press on.
+        """Give the penalty that training adds to the accuracy loss.
 
         Args:
             context: The training data, and the attribute to protect.

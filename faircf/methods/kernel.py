@@ -1,4 +1,4 @@
-"""A kernel two-sample penalty (Gretton et al. 2012) in the adversary's place: one loss, and no game."""
+"""A kernel two-sample penalty (Gretton et al. 2012) in place of the adversary."""
 
 import math
 from collections.abc import Iterator
@@ -30,26 +30,24 @@ class Kernel(Method):
         def terms(served: Embeddings, progress: float) -> Iterator[Term]:
             for name, weight, rows, labels in populations:
                 z = standardise(served.profiles.index_select(0, rows))
-                yield Term(
-                    f"mmd_{name}",
-                    self.beta * weight * context.pressure(served, name),
-                    squared_mmd(z, labels, self.bandwidth, context.generator),
-                )
+                scheduled_weight = self.beta * weight * context.pressure(served, name)
+                mmd = squared_mmd(z, labels, self.bandwidth, context.generator)
+                yield Term(f"mmd_{name}", scheduled_weight, mmd)
 
         return terms
 
 
 def squared_mmd(z: Tensor, labels: Tensor, bandwidth: float, generator: torch.Generator) -> Tensor:
-    """By random Fourier features, drawn anew in each call, so that no (users, users) matrix is needed.
+    """Estimate the squared MMD between the groups. `z` is (users, width), and `labels` is (users, groups).
 
-    z: (users, width); labels: (users, groups). With two groups it is the squared MMD between them.
+    Random Fourier features, drawn anew in each call, stand in for a (users, users) kernel matrix.
     """
     width = z.shape[1]
-    directions = torch.randn(width, _FEATURES, generator=generator, device=z.device) / (
-        bandwidth * math.sqrt(width)
-    )
+    length_scale = bandwidth * math.sqrt(width)
+    directions = torch.randn(width, _FEATURES, generator=generator, device=z.device) / length_scale
     phases = 2 * math.pi * torch.rand(_FEATURES, generator=generator, device=z.device)
     features = torch.addmm(phases, z, directions).cos()
     shares = labels.mean(0)
     gaps = (labels - shares).T @ features / len(z)
-    return 2 * gaps.square().sum() / _FEATURES / (shares * (1 - shares)).square().sum()
+    balance = (shares * (1 - shares)).square().sum()  # makes it the usual MMD where there are two groups
+    return 2 * gaps.square().sum() / _FEATURES / balance

@@ -26,7 +26,7 @@ class LEACE(Method):
         erased = profiles.astype(np.float32)
         if not context.leaks(erased):
             return model
-        # The labelled users' eraser goes on everyone; those with guessed labels then get their own instead.
+        # The labelled users' eraser goes on everyone; those without a label then get their own instead.
         for population in context.populations(self.unlabelled):
             order = torch.randperm(
                 len(population.rows), generator=context.generator, device=context.graph.device
@@ -39,7 +39,10 @@ class LEACE(Method):
 
 
 def erasure(x: Floats, labels: Floats, rows: Floats) -> Floats:
-    """What to take from `rows` so that x, (users, width), has no covariance with labels, (users, groups)."""
+    """Return what to subtract from `rows`, by the eraser that leaves `x` no covariance with `labels`.
+
+    `x` is (users, width), and `labels` is (users, groups).
+    """
     centre = x.mean(0)
     left, spread, axes = np.linalg.svd(x - centre, full_matrices=False)
     kept = spread > 1e-6 * spread[0]
@@ -47,4 +50,5 @@ def erasure(x: Floats, labels: Floats, rows: Floats) -> Floats:
     # In whitened coordinates the least change is an orthogonal projection. Labels sum to 1, so one is spare.
     covariance = left.T @ (labels - labels.mean(0, dtype=np.float64))[:, 1:]
     projection = covariance @ np.linalg.pinv(covariance)
-    return (rows - centre) @ ((axes / spread).T @ projection @ (axes * spread))
+    whiten, unwhiten = (axes / spread).T, axes * spread
+    return (rows - centre) @ (whiten @ projection @ unwhiten)

@@ -35,9 +35,9 @@ class NonParity(Method):
 
 @dataclass(frozen=True)
 class PopulationParity(Method):
-    """NIPS_Pop, in our reading, as the paper gives no formula: that gap item by item.
+    """NIPS_Pop: the gap between the groups' mean predictions for each item that two groups rated.
 
-    It is averaged over the items that at least two groups rated.
+    The paper gives no formula, so this reading is ours.
     """
 
     reads_ratings = True
@@ -51,9 +51,9 @@ class PopulationParity(Method):
 
         def terms(served: Embeddings, progress: float) -> Iterator[Term]:
             means = (sums(served) / counts.clamp_min(1))[:, shared]
-            gaps = means.masked_fill(absent, -torch.inf).amax(0) - means.masked_fill(absent, torch.inf).amin(
-                0
-            )
+            highest = means.masked_fill(absent, -torch.inf).amax(0)
+            lowest = means.masked_fill(absent, torch.inf).amin(0)
+            gaps = highest - lowest
             yield Term("parity_gap", self.beta, gaps.sum() / max(1, len(gaps)))
 
         return terms

@@ -1,9 +1,9 @@
-"""How hard a fairness term may still press.
+"""The schedule of a fairness penalty's weight, which follows how much the vectors still leak.
 
 Even shuffled labels leave a difference between the groups. Removing that one too makes an attacker's training
-and test users opposed, which it reads by flipping its sign. So a term starts only when the groups differ by
-more than chance, and fades as the difference falls to the size that chance gives it. The labels act through
-this one number, which is the same for every user.
+and test users opposed, which it reads by flipping its sign. So a penalty starts only when the groups differ
+by more than chance, and fades as the difference falls to the size that chance gives it. The labels act
+through this one number, which is the same for every user.
 """
 
 import math
@@ -17,14 +17,14 @@ from faircf.training.sparse import squared_error
 from faircf.training.standardise import standardise
 
 _MOST_USERS = 20_000  # enough to see a leak that is too small to matter
-_CLEAR = 3.0  # standard deviations above chance
-_FULL_PRESSURE = 2.0  # the multiple of chance from which the term has its whole weight
-_FULL_STAKE = 0.1  # a share of the ratings' variance
+_START_DEVIATIONS = 3.0  # a penalty starts this many standard deviations above chance
+_FULL_WEIGHT_RATIO = 2.0  # the multiple of chance from which the term has its whole weight
+_FULL_WEIGHT_VARIANCE = 0.1  # vectors that explain this share of the ratings' variance get it too
 _RIDGE = 1e-3
 
 
 class Whitening:
-    """The inverse of some features' covariance under a ridge, and what chance makes of a gap so measured."""
+    """The ridge inverse of some features' covariance, and the mean and variance of T² by chance."""
 
     def __init__(self, covariance: Tensor, ridge: float) -> None:
         # Not `inv`, which raises on the values of a training that has diverged. The loss says so plainly.
@@ -34,8 +34,8 @@ class Whitening:
         self.mean, self.variance = float(weights.trace()), 2 * float((weights * weights.T).sum())
 
 
-class Restraint:
-    """Watches Hotelling's T² between the groups, whose mean under shuffled labels is known."""
+class LeakMonitor:
+    """Compares Hotelling's T² between the groups with its mean under shuffled labels."""
 
     def __init__(self, labels: Tensor) -> None:
         """labels: (n, groups), one-hot."""
@@ -44,53 +44,58 @@ class Restraint:
         self.started = False
 
     def on_features(self, features: Tensor, whitening: Whitening) -> float:
-        """The share of its weight that a term keeps. features: (n, width)."""
+        """Return the share of its weight that a penalty keeps, given the users' features, (n, width)."""
         gaps, contrasts = features.detach().T @ self._contrasts, self._contrasts.shape[1]
         observed = float((gaps * (whitening.inverse @ gaps)).sum())
         chance, deviation = contrasts * whitening.mean, math.sqrt(contrasts * whitening.variance)
-        self.started |= chance > 0 and observed > chance + _CLEAR * deviation
+        self.started |= chance > 0 and observed > chance + _START_DEVIATIONS * deviation
         if not (self.started and observed > chance > 0):
             return 0.0
-        return min(1.0, math.log(observed / chance, _FULL_PRESSURE))
+        return min(1.0, math.log(observed / chance, _FULL_WEIGHT_RATIO))
 
 
-class Pressure:
-    """The restraint of the terms on users' vectors and biases."""
+class PenaltySchedule:
+    """Scales the weight of the penalties on users' vectors and biases, from round to round."""
 
     def __init__(self, graph: Graph, labelled: Tensor, labels: Tensor, repairing: bool = False) -> None:
         """labelled: (n,) the rows that have a label; labels: (users, groups)."""
-        self._repairing = repairing  # the price of a move then follows the vectors' own size
-        self._graph, self._rows = graph, labelled[:: -(-len(labelled) // _MOST_USERS)]
-        self._restraint = Restraint(labels[self._rows])
+        self._repairing = repairing  # a repair's own loss already follows the size of the vectors
+        self._graph = graph
+        self._rows = labelled[:: math.ceil(len(labelled) / _MOST_USERS)]
+        self._monitor = LeakMonitor(labels[self._rows])
         self._step: Embeddings | None = None
-        self._stake = self._share = 0.0
+        self._accuracy_share = self._leak_strength = 0.0
 
-    def now(self, served: Embeddings, *, watched: bool) -> float:
-        """Nothing shows when users who are not `watched` stop leaking, so their terms never fade."""
+    def multiplier(self, served: Embeddings, *, monitored: bool) -> float:
+        """Return this round's factor for a penalty's weight, from 0 to 1.
+
+        Users without labels are not `monitored`. Nothing shows when they stop leaking, so their penalty never
+        fades once it has started.
+        """
         if self._step is None:
-            self._stake = 1.0 if self._repairing else stake(served, self._graph)
+            self._accuracy_share = 1.0 if self._repairing else accuracy_share(served, self._graph)
         if served is not self._step:  # several terms ask in each step
-            self._share, self._step = self.share(served.profiles.detach()), served
-        return self._stake * (self._share if watched else self._restraint.started)
+            self._leak_strength, self._step = self.leak_strength(served.profiles.detach()), served
+        return self._accuracy_share * (self._leak_strength if monitored else self._monitor.started)
 
-    def share(self, profiles: Tensor) -> float:
-        """0 where the groups' `profiles`, (users, width), differ in mean and spread as by chance."""
+    def leak_strength(self, profiles: Tensor) -> float:
+        """Rate the leak of `profiles`, (users, width), up to 1. At 0, mean and spread differ as by chance."""
         z = standardise(profiles.index_select(0, self._rows))
         size = z.abs()
         features = torch.cat([z, size.sub_(size.mean(0))], 1)
         covariance = features.T @ features / len(features)
-        return self._restraint.on_features(features, Whitening(covariance, _RIDGE))
+        return self._monitor.on_features(features, Whitening(covariance, _RIDGE))
 
 
-def stake(served: Embeddings, graph: Graph) -> float:
-    """From 0 to 1: how firmly accuracy holds the vectors in place.
+def accuracy_share(served: Embeddings, graph: Graph) -> float:
+    """Rate from 0 to 1 how much of the ratings the vectors explain, and so how firmly they are held.
 
-    A term sees standardised vectors, so it presses the harder the smaller they are. Vectors that explain next
-    to nothing would be rewritten by it, and would then tell more about the history than they did.
+    A penalty sees standardised vectors, so its gradient grows as they shrink. It would rewrite vectors that
+    explain next to nothing, and they would then tell more about the history than they did.
     """
     vectors, bias = served.vectors.detach(), served.bias.detach()
     if not vectors.any():
         return 1.0  # only the biases can move
     without, with_them = (squared_error(graph.standardised, each, bias) for each in (0 * vectors, vectors))
     explained = without - with_them
-    return float((explained / graph.n_ratings / _FULL_STAKE).clamp(0, 1))
+    return float((explained / graph.n_ratings / _FULL_WEIGHT_VARIANCE).clamp(0, 1))

@@ -1,4 +1,4 @@
-"""The methods by name, and their settings under flat names."""
+"""The methods by name, and their hyperparameters under flat names, such as `beta` and `beta_age`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -42,28 +42,35 @@ def is_guaranteed(name: str) -> bool:
     return METHODS.get(name) is Exchange
 
 
-def flat_name(knob: str, attribute: str, attributes: Sequence[str]) -> str:
-    """The first attribute's knobs have plain names. Each further one's end in its own name."""
-    return knob if attribute == attributes[0] else f"{knob}_{attribute}"
+def flat_name(name: str, attribute: str, attributes: Sequence[str]) -> str:
+    """Name a hyperparameter: as it is for the first attribute, and with the attribute added for the rest."""
+    return name if attribute == attributes[0] else f"{name}_{attribute}"
 
 
 def hyperparameters(method: str, attributes: Sequence[str]) -> dict[str, Hyperparameter]:
     declared = declared_hyperparameters(method_class(method))
-    return {flat_name(name, a, attributes): knob for a in attributes for name, knob in declared.items()}
+    return {
+        flat_name(name, attribute, attributes): hyperparameter
+        for attribute in attributes
+        for name, hyperparameter in declared.items()
+    }
 
 
 def settle(method: str, attributes: Sequence[str], given: Mapping[str, float]) -> dict[str, float]:
-    """Every setting of the method: those given, checked, and the defaults of the rest."""
+    """Return a value for every hyperparameter of the method: the given one, checked, or its default."""
     known = hyperparameters(method, attributes)
     if unknown := [name for name in given if name not in known]:
         raise InputError(
-            f"{method} has no setting {unknown[0]}. Its settings are: {', '.join(known) or 'none'}."
+            f"{method} has no hyperparameter {unknown[0]}. It has: {', '.join(known) or 'none'}."
         )
-    return {name: knob.check(name, given.get(name, knob.default)) for name, knob in known.items()}
+    return {
+        name: hyperparameter.check(name, given.get(name, hyperparameter.default))
+        for name, hyperparameter in known.items()
+    }
 
 
 def instances(method: str, attributes: Sequence[str], given: Mapping[str, float]) -> list[Method]:
-    """The method with each attribute's own settings."""
+    """Make one instance of the method for each attribute, with that attribute's hyperparameters."""
     kind, values = method_class(method), settle(method, attributes, given)
     return [
         kind(**{name: values[flat_name(name, a, attributes)] for name in declared_hyperparameters(kind)})

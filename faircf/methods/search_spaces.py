@@ -1,4 +1,4 @@
-"""Where each method's settings are searched for."""
+"""Each method's search space, and the settings that a study tries first."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,14 +11,14 @@ from faircf.methods.registry import REFERENCES, flat_name, hyperparameters, is_g
 def spaces_of(
     methods: Sequence[str], ranges: Mapping[str, str], dataset: str, base: str, attributes: Sequence[str]
 ) -> dict[str, Space]:
-    """Each method's space within the user's ranges, which are by the knobs' flat names."""
-    if both := [method for method in methods if method in REFERENCES]:
-        raise InputError(f"{both[0]} is a reference, which every study has. Leave it out of --method.")
+    """Return each method's space within the user's ranges, which are keyed by flat names."""
+    if references := [method for method in methods if method in REFERENCES]:
+        raise InputError(f"{references[0]} is a reference, which every study has. Leave it out of --method.")
     spaces = {}
     for method in methods:
         starts = starting_points(method, dataset, base, attributes)
         spaces[method] = Space.within(
-            hyperparameters(method, attributes), _idle(base, attributes) | dict(ranges), starts
+            hyperparameters(method, attributes), _unused_by(base, attributes) | dict(ranges), starts
         )
     check_names(spaces, ranges)
     for method, space in spaces.items():
@@ -30,17 +30,17 @@ def spaces_of(
 def at_defaults(method: str, base: str, attributes: Sequence[str]) -> Space:
     """The space that holds only the method's default setting."""
     declared = hyperparameters(method, attributes)
-    defaults = {name: str(knob.default) for name, knob in declared.items()}
-    return Space.within(declared, defaults | _idle(base, attributes), [{}])
+    defaults = {name: str(hyperparameter.default) for name, hyperparameter in declared.items()}
+    return Space.within(declared, defaults | _unused_by(base, attributes), [{}])
 
 
-def _idle(base: str, attributes: Sequence[str]) -> dict[str, str]:
-    """The items of a model from elsewhere cannot move, and so need no adversary."""
+def _unused_by(base: str, attributes: Sequence[str]) -> dict[str, str]:
+    """Fix at 0 the item adversary's hyperparameters where the base is given, since its items cannot move."""
     names = ("gamma", "d2_steps") if base == GIVEN else ()
     return {flat_name(name, attribute, attributes): "0" for name in names for attribute in attributes}
 
 
-_NAMES = ("beta", "gamma", "d1_steps", "d2_steps")
+_TABLE_2_COLUMNS = ("beta", "gamma", "d1_steps", "d2_steps")
 # Published: Table 2 of the FairCF paper, and the settings for age in its section 4.4.
 _TABLE_2 = {
     ("ml100k", "pmf"): (10, 20, 10, 10),
@@ -56,13 +56,13 @@ _PAPERS_METHODS = ("faircf", "faircf-nic", "icml2019")
 
 
 def paper_setting(method: str, dataset: str, base: str, attributes: Sequence[str]) -> dict[str, float]:
-    """Table 2's values for the knobs that the method has. Other data takes ML-1M's."""
+    """Return the paper's values (Table 2) for the method's hyperparameters. Other data takes ML-1M's."""
     row = _TABLE_2.get((dataset, base)) or _TABLE_2.get(("ml1m", base)) or _TABLE_2["ml1m", "lrgccf"]
     known = hyperparameters(method, attributes) if method in _PAPERS_METHODS else {}
     given = {
         flat_name(name, attribute, attributes): value
         for attribute in attributes
-        for name, value in zip(_NAMES, _AGE if attribute == "age" else row, strict=True)
+        for name, value in zip(_TABLE_2_COLUMNS, _AGE if attribute == "age" else row, strict=True)
     }
     return settle(method, attributes, {name: value for name, value in given.items() if name in known})
 

@@ -1,6 +1,6 @@
-"""A finished model, restated so that any method can move its users and nothing else.
+"""A given model in whitened user coordinates, in which any method can move its users and nothing else.
 
-How the model was trained is unknown, so its accuracy is kept by keeping its scores: see `MovingCost`.
+How the model was trained is unknown, so its accuracy is kept by keeping its scores: see `ScoreChange`.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ import torch
 from faircf._util.arrays import Bools
 from faircf.data.types import Ratings, TrainingData
 from faircf.errors import InputError
-from faircf.methods.score_change import MovingCost
+from faircf.methods.score_change import ScoreChange
 from faircf.recommender import Recommender, part_of_model
 from faircf.training.adam import Adam, cosine
 from faircf.training.curves import CurveRecorder, Curves
@@ -29,25 +29,25 @@ _CURVE_POINTS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """`start` gives the model's scores, with each user's vector and bias as uncorrelated coordinates."""
+class UserCoordinates:
+    """Restates a model as `start`: the same scores, from uncorrelated coordinates for each user."""
 
     given: Recommender
     moved: Bools  # (users,): all but the rows of zeros that stand in for users whom the model never saw
     graph: Graph  # of the users who are moved
-    cost: MovingCost
+    cost: ScoreChange
 
     @classmethod
-    def of(cls, given: Recommender, data: TrainingData, device: str) -> "Frame":
+    def of(cls, given: Recommender, data: TrainingData, device: str) -> "UserCoordinates":
         moved = has_vector(given)
-        model, graph = part_of_model(given, np.flatnonzero(moved)), Graph(_among(data, moved), device)
-        model = _of_one_length(model) if graph.implicit else model
-        cost = MovingCost.of(model, graph)
+        model, graph = part_of_model(given, np.flatnonzero(moved)), Graph(_restricted_to(data, moved), device)
+        model = _with_equal_score_norms(model) if graph.implicit else model
+        cost = ScoreChange.of(model, graph)
         if not cost.points.shape[1]:
             raise InputError("The item vectors are all zero, so no user vector changes any score.")
         return cls(given, moved, graph, cost.on_principal_axes())
 
-    def narrowed(self, rank: int) -> "Frame":
+    def narrowed(self, rank: int) -> "UserCoordinates":
         """Beyond the strongest `rank` directions, every user gets the mean."""
         return replace(self, cost=self.cost.on_principal_axes(rank))
 
@@ -64,7 +64,7 @@ class Frame:
         )
 
     def trained(self, penalties: Sequence[Penalty], rounds: int | None) -> tuple[Recommender, Curves]:
-        """`start`, with its users moved as far as the penalties pay for."""
+        """Move the users of `start` to minimise the penalties plus the change in their scores."""
         graph, rounds, recorder = self.graph, rounds or ROUNDS, CurveRecorder()
         points, items = graph.tensor(self.cost.points), graph.tensor(self.start.item_factors) / graph.sigma
         bias = graph.tensor(np.concatenate([self.start.user_bias, self.start.item_bias])) / graph.sigma
@@ -88,7 +88,7 @@ class Frame:
         return replace(self.start, user_factors=ended), recorder.curves
 
     def restored(self, result: Recommender) -> Recommender:
-        """The given model, with the users of `result`, which a method made of `start`."""
+        """Put the users of `result`, which a method made of `start`, back into the given model."""
         if not np.array_equal(result.item_factors, self.start.item_factors) or result.user_bias.any():
             raise InputError("This method changes more than the user vectors, so it cannot repair a model.")
         profiles = np.column_stack([self.given.user_factors, self.given.user_bias])
@@ -100,24 +100,27 @@ class Frame:
 
 
 def has_vector(model: Recommender) -> Bools:
-    """(users,)."""
+    """Mark the users, (users,), whose vector or bias is not zero."""
     return model.user_factors.any(axis=1) | (model.user_bias != 0)
 
 
-def _of_one_length(model: Recommender) -> Recommender:
-    """The same lists, from user vectors whose scores are all of one size.
+def _with_equal_score_norms(model: Recommender) -> Recommender:
+    """Rescale the user vectors so that all users' scores have one norm, which changes no list.
 
     Users with few clicks crowd near zero, where any push is large enough to be read. With item biases, which
     some libraries keep against a column of ones, a vector's length does change its list, and so it stays.
     """
     users, items = model.user_factors, model.item_factors
-    if np.ptp(model.item_bias) or ((np.ptp(users, axis=0) == 0) & users.any(axis=0)).any():
+    columns_of_ones = (np.ptp(users, axis=0) == 0) & users.any(axis=0)
+    if np.ptp(model.item_bias) or columns_of_ones.any():
         return model
-    sizes = np.sqrt((users @ (items.T @ items) * users).sum(axis=1, keepdims=True).clip(0))
-    return replace(model, user_factors=users * (sizes.mean() / np.where(sizes > 0, sizes, np.inf)))
+    squared_norms = (users @ (items.T @ items) * users).sum(axis=1, keepdims=True)
+    norms = np.sqrt(squared_norms.clip(0))
+    scale = norms.mean() / np.where(norms > 0, norms, np.inf)
+    return replace(model, user_factors=users * scale)
 
 
-def _among(data: TrainingData, users: Bools) -> TrainingData:
+def _restricted_to(data: TrainingData, users: Bools) -> TrainingData:
     rows = np.cumsum(users, dtype=np.int32) - 1
 
     def theirs(ratings: Ratings) -> Ratings:

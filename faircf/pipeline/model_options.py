@@ -34,7 +34,7 @@ class MethodOptions(AuditOptions):
     d2_steps: str | None = None
     """The item discriminator's steps in each round."""
     set: tuple[str, ...] = ()
-    """Any knob of the method, as NAME=VALUE or NAME=LOW:HIGH. Repeat the flag for more."""
+    """Any hyperparameter of the method, as NAME=VALUE or NAME=LOW:HIGH. Repeat the flag for more."""
     rounds: int | None = None
     """Rounds of training, or epochs under the paper's recipe, instead of the method's own number."""
     seed: int = 0
@@ -54,32 +54,34 @@ class MethodOptions(AuditOptions):
         return [USUAL_METHOD] if self.method is None else names_in(self.method)
 
     def ranges(self, attributes: Sequence[str]) -> dict[str, str]:
-        """What the user gave for each knob, under its flat name."""
+        """Collect the value or range that the user gave for each hyperparameter, under its flat name."""
         from faircf.methods.registry import flat_name
 
         given: dict[str, str] = {}
-        for knob in FLAGGED_HYPERPARAMETERS:
-            if (text := getattr(self, knob)) is not None:
-                parts = text.split(",") if "," in text else [text] * len(attributes)
-                if len(parts) != len(attributes):
-                    raise InputError(
-                        f"{flag_of(knob)} {text} has {len(parts)} values. Give one, or one for "
-                        f"each attribute ({', '.join(attributes)}). Decimals take a point."
-                    )
-                given |= {flat_name(knob, a, attributes): p for a, p in zip(attributes, parts, strict=True)}
+        for name in FLAGGED_HYPERPARAMETERS:
+            if (text := getattr(self, name)) is None:
+                continue
+            parts = text.split(",") if "," in text else [text] * len(attributes)
+            if len(parts) != len(attributes):
+                raise InputError(
+                    f"{flag_of(name)} {text} has {len(parts)} values. Give one, or one for "
+                    f"each attribute ({', '.join(attributes)}). Decimals take a point."
+                )
+            for attribute, part in zip(attributes, parts, strict=True):
+                given[flat_name(name, attribute, attributes)] = part
         return with_set(given, self.set, FLAGGED_HYPERPARAMETERS)
 
     def numbers(self, attributes: Sequence[str]) -> dict[str, float]:
-        """The same, for a command that runs one setting of one method."""
+        """Collect the hyperparameters as numbers, for a command that runs one setting of one method."""
         if len(self.methods) > 1:
             raise InputError("This takes one --method. To compare several, use `faircf pareto`.")
         given = {}
-        for knob, text in self.ranges(attributes).items():
+        for name, text in self.ranges(attributes).items():
             try:
-                given[knob] = float(text)
+                given[name] = float(text)
             except ValueError:
                 raise InputError(
-                    f"This takes one number for {knob}, not {text!r}. Ranges are for pareto."
+                    f"This takes one number for {name}, not {text!r}. Ranges are for pareto."
                 ) from None
         return given
 
@@ -94,7 +96,7 @@ class ModelOptions(MethodOptions):
     """Weigh LR-GCCF's layers by attention instead of summing them."""
 
     def train_base(self, data: TrainingData, like: "TrainedBase | None" = None) -> "TrainedBase":
-        """`like` gives the regularisation and rank; otherwise validation chooses them."""
+        """Train the base, with the regularisation and rank of `like`, or else those that validate best."""
         from faircf.bases import fit_base
 
         return fit_base(

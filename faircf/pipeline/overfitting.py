@@ -1,4 +1,4 @@
-"""What a base gives away as it overfits, which is the paper's Figure 4."""
+"""Auditing a base at every few epochs as it overfits, for Figure 4 of the FairCF paper."""
 
 from collections.abc import Sequence
 

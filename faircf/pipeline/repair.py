@@ -60,8 +60,8 @@ def repair(
         rounds: Rounds of training, instead of the usual number.
         seed: The seed of training.
         device: "cpu" or "cuda".
-        **flags: The method's knobs, such as `beta=1`, the fields of `ModelFiles`, and the arguments of
-            `load_data`. `users` alone is enough.
+        **flags: The method's hyperparameters, such as `beta=1`, the fields of `ModelFiles`, and the
+            arguments of `load_data`. `users` alone is enough.
 
     Returns:
         The model with new user vectors and biases. Its ids, their order and its items are as they were, bit
@@ -96,7 +96,7 @@ def repair_to_file(output: Path, files: GivenModel, how: MethodOptions, data: Da
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """Someone's model, and their data on its rows."""
+    """A model that was trained elsewhere, with its owner's data reindexed to the model's rows."""
 
     model: Recommender  # with the identity for items, if it came without them
     split: Split  # with no ratings, if there were none or the model has no items
@@ -109,10 +109,10 @@ class Given:
     def read(cls, files: ModelFiles, split: Split | Source | None, options: DataOptions) -> "Given":
         recorder = Recorder(seed=0, full=False)
         read, ratings = files.read(options, recorder.note), load_ratings(split, options)
-        data = ratings or _labels_alone(read.users, options)
+        data = ratings or _split_without_ratings(read.users, options)
         if read.items is None:
             data = replace(data, feedback="explicit")  # unseen item biases may make a vector's length matter
-        model = _whole(read, data, recorder.note)
+        model = _with_items(read, data, recorder.note)
         matched("user", data.user_ids, model.user_ids, recorder)
         if ratings:
             recorder.doubt(*id_doubts(read, ratings))
@@ -127,30 +127,24 @@ class Given:
         data = _without_placeholders(reindexed(data, model.user_ids, model.item_ids), model, recorder.note)
         if ratings and read.items and not len(data.train):
             raise InputError("No training rating joins a user and an item that both have a vector.")
+        is_our_split = split is None and options.split_by != "column" and options.test_ratings is None
         if seems_seen(data.for_training(), model):
             recorder.note(
                 "The model fits the held-out ratings as well as the others, so it has probably seen them, "
                 "and its accuracy here is too high. Pass the split that it was trained on as --split."
             )
-        elif (
-            len(data.valid)
-            and split is None
-            and options.split_by != "column"
-            and options.test_ratings is None
-        ):
+        elif len(data.valid) and is_our_split:
             recorder.note(
                 "Accuracy is on faircf's own split, whose held-out ratings the model may have seen."
             )
         notes = recorder.details["notes"]
-        data = replace(
-            data,
-            record={**data.record, "notes": list(dict.fromkeys([*data.record.get("notes", ()), *notes]))},
-        )
+        all_notes = list(dict.fromkeys([*data.record.get("notes", ()), *notes]))
+        data = replace(data, record={**data.record, "notes": all_notes})
         return cls(model, data, read.items is not None, ratings, options, notes)
 
     @property
     def fingerprint(self) -> str:
-        """Tells the model from another with the same ids."""
+        """A hash of the vectors and biases, which tells the model from another with the same ids."""
         model = self.model
         arrays = (
             model.user_factors,
@@ -162,7 +156,7 @@ class Given:
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def whole(self) -> "Given":
-        """For a study, which weighs the leak against accuracy."""
+        """Check that there are items and ratings, which a study needs to weigh the leak against accuracy."""
         if not len(self.split.train):
             raise InputError(
                 "A study needs item vectors and ratings, to measure accuracy. `faircf repair` does without."
@@ -189,7 +183,7 @@ class Given:
         return self._as_given(fitted.recommender)
 
     def _as_given(self, model: Recommender) -> Recommender:
-        """Without the items that stood in for missing ones."""
+        """Drop the items that stood in for missing ones."""
         return model if self.has_items else part_of_model(model, items=slice(0))
 
     def _audit(self, model: Recommender, how: MethodOptions) -> Audit:
@@ -200,7 +194,7 @@ class Given:
         return audit_embeddings(model, split=self.ratings, **common, **data)
 
     def compared(self, repaired: Recommender, how: MethodOptions) -> dict[str, Any]:
-        """The audit of `repaired` under the usual names, and the given model's figures under `before`."""
+        """The audit of `repaired` under the usual names, and the given model's metrics under `before`."""
         before, after = (self._audit(model, how) for model in (self._as_given(self.model), repaired))
         method = how.methods[0]
         guaranteed = methods.is_guaranteed(method)
@@ -220,7 +214,7 @@ class Given:
         }
 
 
-def _labels_alone(users: Vectors, options: DataOptions) -> Split:
+def _split_without_ratings(users: Vectors, options: DataOptions) -> Split:
     protected, unprotected = load_attributes(options, users.ids)
     hidden, none = hidden_labels(users.ids, options), _NO_RATINGS
     return Split(
@@ -228,7 +222,7 @@ def _labels_alone(users: Vectors, options: DataOptions) -> Split:
     )
 
 
-def _whole(read: ImportedModel, data: Split, note: Note) -> Recommender:
+def _with_items(read: ImportedModel, data: Split, note: Note) -> Recommender:
     if read.items is None:
         note("With no item vectors, a move in any direction was taken to cost the same.")
         width = read.users.factors.shape[1]
@@ -249,6 +243,7 @@ def _without_placeholders(data: Split, model: Recommender, note: Note) -> Split:
     for attribute in protected:
         if lacking := int((~attribute.labelled & ~zeros).sum()):
             note(
-                f"{lacking:,} users have no {attribute.name}. They are repaired on a guess, and not audited."
+                f"{lacking:,} users have no {attribute.name}. They are repaired by their estimated group, "
+                "and are not audited."
             )
     return replace(data, protected=protected)

@@ -31,13 +31,13 @@ def train(
         rounds: Rounds of training, or the paper's epochs, instead of the method's own number.
         seed: The seed of training.
         device: "cpu" or "cuda".
-        **settings: The method's knobs, such as `beta=0.1, gamma=1, d1_steps=10, d2_steps=3`.
+        **settings: The method's hyperparameters, such as `beta=0.1, gamma=1, d1_steps=10, d2_steps=3`.
 
     Returns:
         The vectors and biases to serve.
 
     Raises:
-        InputError: A name is unknown, or a knob's value cannot be used.
+        InputError: A name is unknown, or a hyperparameter's value cannot be used.
         DivergedError: Training diverged.
     """
     from faircf.bases import fit_base
@@ -46,6 +46,5 @@ def train(
     known = data.for_training()
     params = settle(method, [attribute.name for attribute in known.protected], settings)
     trained = fit_base(known, base, seed=seed, device=device, recipe=recipe, layer_attention=layer_attention)
-    return fit(
-        known, trained, method, params, seed=seed, device=device, recipe=recipe, rounds=rounds
-    ).recommender
+    fitted = fit(known, trained, method, params, seed=seed, device=device, recipe=recipe, rounds=rounds)
+    return fitted.recommender

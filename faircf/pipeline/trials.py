@@ -36,7 +36,7 @@ class Setup:
 
     @property
     def is_refit(self) -> bool:
-        """Nothing is held out, since this is the model that ships. No confirmation will follow."""
+        """Whether nothing is held out, as for the model that ships. No confirmation follows a refit."""
         return not len(self.split.valid) + len(self.split.test)
 
     def base_for(self, seed: int) -> TrainedBase:
@@ -57,7 +57,7 @@ class Setup:
         auc_lists: float | None = None,
         space: Recommender | None = None,
     ) -> tuple[Fit, dict[str, float]]:
-        """The fair model, and what was chosen for it that is no knob.
+        """Train the fair model. Also return the values that were chosen for it outside the search.
 
         A refit holds its lists to the leak `auc_lists`, and is turned to the `space` of an earlier model.
         """
@@ -84,7 +84,7 @@ class Setup:
         return self._audit(served, seed, is_full, brief=is_later_seed)
 
     def pictures(self, fit: Fit, audit: Audit, seed: int) -> dict[str, bytes]:
-        """PNG files, by name."""
+        """Draw the trial's plots as PNG files, by file name."""
         drawn = {
             "attackers.png": attackers_png(audit.details, self.split.caveat),
             "users.png": users_png(self.base_for(seed).recommender, fit.recommender, self.split),
@@ -105,7 +105,7 @@ class Setup:
 
     def _audit(self, served: Recommender, seed: int, full: bool, brief: bool) -> Audit:
         needed, device = [family(metric) for metric in self.metrics if is_known(metric)], self.model.device
-        skip = [way for way in _SLOW_ATTACKS if brief and way not in needed]
+        skip = [name for name in _SLOW_ATTACKS if brief and name not in needed]
         return evaluate(
             served,
             self.split,

@@ -17,8 +17,9 @@ def warm_audit() -> None:
     split = generate(_USERS, _ITEMS, _RATINGS)
     rng = np.random.default_rng(0)
     users, items = (rng.random((n, _WIDTH + 1), np.float32) for n in (split.n_users, split.n_items))
-    parts = users[:, 1:].copy(), items[:, 1:].copy(), users[:, 0].copy(), items[:, 0].copy()
-    model = Recommender(split.user_ids, split.item_ids, *parts, 3.0, (1.0, 5.0))
+    vectors = users[:, 1:].copy(), items[:, 1:].copy()
+    biases = users[:, 0].copy(), items[:, 0].copy()
+    model = Recommender(split.user_ids, split.item_ids, *vectors, *biases, 3.0, (1.0, 5.0))
     evaluate(model, split, extra=["auc_lists"])
     guess_groups(split.train.matrix(split.n_users, split.n_items), model, split.protected[0])
 

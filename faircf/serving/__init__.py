@@ -1,1 +1,1 @@
-"""What answers requests: a recommender, each user's rated items, the titles, and a fold-in."""
+"""Serving a trained model: answering requests, folding in new users, and exporting vectors."""

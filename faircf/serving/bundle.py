@@ -1,4 +1,4 @@
-"""From a recommender and its data to the served model. No label crosses over."""
+"""Building the served model from a recommender and its users' rated items. No label goes into it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from faircf.serving.rated import Rated
 
 
 def bundle(model: Recommender, rated: Rated) -> ServedModel:
-    """`rated` is of the split that `model` was trained on, and has its rows."""
+    """Join a model with `rated`, which must come from the split that the model was trained on."""
     return ServedModel(
         model.user_ids,
         model.item_ids,
@@ -26,7 +26,7 @@ def bundle(model: Recommender, rated: Rated) -> ServedModel:
 
 
 def bulk_ranker(model: Recommender) -> Ranker:
-    """The audit's top K, which skips most of a large catalogue. It takes seconds to load."""
+    """Rank with the audit's top-K search, which skips most of a large catalogue but takes seconds to load."""
     from scipy import sparse
 
     from faircf.audit import top_k
@@ -34,6 +34,7 @@ def bulk_ranker(model: Recommender) -> Ranker:
     def rank(profiles: Floats, rated: Sequence[Ints], k: int) -> Ints:
         starts, items = np.cumsum([0, *map(len, rated)]), np.concatenate(rated)
         seen = sparse.csr_array((np.ones(len(items)), items, starts), (len(rated), len(model.item_ids)))
-        return top_k(replace(model, user_factors=profiles[:, :-1], user_bias=profiles[:, -1]), seen, k).items
+        requested = replace(model, user_factors=profiles[:, :-1], user_bias=profiles[:, -1])
+        return top_k(requested, seen, k).items
 
     return rank

@@ -20,7 +20,7 @@ MANIFEST = "export.json"
 
 
 def export_vectors(model: Recommender, folder: Path, format: str, about: Mapping[str, Any]) -> list[Path]:
-    """Write both sides, and a manifest with `about` and μ. Only an earlier export's files are replaced."""
+    """Write the user and item vectors and a manifest. Only an earlier export's files are replaced."""
     if format not in _WRITERS:
         raise InputError(f"Unknown format {format!r}. Use {', '.join(_WRITERS)}.")
     if folder.exists() and not folder.is_dir():

@@ -1,4 +1,4 @@
-"""What new users have rated, as `recommend` is told it in flags."""
+"""New users' histories, parsed from the `--rated` flags of `recommend`."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What new users have rated, from a table."""
+"""New users' histories, read from a table. This loads pandas, which `--rated` does without."""
 
 from collections import defaultdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Lists for many users, and how far the model covers them."""
+"""Answering a request for many users, and finding the users and items in it that the model does not know."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -31,12 +31,15 @@ def lists_for(
     history: History,
     candidates: Sequence[str] = (),
 ) -> Iterator[Answer]:
-    """`trained` loads the vectors that `model` serves, where it has such. Candidates are all ranked."""
+    """Yield each user's top k, or their scores for all the `candidates` if there are any.
+
+    `trained` loads the recommender behind `model`. Only a large request calls it, to rank faster.
+    """
     try:
         if candidates:
-            yield model.score(
-                [user for user in users for _ in candidates], [*candidates] * len(users), history
-            )
+            pair_users = [user for user in users for _ in candidates]
+            pair_items = [*candidates] * len(users)
+            yield model.score(pair_users, pair_items, history)
         elif isinstance(model, ServedModel) and len(users) * len(model.item_ids) > _MANY_SCORES:
             yield from model.recommend(users, k, history, bulk_ranker(trained()))
         else:
@@ -46,11 +49,14 @@ def lists_for(
 
 
 def coverage(model: Model, users: Sequence[str], history: History) -> Coverage:
-    items, new = set(model.item_ids.tolist()), [user for user in users if not model.knows(user)]
+    known_items = set(model.item_ids.tolist())
+    new_users = [user for user in users if not model.knows(user)]
+    rated_items = dict.fromkeys(item for user in users for item in history.get(user, ()))
+    new_raters = [user for user in new_users if user in history]
     return Coverage(
-        list(dict.fromkeys(item for user in users for item in history.get(user, ()) if item not in items)),
-        [user for user in new if user not in history],
-        [user for user in new if user in history and items.isdisjoint(history[user])],
-        [user for user in users if user in history and model.knows(user)],
-        [user for user in new if not items.isdisjoint(history.get(user, ()))],
+        unknown_items=[item for item in rated_items if item not in known_items],
+        unknown_users=[user for user in new_users if user not in history],
+        rated_in_vain=[user for user in new_raters if known_items.isdisjoint(history[user])],
+        already_trained=[user for user in users if user in history and model.knows(user)],
+        with_history=[user for user in new_raters if not known_items.isdisjoint(history[user])],
     )

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 2  # 1 had no bend
+FORMAT_VERSION = 2  # version 1 has no fold-in network
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"
 NO_ITEM = -1
 MAX_ID_LENGTH = 256  # as in files
@@ -27,7 +27,7 @@ class RequestError(ValueError):
 
 
 def check_ids(ids: Sequence[str]) -> None:
-    """In an array of text, every id takes the room of the longest."""
+    """Refuse very long ids, since every id in a NumPy array of text takes the room of the longest."""
     longest = max(map(str, ids), key=len, default="")
     if len(longest) > MAX_ID_LENGTH:
         raise RequestError(
@@ -48,7 +48,8 @@ class FoldIn:
     unclicked_weight: float  # iALS's pull of every item's score to 0; 0 for ratings
     erasure: Array  # (rank, rank): `(z - erasure_centre) @ erasure` is the part that gives groups away
     erasure_centre: Array  # (rank,)
-    # A network that moves z before the erasure, against the leak that is not linear.
+    # The two layers of a residual network that removes the nonlinear leak from z before the erasure.
+    # Stored models hold them under these names.
     bend_in: Array | None = None  # (rank + 1, hidden), with the offsets last
     bend_out: Array | None = None  # (hidden, rank)
 
@@ -58,9 +59,13 @@ class FoldIn:
         return z + np.tanh(z @ self.bend_in[:-1] + self.bend_in[-1]) @ self.bend_out
 
     def profiles(self, z: Array) -> Array:
-        """(..., dim + 1). Erasing from z, and not from the profile, leaves no trace in its faint columns."""
+        """Turn regression coefficients z into protected profiles, (..., dim + 1).
+
+        The erasure acts on z and not on the profile, so it leaves no trace in the profile's faint columns.
+        """
         z = self.bent(z)
-        return self.centre + (z - (z - self.erasure_centre) @ self.erasure) @ self.axes
+        erased = z - (z - self.erasure_centre) @ self.erasure
+        return self.centre + erased @ self.axes
 
 
 class Answer(NamedTuple):
@@ -120,7 +125,7 @@ class ServedModel:
         items: Sequence[str],
         ratings: Mapping[str, Mapping[str, float]] | None = None,
     ) -> Answer:
-        """Eq. 7 for each pair. An unknown item has no vector and no bias."""
+        """Score each pair as μ + b_u + b_v + e_u·e_v (Eq. 7). An unknown item has no vector and no bias."""
         check_ids([*users, *items])
         ids, row = np.unique(np.array(users, dtype=str), return_inverse=True)
         profiles, _, sources = self._users(ids.tolist(), ratings or {})
@@ -143,7 +148,7 @@ class ServedModel:
         return user in self._user_rows
 
     def regress(self, items: Array, values: Array) -> Array:
-        """(rank,) the fold-in's z for someone who gave these item rows these ratings."""
+        """Solve the fold-in's ridge regression for z, (rank,), from one user's ratings of these item rows."""
         slopes, typical, gram, pull = self._regression
         rated = slopes[items]
         return np.linalg.solve(gram + rated.T @ rated, rated.T @ (values - typical[items]) - pull)
@@ -205,8 +210,9 @@ class ServedModel:
             block = profiles[start : start + step, :-1] @ self._items[:, :-1].T + self.item_bias
             for row, scores in enumerate(block, start):
                 scores[rated[row]] = -np.inf
-                best = np.flatnonzero((scores >= np.partition(scores, -k)[-k]) & (scores > -np.inf))
-                best = best[np.argsort(-scores[best], kind="stable")][:k]
+                kth_best = np.partition(scores, -k)[-k]
+                candidates = np.flatnonzero((scores >= kth_best) & (scores > -np.inf))
+                best = candidates[np.argsort(-scores[candidates], kind="stable")][:k]
                 lists[row, : len(best)] = best
         return lists
 

@@ -1,4 +1,4 @@
-"""What the registry and `recommend` ask of a served model, whatever it was trained on."""
+"""The interface of a served model, for ratings or news, and what is packaged with it for a server."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

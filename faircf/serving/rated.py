@@ -1,4 +1,4 @@
-"""All that a served model needs of its data. It is read far sooner than a whole split."""
+"""Each user's rated items and the items' titles: all that serving needs of a split, and quicker to load."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ class Rated(NamedTuple):
 
     @classmethod
     def of(cls, split: "Split") -> "Rated":
-        """Held-out ratings count too."""
+        """Collect the pairs of all parts of the split, so that held-out items are not recommended either."""
         train, valid, test = (
             replace(part, value=np.ones_like(part.value)).matrix(split.n_users, split.n_items)
             for part in (split.train, split.valid, split.test)

@@ -1,4 +1,4 @@
-"""One-to-one matching at nearly the least total cost."""
+"""Approximate minimum-cost matching, by an auction on blocks of nearby points."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from numba import njit
 from faircf._kernels.selection import HIGHEST
 from faircf._util.arrays import Floats, Ints
 
-# The least bid starts as a share of the mean of all costs, and falls to a share of the given matching's.
+# The smallest bid starts as a share of the mean of all costs, and shrinks to a share of the diagonal's.
 _FIRST_INCREMENT, _LAST_INCREMENT, _SHRINKAGE = 0.03, 0.001, 6.0
 # Rows that are all alike can outbid each other for very long, and gain next to nothing by it.
 _BIDS_PER_ROW = 25
@@ -17,29 +17,34 @@ _ROWS_FOR_AN_AXIS = 2000
 
 
 def cheapest(cost: Floats) -> Ints:
-    """Each row's column in `cost`, (n, n) float32. It never costs more than the diagonal does."""
-    rows = np.arange(len(cost))
-    before = cost[rows, rows].mean()
-    if len(cost) < 2 or not before > _NEGLIGIBLE * cost[0].mean():
+    """Match each row of `cost`, (n, n) float32, to a column, at a total that is at most the diagonal's."""
+    n = len(cost)
+    rows = np.arange(n)
+    diagonal_cost = cost[rows, rows].mean()
+    if n < 2 or not diagonal_cost > _NEGLIGIBLE * cost[0].mean():
         return rows
-    price, increment, best = -cost.min(axis=0), _FIRST_INCREMENT * float(cost[::8].mean()), rows
-    while increment > _LAST_INCREMENT * before / 2:
-        owner = np.full(len(cost), -1)
-        _auction(cost, price, np.float32(increment), owner, rows.copy(), np.empty(len(cost), np.int32))
-        if (owner < 0).any():
+    columns = rows
+    price = -cost.min(axis=0)
+    increment = _FIRST_INCREMENT * float(cost[::8].mean())
+    while increment > _LAST_INCREMENT * diagonal_cost / 2:
+        owner = np.full(n, -1)
+        _auction(cost, price, np.float32(increment), owner, rows.copy(), np.empty(n, np.int32))
+        if (owner < 0).any():  # the bids ran out, so the last complete matching stands
             break
-        best, increment = np.argsort(owner), increment / _SHRINKAGE
-    return best if cost[rows, best].mean() < before else rows
+        columns = np.argsort(owner)
+        increment /= _SHRINKAGE
+    return columns if cost[rows, columns].mean() < diagonal_cost else rows
 
 
 @njit(cache=True, nogil=True)
 def _auction(
     cost: Floats, price: Floats, increment: np.float32, owner: Ints, waiting: Ints, totals: Ints
 ) -> None:
-    """A round of Bertsekas's auction, which raises `price`. `owner` gets each column's row while bids last.
+    """Run one round of Bertsekas's auction, which raises `price` and writes each column's row to `owner`.
 
-    The mean cost of a full matching is within `increment` of the least possible. No total is negative, so
-    `totals` holds their bits, which sort alike: the least of integers is found in vectors.
+    The mean cost of a complete matching is within `increment` of the least possible. `totals` is scratch
+    space for a row's cost plus price. These are never negative, so their bits sort as integers do, and the
+    compiler can vectorise a minimum of integers.
     """
     n = left = len(cost)
     for _ in range(_BIDS_PER_ROW * n):
@@ -78,6 +83,6 @@ def neighbourhoods(
 
 
 def _long_axis(points: Floats, rng: np.random.Generator) -> Floats:
-    """A random direction that leans to where the points spread most, so that no two passes cut alike."""
+    """Draw a direction that leans to where the points spread most, so that no two passes cut alike."""
     covariance = np.atleast_2d(np.cov(points.T))
     return (covariance @ covariance @ rng.standard_normal(len(covariance))).astype(np.float32)

@@ -1,63 +1,71 @@
-"""The slots of `exchange`: where they lie, and which user gets which once labels are dealt to them."""
+"""The prototype vectors that `exchange` serves: where they lie, and which user gets which."""
 
 import numpy as np
 
 from faircf._util.arrays import Floats, Ints
 from faircf.methods.exchange.matching import cheapest, neighbourhoods
-from faircf.methods.score_change import MovingCost
+from faircf.methods.score_change import ScoreChange
 
-_MEMORY = 0.9  # how much a slot keeps of its earlier users in each rehearsal
+_MEMORY = 0.9  # the weight that a prototype's earlier users keep at each trial permutation
 # Matching takes time in proportion to the users times the size of a block.
 _LARGEST_BLOCK, _SMALLEST_BLOCK, _PAIRS_IN_A_PASS = 4600, 1500, 500_000_000
-_BLOCK_PER_DIMENSION = 300  # in few dimensions a user's best slots are near, and a small block holds them
+_BLOCK_PER_DIMENSION = (
+    300  # in few dimensions a user's best prototypes are near, and a small block holds them
+)
 _PASSES = 3
 
 
-def rehearsed_slots(cost: MovingCost, labels: Ints, rehearsals: int, rng: np.random.Generator) -> Floats:
-    """(users, width). Slot i starts at user i, and moves to the users that it gets in throw-away deals."""
-    slots, own_pulls = cost.points, cost.pulls()
+def fit_prototypes(cost: ScoreChange, labels: Ints, trials: int, rng: np.random.Generator) -> Floats:
+    """Estimate prototype vectors, (users, width), by averaging their users over random label permutations.
+
+    Prototype i starts at user i. These `trials` permutations are thrown away: none of them is served.
+    """
+    prototypes, own_pulls = cost.points, cost.pulls()
     grams, pulls = cost.grams.copy(), own_pulls.copy()
-    for _ in range(rehearsals):
-        holder = np.argsort(assign(cost, slots, labels, rng.permutation(labels), rng, passes=0))
+    for _ in range(trials):
+        prototype_of = assign(cost, prototypes, labels, rng.permutation(labels), rng, passes=0)
+        user_of = np.argsort(prototype_of)
         grams *= _MEMORY
-        grams += cost.grams.take(holder, axis=0)
-        pulls = _MEMORY * pulls + own_pulls[holder]
-        slots = cost.best_points(grams, pulls)
+        grams += cost.grams.take(user_of, axis=0)
+        pulls = _MEMORY * pulls + own_pulls[user_of]
+        prototypes = cost.best_points(grams, pulls)
     # Means are less spread out than what they average, which would make everyone's list blander.
-    return slots * np.sqrt(cost.points.var(axis=0).sum() / max(slots.var(axis=0).sum(), 1e-20))
+    variance_ratio = cost.points.var(axis=0).sum() / max(prototypes.var(axis=0).sum(), 1e-20)
+    return prototypes * np.sqrt(variance_ratio)
 
 
 def assign(
-    cost: MovingCost,
-    slots: Floats,
+    cost: ScoreChange,
+    prototypes: Floats,
     labels: Ints,
-    dealt: Ints,
+    permuted: Ints,
     rng: np.random.Generator,
     passes: int = _PASSES,
 ) -> Ints:
-    """Each user's slot, one to one, so that `dealt[slot]` is the user's label.
+    """Give each user a prototype of their own, such that `permuted[prototype]` is the user's label.
 
-    Users keep their own slot if it was dealt their label, and the others share out the rest. Each of the
-    `passes` then lets users who lie near each other trade slots. No trade crosses from one label to another.
+    Users keep the prototype in their own row if it has their label, and the others share out the rest. Each
+    of the `passes` then lets nearby users of one label trade prototypes.
     """
-    slot_of = np.arange(len(labels))
+    prototype_of = np.arange(len(labels))
     affordable = _PAIRS_IN_A_PASS // len(labels) if passes else 0
-    block = min(max(affordable, _SMALLEST_BLOCK), _LARGEST_BLOCK, _BLOCK_PER_DIMENSION * slots.shape[1])
+    useful = min(_LARGEST_BLOCK, _BLOCK_PER_DIMENSION * prototypes.shape[1])
+    block = min(max(affordable, _SMALLEST_BLOCK), useful)
 
     def match(users: Ints, offered: Ints) -> None:
-        slot_of[users] = offered[cheapest(cost.table(users, slots[offered]))]
+        prototype_of[users] = offered[cheapest(cost.table(users, prototypes[offered]))]
 
     for label in np.unique(labels):
-        displaced = np.flatnonzero((labels == label) & (dealt != label))
-        free = np.flatnonzero((dealt == label) & (labels != label))
-        for some, near in (
-            neighbourhoods(cost.points[displaced], slots[free], block, rng) if len(free) else ()
-        ):
-            match(displaced[some], free[near])
+        displaced = np.flatnonzero((labels == label) & (permuted != label))
+        free = np.flatnonzero((permuted == label) & (labels != label))
+        if len(free):
+            for some, near in neighbourhoods(cost.points[displaced], prototypes[free], block, rng):
+                match(displaced[some], free[near])
 
         members = np.flatnonzero(labels == label)
-        for _ in range(passes if len(members) > block else min(passes, 1)):
-            midpoints = (cost.points[members] + slots[slot_of[members]]) / 2
+        fits_one_block = len(members) <= block  # then a second pass would find nothing new
+        for _ in range(min(passes, 1) if fits_one_block else passes):
+            midpoints = (cost.points[members] + prototypes[prototype_of[members]]) / 2
             for some, _ in neighbourhoods(midpoints, midpoints, block, rng):
-                match(members[some], slot_of[members[some]])
-    return slot_of
+                match(members[some], prototype_of[members[some]])
+    return prototype_of

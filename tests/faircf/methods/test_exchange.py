@@ -20,7 +20,7 @@ from faircf.methods import METHODS, fit, is_guaranteed
 from faircf.methods.exchange import method
 from faircf.methods.exchange.matching import cheapest
 from faircf.methods.exchange.prototypes import assign
-from faircf.methods.score_change import MovingCost
+from faircf.methods.score_change import ScoreChange
 from faircf.recommender import score_rows
 from faircf.training.graph import Graph
 
@@ -53,7 +53,7 @@ def test_only_our_own_exchange_is_called_guaranteed():
 
 
 @pytest.mark.parametrize("feedback", ["explicit", "implicit"])
-def test_the_served_pairs_are_fixed_slots_with_the_dealt_labels(feedback, monkeypatch):
+def test_the_served_pairs_are_fixed_prototypes_with_the_permuted_labels(feedback, monkeypatch):
     """With two attributes, missing labels, and users who have no history."""
     data, base = trained(feedback)
     gender = data.protected[0].without(np.arange(200) % 7 == 0)
@@ -64,36 +64,40 @@ def test_the_served_pairs_are_fixed_slots_with_the_dealt_labels(feedback, monkey
     assert (labels == UNLABELLED).any()
     found = []
 
-    def spy(cost, slots, *rest):
-        found.append(profiles(cost.serving(base.recommender, slots)))
-        return assign(cost, slots, *rest)
+    def spy(cost, prototypes, *rest):
+        found.append(profiles(cost.serving(base.recommender, prototypes)))
+        return assign(cost, prototypes, *rest)
 
     monkeypatch.setattr(method, "assign", spy)
-    for deal in (np.arange(200), np.random.default_rng(0).permutation(200)):
-        monkeypatch.setattr(method, "secret_shuffle", lambda attributes, seed, deal=deal: deal)
+    for permutation in (np.arange(200), np.random.default_rng(0).permutation(200)):
+        monkeypatch.setattr(
+            method, "secret_permutation", lambda attributes, seed, permutation=permutation: permutation
+        )
         served = profiles(fit(data, base, "exchange", {}).recommender)
-        assert np.allclose(rows(np.hstack([served, labels])), rows(np.hstack([found[-1], labels[deal]])))
+        assert np.allclose(
+            rows(np.hstack([served, labels])), rows(np.hstack([found[-1], labels[permutation]]))
+        )
     first, second = found
     assert np.array_equal(first, second)
 
 
-def test_every_deal_is_equally_likely():
+def test_every_permutation_is_equally_likely():
     attributes = (Attribute("a", ("x", "y"), np.array([0, 0, 1, 1])),)
-    counts = Counter(tuple(method.secret_shuffle(attributes, seed)) for seed in range(4800))
+    counts = Counter(tuple(method.secret_permutation(attributes, seed)) for seed in range(4800))
     assert set(counts) == set(permutations(range(4)))
     assert stats.chisquare(list(counts.values())).pvalue > 0.01
 
 
-def test_the_seed_alone_does_not_give_the_deal():
+def test_the_seed_alone_does_not_give_the_permutation():
     gender = trained()[0].protected[0]
     other = replace(gender, codes=np.where(np.arange(200) == 5, 1 - gender.codes, gender.codes))
-    one, again, changed = (method.secret_shuffle((each,), 3) for each in (gender, gender, other))
+    one, again, changed = (method.secret_permutation((each,), 3) for each in (gender, gender, other))
     assert np.array_equal(one, again)
     assert (one == changed).mean() < 0.05
 
 
 def test_attackers_follow_the_shuffled_label_distribution(monkeypatch):
-    monkeypatch.setattr(method, "_MOST_REHEARSALS", 8)
+    monkeypatch.setattr(method, "_MOST_TRIAL_PERMUTATIONS", 8)
     data, base = trained()
     gender, panel, rng = data.protected[0], ("logistic", "trees"), np.random.default_rng(0)
 
@@ -127,7 +131,7 @@ def test_users_without_a_history_keep_a_plain_vector():
 
 def test_the_cost_of_a_move_is_the_squared_change_in_the_users_scores():
     data, base = trained()
-    cost, train = MovingCost.of(base.recommender, Graph(data)), data.train
+    cost, train = ScoreChange.of(base.recommender, Graph(data)), data.train
     others = np.roll(cost.points, 1, axis=0)
 
     def changes(users):
@@ -141,15 +145,15 @@ def test_the_cost_of_a_move_is_the_squared_change_in_the_users_scores():
 
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(1, 700), st.integers(1, 5), st.integers(1, 3), st.sampled_from([1, 3, 1000]))
-def test_each_user_gets_one_slot_of_their_label(users, groups, width, distinct):
+def test_each_user_gets_one_prototype_of_their_label(users, groups, width, distinct):
     rng = np.random.default_rng(users)
     points = rng.standard_normal((distinct, width), np.float32)[rng.integers(distinct, size=users)]
-    cost = MovingCost(points, np.ones((users, 1, 1), np.float32), np.eye(width), np.zeros(width))
+    cost = ScoreChange(points, np.ones((users, 1, 1), np.float32), np.eye(width), np.zeros(width))
     labels = rng.integers(groups, size=users)
-    dealt = rng.permutation(labels)
-    slot_of = assign(cost, points, labels, dealt, rng)
-    assert sorted(slot_of) == list(range(users))
-    assert np.array_equal(dealt[slot_of], labels)
+    permuted = rng.permutation(labels)
+    prototype_of = assign(cost, points, labels, permuted, rng)
+    assert sorted(prototype_of) == list(range(users))
+    assert np.array_equal(permuted[prototype_of], labels)
 
 
 def test_the_auction_comes_close_to_the_best_matching():

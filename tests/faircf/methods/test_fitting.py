@@ -175,7 +175,7 @@ def test_a_study_starts_from_table_2_inside_the_search_range():
         ({"beta": "much"}, "must be a number"),
         ({"d1_steps": 2.5}, "whole number"),
         ({"d1_steps": 10**9}, "at most"),
-        ({"method": "leace", "beta": 1}, "leace has no setting beta"),
+        ({"method": "leace", "beta": 1}, "leace has no hyperparameter beta"),
         ({"device": "tpu"}, "Unknown device"),
         ({"device": "cuda:99"}, "not there"),
         ({"recipe": "mine"}, "Unknown recipe"),
