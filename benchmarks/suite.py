@@ -14,10 +14,11 @@ from joblib import Memory, Parallel, delayed
 
 from benchmarks.shapes import SHAPES
 from faircf import evaluate, load_data
-from faircf.audit.verdicts import LEVEL, WAYS
+from faircf.audit.verdicts import LEVEL
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split
 from faircf.methods import METHODS, fit
+from faircf.metrics.surfaces import SURFACES
 
 _MOST_EXCESS = 0.03  # of `auc`, over the larger of the base's and the floor
 _LEAST_SHARE_OF_PMF = 0.95  # of nDCG@10
@@ -59,7 +60,7 @@ def _figures(row: str, line: str, seed: int, memory: Memory) -> Mapping[str, flo
     split, (base, method) = memory.cache(_split)(row), LINES[line]
     trained = memory.cache(_base, ignore=["memory"])(row, base, seed, memory)
     model = fit(split.for_training(), trained, method, {}, seed=seed).recommender
-    others = [*(way for way in WAYS if way != "auc"), "paper_auc", "paper_micro_f1", "unprotected"]
+    others = [*(name for name in SURFACES if name != "auc"), "paper_micro_f1", "unprotected"]
     return evaluate(model, split, seed=seed, full=True, skip=others).metrics
 
 

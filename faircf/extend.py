@@ -3,6 +3,7 @@
 from faircf.audit.interfaces import Attacker, Metric, Served
 from faircf.hyperparameters.declaration import fixed, knob
 from faircf.methods.interface import Context, Method
+from faircf.metrics.needs import Need
 from faircf.metrics.spec import MetricSpec
 from faircf.training.embeddings import Embeddings
 from faircf.training.graph import Graph
@@ -18,6 +19,7 @@ __all__ = [
     "Method",
     "Metric",
     "MetricSpec",
+    "Need",
     "Penalty",
     "Served",
     "Term",

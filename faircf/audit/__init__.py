@@ -1,4 +1,4 @@
-"""The audit. It gets a recommender and a split, and nothing else from training."""
+"""The audit. It gets a model's outputs and a split, and nothing else from training."""
 
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from faircf.audit.evaluation import evaluate
     from faircf.audit.given_model import audit_embeddings
     from faircf.audit.leakage.attack import attack_auc, attack_aucs
+    from faircf.metrics.outputs import Outputs
     from faircf.ranking.top_k import top_k
 
 # These load numba, which the commands that only name metrics should not wait for.
 _HOMES = {
+    "Outputs": "faircf.metrics.outputs",
     "attack_auc": "faircf.audit.leakage.attack",
     "attack_aucs": "faircf.audit.leakage.attack",
     "audit_embeddings": "faircf.audit.given_model",
@@ -24,6 +26,7 @@ _HOMES = {
 __all__ = [
     "METRICS",
     "Audit",
+    "Outputs",
     "attack_auc",
     "attack_aucs",
     "audit_embeddings",

@@ -1,21 +1,23 @@
 """What an audit measures beyond the usual: further cut-offs, and the user's own metrics and attackers."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from faircf._util.checks import names_in
 from faircf._util.plugins import as_typed, code_digest, find
 from faircf.audit.interfaces import Attacker, Metric, name_of
+from faircf.audit.recorder import Recorder
 from faircf.errors import InputError
 from faircf.metrics import descriptions, names
+from faircf.metrics.needs import Need
 from faircf.metrics.spec import MetricSpec
 
 # In Python, each option may also be a number, a class, or a list of them.
 Several: TypeAlias = str | int | type | Iterable[str | int | type] | None
 
-# Columns of a trial's row, and keys of the JSON that its figures are printed in.
+# Columns of a trial's row, and keys of the JSON that its metrics are printed in.
 _TAKEN = frozenset(
     [
         "attacks",
@@ -109,7 +111,7 @@ class AuditOptions:
     def load(self) -> "Additions":
         """Import and check the plug-ins."""
         given = self.further
-        metrics = tuple(find(name, {}, Metric) for name in given.get("metric", ()))  # type: ignore[type-abstract]
+        metrics = tuple(find(name, {}, Metric) for name in given.get("metric", ()))
         attackers = tuple(find(name, {}, Attacker) for name in given.get("attacker", ()))  # type: ignore[type-abstract]
         for metric in metrics:
             _check_metric(metric)
@@ -128,16 +130,23 @@ class Additions:
     metrics: tuple[type[Metric], ...] = ()
     attackers: tuple[type[Attacker], ...] = ()
 
+    def recorder(self, *, seed: int, full: bool, extra: Iterable[str], skip: Iterable[str]) -> Recorder:
+        """Start an audit that measures these additions too."""
+        return Recorder(
+            seed=seed, full=full, extra=extra, skip=skip, cutoffs=self.cutoffs, plugins=self._plugin_specs
+        )
+
+    @property
+    def _plugin_specs(self) -> list[MetricSpec]:
+        attacks = [descriptions.own_attack(name_of(attacker)) for attacker in self.attackers]
+        return [*(metric.spec for metric in self.metrics), *attacks]
+
     @property
     def specs(self) -> list[MetricSpec]:
-        at_k = [
-            descriptions.other_metric(f"{kind}_at_{k}") for k in self.cutoffs for kind in ("ndcg", "recall")
-        ]
-        attacks = [descriptions.own_attack(name_of(attacker)) for attacker in self.attackers]
-        return [*at_k, *(metric.spec for metric in self.metrics), *attacks]
+        return [*descriptions.at_cutoffs(self.cutoffs), *self._plugin_specs]
 
     def specs_with(self, also_audited: Iterable[str]) -> list[MetricSpec]:
-        """And those of the attacks on these unprotected attributes."""
+        """`specs`, and those of the attacks on these unprotected attributes."""
         return [*self.specs, *map(descriptions.attack_on, also_audited)]
 
     @property
@@ -146,22 +155,24 @@ class Additions:
         plugins = (*self.metrics, *self.attackers)
         return code_digest(plugins) if plugins else None
 
-    def own(self, name: str) -> names.Metric | None:
-        """The definition of a figure that a plug-in logs, or of its statistic. None for any other name."""
-        known = {
-            metric.spec.name: names.Metric("quick", metric.spec.direction, metric.held_out)  # type: ignore[arg-type]
-            for metric in self.metrics
-        }
+    def own(self, name: str) -> names.Definition | None:
+        """The definition of a metric that a plug-in logs, or of its statistic. None for any other name."""
+        known = {metric.spec.name: _definition(metric) for metric in self.metrics}
         known |= {
             descriptions.own_attack(name_of(each)).name: names.METRICS["auc"] for each in self.attackers
         }
         return known.get(names.without_statistic(name.removeprefix("test_")))
 
-    def definition(self, name: str) -> names.Metric:
+    def definition(self, name: str) -> names.Definition:
         return self.own(name) or names.definition(name)
 
     def direction(self, name: str) -> names.Direction:
         return names.better(name, self.definition(name))
+
+
+def _definition(metric: type[Metric]) -> names.Definition:
+    needs = {*metric.needs, Need.HELD_OUT} if metric.held_out else metric.needs
+    return names.Definition("quick", needs, metric.spec.direction)  # type: ignore[arg-type]
 
 
 def _check_name(name: object, plugin: type) -> None:
@@ -178,13 +189,17 @@ def _check_name(name: object, plugin: type) -> None:
 
 def _check_metric(metric: type[Metric]) -> None:
     spec, which = getattr(metric, "spec", None), metric.__name__
+    if metric.measure is Metric.measure:
+        raise InputError(f"{which} must define measure.")
     if not isinstance(spec, MetricSpec) or spec.direction not in ("minimize", "maximize", None):
         raise InputError(f"{which} needs a `spec`, such as MetricSpec('novelty', 'Novelty', 'maximize').")
     _check_name(spec.name, metric)
     if spec.name in _TAKEN or spec.name.startswith(("test_", "confirmed_")) or names.is_known(spec.name):
         raise InputError(
-            f"{which} cannot be named {spec.name!r}, which could be taken for one of faircf's own figures. "
+            f"{which} cannot be named {spec.name!r}, which could be taken for one of faircf's own metrics. "
             f"Try 'my_{spec.name}'."
         )
+    if not (isinstance(metric.needs, Set) and metric.needs <= set(Need)):
+        raise InputError(f"{which}.needs must be a set of faircf.extend.Need, not {metric.needs!r}.")
     if not (isinstance(metric.list_length, int) and metric.list_length >= 1):
         raise InputError(f"{which}.list_length must be a whole number from 1 up, not {metric.list_length!r}.")

@@ -14,18 +14,18 @@ from faircf.audit.additions import AuditOptions, Several
 from faircf.audit.alignment import matched
 from faircf.audit.evaluation import measure
 from faircf.audit.id_checks import id_doubts, in_labels, in_sets, in_values
-from faircf.audit.leakage.measurement import Exposed, measure_leaks
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
-from faircf.data import DataOptions, Split, load_attributes, load_split
+from faircf.data import DataOptions, Ratings, Split, load_attributes, load_split
 from faircf.data.column_names import attribute_name
 from faircf.data.own_data.users import open_users, read_users
 from faircf.data.pairs import number_ids
 from faircf.data.reindex import part_of_split
 from faircf.data.splitting import hidden_users
 from faircf.errors import InputError
-from faircf.metrics.accuracy import pairs
+from faircf.metrics.needs import Need
+from faircf.metrics.outputs import Outputs
 from faircf.model_io.vectors import Vectors
 from faircf.recommender import Recommender
 
@@ -58,7 +58,7 @@ def audit_embeddings(
         seed: The seed of the folds and attackers.
         quick: Run only what a trial runs.
         extra: Further metrics to measure.
-        skip: Sources of leaks to leave out, as in `evaluate`.
+        skip: Metrics to leave out, as in `evaluate`.
         device: Where the lists are ranked: "cpu" or "cuda".
         cutoffs: Further list lengths at which to measure nDCG and recall, as in `evaluate`.
         metric: Metrics of your own, which need ratings and item vectors.
@@ -67,7 +67,7 @@ def audit_embeddings(
             `load_data`. `users` alone is enough for the attacks on vectors.
 
     Returns:
-        The figures. The `notes` in its details say what could not be measured.
+        The metrics. The `notes` in its details say what could not be measured.
 
     Raises:
         InputError: A table cannot be read, the ids or widths do not match, or a metric is unknown.
@@ -77,7 +77,7 @@ def audit_embeddings(
     )
     options = DataOptions(**data)
     additions = AuditOptions.of(cutoffs, metric, attacker).load()
-    recorder = Recorder(seed=seed, full=not quick, extra=extra, skip=skip, additions=additions)
+    recorder = additions.recorder(seed=seed, full=not quick, extra=extra, skip=skip)
     given = files.read(options, recorder.note)
     users, items = given.users, given.items
     ratings = load_ratings(split, options)
@@ -88,20 +88,18 @@ def audit_embeddings(
         lacking = (
             "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"
         )
-        recorder.note(f"Accuracy, parity, lists and item vectors were not audited, as that takes {lacking}.")
-        recorder.describe(ratings)
-        measure_leaks(
-            _with_histories(users, ratings, recorder) if ratings else _alone(users, options, recorder),
-            recorder,
+        recorder.explain(
+            set(Need), f"Accuracy, parity, lists and item vectors were not audited, as that takes {lacking}."
         )
-        return recorder.close()
+        outputs, labelled = _user_vectors(users, ratings or _labels_alone(users, options, recorder), recorder)
+        return measure(outputs, labelled, recorder, additions, device)
 
     model = as_recommender(given, ratings, recorder.note)
     if split is None and options.split_by != "column" and options.test_ratings is None:
         recorder.note(
             "Accuracy is on this command's own split. If the model trained on another, pass --split."
         )
-    return measure(model, ratings, recorder, device)
+    return measure(model, ratings, recorder, additions, device)
 
 
 def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | None:
@@ -170,18 +168,29 @@ def hidden_labels(user_ids: Texts, options: DataOptions) -> Bools:
     return hidden_users(user_ids, options.hide_labels)
 
 
-def _alone(users: Vectors, options: DataOptions, recorder: Recorder) -> Exposed:
+def _labels_alone(users: Vectors, options: DataOptions, recorder: Recorder) -> Split:
+    """A split of these users with their labels, and with no items or ratings."""
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
     ids = number_ids(pd.Categorical(users.ids), "user")[0]
-    rows = matched("user", ids, users.ids, recorder)[1]
     protected, unprotected = load_attributes(options, ids)
     doubt_labels(users, options, recorder)
-    named = set(map(attribute_name, options.attribute_columns))
-    recorder.also_audit(attribute.name for attribute in unprotected if attribute.name in named)
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):
             recorder.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
-    return Exposed(users.factors[rows], users.bias[rows], protected, unprotected, hidden_labels(ids, options))
+    also_audited = {attribute_name(column): ["also_audited"] for column in options.attribute_columns}
+    none = Ratings(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+    return Split(
+        name="",
+        user_ids=ids,
+        item_ids=ids[:0],
+        train=none,
+        valid=none,
+        test=none,
+        protected=protected,
+        unprotected=unprotected,
+        hidden=hidden_labels(ids, options),
+        record={"attributes": also_audited},
+    )
 
 
 def doubt_labels(users: Vectors, options: DataOptions, recorder: Recorder) -> None:
@@ -195,10 +204,8 @@ def doubt_labels(users: Vectors, options: DataOptions, recorder: Recorder) -> No
             recorder.doubt(*in_labels(users, listed, load_attributes(options, listed)[0]))
 
 
-def _with_histories(users: Vectors, split: Split, recorder: Recorder) -> Exposed:
+def _user_vectors(users: Vectors, split: Split, recorder: Recorder) -> tuple[Outputs, Split]:
+    """The vectors and the split, on the users that both have."""
     kept, rows = matched("user", split.user_ids, users.ids, recorder)
-    split = part_of_split(split, kept, np.arange(split.n_items))
-    seen = pairs(split.train, split)
-    return Exposed(
-        users.factors[rows], users.bias[rows], split.protected, split.unprotected, split.hidden, seen
-    )
+    outputs = Outputs(user_factors=users.factors[rows], user_bias=users.bias[rows])
+    return outputs, part_of_split(split, kept, np.arange(split.n_items))

@@ -9,8 +9,8 @@ from faircf._kernels.compiler import compiled
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.types import Ratings, Split
 from faircf.metrics.resampling import resampled_sums
-from faircf.ranking.top_k import NO_ITEM, Lists, top_k
-from faircf.recommender import Recommender, part_of_model, score_rows
+from faircf.ranking.top_k import NO_ITEM
+from faircf.recommender import Recommender, score_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +67,6 @@ def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]
 def coverage(items: Ints, n_items: int) -> float:
     """The share of the catalogue that is in somebody's list."""
     return float(np.count_nonzero(np.bincount(items[items != NO_ITEM])) / n_items)
-
-
-def lists_for_test(model: Recommender, split: Split, lists: Lists, k: int, device: str) -> Ints:
-    """(users, k) lists that leave out validation pairs too, which could never be test hits.
-
-    They are cut from `lists`. Only the users who are left short are ranked again.
-    """
-    dropped = _among(lists.items, split.valid, split.n_items)
-    items = np.take_along_axis(lists.items, np.argsort(dropped, axis=1, kind="stable")[:, :k], axis=1)
-    short = np.flatnonzero((~dropped).sum(axis=1) < k)
-    if len(short):
-        train, valid = (pairs(part, split)[short] for part in (split.train, split.valid))
-        items[short] = top_k(part_of_model(model, short), train + valid, k, device=device).items
-    return items
 
 
 def pairs(ratings: Ratings, split: Split) -> sparse.csr_array:

@@ -1,6 +1,6 @@
 """What the audit's main figures mean, and what those of the references say of the base."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -76,6 +76,11 @@ def other_metric(name: str) -> MetricSpec:
     if searched_as(name) != name:
         return MetricSpec(name, name, None, instead=searched_as(name))
     return MetricSpec(name, name, direction(name), chance=0.5 if "auc" in family(name) else None)
+
+
+def at_cutoffs(cutoffs: Iterable[int]) -> list[MetricSpec]:
+    """nDCG and recall at each of these list lengths."""
+    return [other_metric(f"{kind}_at_{k}") for k in cutoffs for kind in ("ndcg", "recall")]
 
 
 def remarks(references: Mapping[str, MetricValues]) -> list[str]:

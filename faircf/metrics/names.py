@@ -1,12 +1,15 @@
-"""Which metrics exist, which way is better, and when each is measured. It imports nothing heavy."""
+"""Which metrics exist, what each needs, and which way is better. It imports nothing heavy."""
 
 import difflib
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from faircf.errors import InputError
+from faircf.metrics.needs import DATA_ADVICE, Need, met_by
+from faircf.metrics.surfaces import SURFACES
 
 if TYPE_CHECKING:
     from faircf.data.types import Attribute, Split
@@ -21,62 +24,73 @@ _AT_ANY_K = re.compile(r"^((?:test_)?(?:ndcg|recall)_at_)([1-9][0-9]{0,8})(?=_|$
 
 
 @dataclass(frozen=True)
-class Metric:
-    """`audit` is the first that measures it; "extra" is measured only when asked for by name."""
+class Definition:
+    """What is known of a logged metric before it is measured."""
 
-    audit: Literal["quick", "full", "extra"]
+    audit: Literal["quick", "full", "extra"]  # the first that measures it; "extra" must be asked for by name
+    needs: Set[Need]
     direction: Direction | None = "minimize"
-    held_out: bool = False  # on validation ratings, with a twin that starts with `test_`
-    by_attribute: bool = True  # also as `<name>_<attribute>`
-    overall: bool = True  # under its bare name, which for attributes is the worst protected one
+    by_attribute: bool = True  # it is also logged as `<name>_<attribute>`
+    overall: bool = True  # it is logged under its bare name, for which the worst protected attribute counts
+    for_unprotected: bool = False  # it can be measured for unprotected attributes too
+    on_request: bool = True  # False if the audit alone decides when to log it
+
+    @property
+    def held_out(self) -> bool:
+        """Whether it is measured on the validation ratings, with a twin that starts with `test_`."""
+        return Need.HELD_OUT in self.needs
 
 
-METRICS: dict[str, Metric] = {
-    "rmse": Metric("quick", held_out=True, by_attribute=False),
-    "ndcg_at_10": Metric("quick", "maximize", held_out=True, by_attribute=False),
-    "recall_at_10": Metric("quick", "maximize", held_out=True, by_attribute=False),
-    "popular_ndcg_at_10": Metric("quick", None, held_out=True, by_attribute=False),
-    "coverage_at_10": Metric("quick", "maximize", by_attribute=False),
-    "fairness_at_50": Metric("quick"),
-    "fairness_at_all": Metric("quick"),
+_PREDICTIONS = {Need.PAIR_SCORES, Need.EXPLICIT, Need.HISTORIES, Need.HELD_OUT}
+_HITS = {Need.LISTS, Need.HISTORIES, Need.HELD_OUT}
+_SCORED_LISTS = {Need.LISTS, Need.LIST_SCORES}
+_VECTORS = {Need.USER_VECTORS}
+
+METRICS: dict[str, Definition] = {
+    "rmse": Definition("quick", _PREDICTIONS, by_attribute=False),
+    "ndcg_at_10": Definition("quick", _HITS, "maximize", by_attribute=False),
+    "recall_at_10": Definition("quick", _HITS, "maximize", by_attribute=False),
+    "popular_ndcg_at_10": Definition("quick", _HITS | {Need.IMPLICIT}, None, by_attribute=False),
+    "coverage_at_10": Definition("quick", {Need.LISTS}, "maximize", by_attribute=False),
+    "fairness_at_50": Definition("quick", _SCORED_LISTS),
+    "fairness_at_all": Definition("quick", {Need.PAIR_SCORES}),
     **{
-        f"{kind}_at_{k}": Metric("quick", None if kind == "er" else "minimize", by_attribute=False)
+        f"{kind}_at_{k}": Definition(
+            "quick", {Need.LISTS, Need.PROVIDERS}, None if kind == "er" else "minimize", by_attribute=False
+        )
         for kind in _EXPOSURE
         for k in EXPOSURE_CUTOFFS
     },
-    "auc": Metric("quick"),
     **{
-        f"raw_auc_{attacker}": Metric("quick", None, overall=False)
+        name: Definition(
+            surface.audit,
+            surface.needs,
+            "minimize" if surface.of_model else None,
+            for_unprotected=name in ("auc", "paper_auc"),
+        )
+        for name, surface in SURFACES.items()
+    },
+    **{
+        f"raw_auc_{attacker}": Definition("quick", _VECTORS, None, overall=False)
         for attacker in ("logistic", "mlp", "trees", "kernel")
     },
-    "micro_f1": Metric("quick", overall=False),
-    "majority_rate": Metric("quick", None, overall=False),
-    "auc_lists": Metric("full"),
-    "auc_hidden": Metric("full"),
-    "auc_rated_items": Metric("full"),
-    "auc_items": Metric("full"),
-    "auc_5pct_labels": Metric("full"),
-    "auc_20pct_labels": Metric("full"),
-    "auc_histories": Metric("full", None),
-    "rmse_gap": Metric("full", held_out=True),
-    "ndcg_at_10_gap": Metric("full", held_out=True),
+    "micro_f1": Definition("quick", _VECTORS, overall=False, for_unprotected=True),
+    "majority_rate": Definition("quick", _VECTORS, None, overall=False, for_unprotected=True),
+    "rmse_gap": Definition("full", _PREDICTIONS),
+    "ndcg_at_10_gap": Definition("full", _HITS),
     **{
-        f"{kind}_unfairness": Metric("full", held_out=True)
+        f"{kind}_unfairness": Definition("full", _PREDICTIONS)
         for kind in ("value", "absolute", "underestimation", "overestimation")
     },
-    **{f"fairness_at_{k}": Metric("extra") for k in CUTOFFS[:-1]},
-    **{f"paper_fairness_at_{k}": Metric("extra") for k in CUTOFFS},
-    "paper_auc": Metric("extra"),
-    "paper_micro_f1": Metric("extra", overall=False),
-    "sampled_fairness_at_50": Metric("extra"),
-    "sampled_fairness_at_all": Metric("extra"),
-    "sampled_paper_fairness_at_50": Metric("extra"),
-    "sampled_users": Metric("quick", None, by_attribute=False),
-    "sampled_kernel_users": Metric("quick", None, by_attribute=False),
+    **{f"fairness_at_{k}": Definition("extra", _SCORED_LISTS) for k in CUTOFFS[:-1]},
+    **{f"paper_fairness_at_{k}": Definition("extra", _SCORED_LISTS | {Need.PAIR_SCORES}) for k in CUTOFFS},
+    "paper_micro_f1": Definition("extra", _VECTORS, overall=False, for_unprotected=True),
+    "sampled_fairness_at_50": Definition("extra", {Need.PAIR_SCORES}),
+    "sampled_fairness_at_all": Definition("extra", {Need.PAIR_SCORES}),
+    "sampled_paper_fairness_at_50": Definition("extra", {Need.PAIR_SCORES}),
+    "sampled_users": Definition("quick", set(), None, by_attribute=False, on_request=False),
+    "sampled_kernel_users": Definition("quick", set(), None, by_attribute=False, on_request=False),
 }
-_NEED_RATINGS = {"rmse", "rmse_gap", *(name for name in METRICS if name.endswith("_unfairness"))}
-_NEED_PROVIDERS = {f"{kind}_at_{k}" for kind in _EXPOSURE for k in EXPOSURE_CUTOFFS}
-_ALSO_UNPROTECTED = {"auc", "micro_f1", "majority_rate", "paper_auc", "paper_micro_f1"}
 
 
 def cutoff(name: str) -> int | None:
@@ -106,7 +120,7 @@ def family(name: str) -> str:
     return _at(entry, cutoff(name))
 
 
-def definition(name: str) -> Metric:
+def definition(name: str) -> Definition:
     return METRICS[_at(family(name), USUAL_K)]
 
 
@@ -116,9 +130,8 @@ def without_statistic(name: str) -> str:
 
 def searched_as(name: str) -> str:
     """The objective that stands for a metric. ER is best at 1, so a search lowers its distance from 1."""
-    return (
-        name.replace("er_", "er_distance_") if name in _NEED_PROVIDERS and name.startswith("er_at") else name
-    )
+    is_ratio = name in METRICS and name.startswith("er_at_")
+    return name.replace("er_", "er_distance_") if is_ratio else name
 
 
 def direction(name: str) -> Direction:
@@ -136,7 +149,7 @@ def direction(name: str) -> Direction:
     return better(name, definition(name))
 
 
-def better(name: str, metric: Metric) -> Direction:
+def better(name: str, metric: Definition) -> Direction:
     if metric.direction is None or without_statistic(name) != name:
         raise InputError(f"{name} is there for reference: neither direction of it is better.")
     return metric.direction
@@ -169,9 +182,9 @@ def available_metrics(split: "Split") -> list[str]:
     """
     names = []
     for name, metric in METRICS.items():
-        if _why_not(name, split):
+        if _why_not(metric, split):
             continue
-        attributes = split.protected + (split.unprotected if name in _ALSO_UNPROTECTED else ())
+        attributes = split.protected + (split.unprotected if metric.for_unprotected else ())
         forms = [name] if metric.overall else []
         forms += [for_attribute(name, attribute.name) for attribute in attributes if metric.by_attribute]
         if f"{name}_gap" in METRICS:
@@ -191,26 +204,17 @@ def check_metric(name: str, split: "Split") -> None:
     Raises:
         InputError: The name is unknown, or the data cannot support it.
     """
-    if reason := _why_not(_at(family(name), USUAL_K), split):
+    if reason := _why_not(definition(name), split):
         raise InputError(f"{name} cannot be measured: {reason}.")
     if _at(name, USUAL_K) not in (available := available_metrics(split)):
         raise _unknown(name, available)
 
 
-def _why_not(name: str, split: "Split") -> str | None:
-    if name in _NEED_RATINGS and split.feedback == "implicit":
-        return "clicks have no ratings to predict; use ndcg_at_10"
-    if name == "popular_ndcg_at_10" and split.feedback == "explicit":
-        return "it is the reference for implicit feedback"
-    if name in ("sampled_users", "sampled_kernel_users"):
+def _why_not(metric: Definition, split: "Split") -> str | None:
+    if not metric.on_request:
         return "it is logged only where the attackers sample users"
-    if name in _NEED_PROVIDERS and split.protected_items is None:
-        return "the items have no providers; pass --items with a column of them (--provider-column)"
-    if name == "auc_hidden" and not split.hidden.any():
-        return "no labels are hidden; pass --hide-labels 0.3"
-    if METRICS[name].held_out and not len(split.valid) + len(split.test):
-        return "no ratings are held out"
-    return None
+    lacking = metric.needs - met_by(split)
+    return next((advice for need, advice in DATA_ADVICE.items() if need in lacking), None)
 
 
 def _unknown(name: str, known: list[str]) -> InputError:

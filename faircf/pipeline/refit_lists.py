@@ -7,7 +7,7 @@ leaks more. So a refit adds as much of the list term as makes up for that.
 from collections.abc import Callable, Mapping
 
 from faircf.audit.leakage.folds import stratified_folds
-from faircf.audit.leakage.surfaces import on_lists
+from faircf.audit.leakage.protocols import on_lists
 from faircf.data.types import TrainingData
 from faircf.methods.faircf_lists import K
 from faircf.methods.fitting import Fit

@@ -32,7 +32,7 @@ def standardise(features: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Attack:
-    """Each attacker's scores, (folds, n, groups), and the figures that follow from them."""
+    """Each attacker's scores, (folds, n, groups), and the statistics that follow from them."""
 
     folds: Folds
     scores: Mapping[str, Floats]
@@ -153,12 +153,16 @@ class Attack:
         )
 
 
-def attack(features: Floats | sparse.csr_array, folds: Folds, panel: Panel, seed: int) -> Attack:
-    """Train the panel on `features`, a row a user. Dense features are standardised."""
-    rows = features[folds.users]
-    rows = rows if sparse.issparse(rows) else standardise(rows)
-    targets = folds.targets
-    scores = in_threads(lambda attacker: attacker(rows, targets, folds.train, seed), panel.values())
+def attack(
+    features: Floats | sparse.csr_array, folds: Folds, panel: Panel, seed: int, *, standardised: bool = True
+) -> Attack:
+    """Train each of the panel's attackers on `features`, a row a user. Sparse ones stay as they are."""
+    rows, targets = features[folds.users], folds.targets
+    if standardised and not sparse.issparse(rows):
+        rows = standardise(rows)
+    scores = in_threads(
+        lambda attacker: attacker.scores_by_fold(rows, targets, folds.train, seed), panel.values()
+    )
     return Attack(folds, dict(zip(panel, scores, strict=True)))
 
 

@@ -59,13 +59,13 @@ def stratified_folds(attribute: Attribute, seed: int) -> Folds:
         raise TooFewLabelsError(
             f"Attacking '{attribute.name}' takes two groups of at least {FOLDS} labelled users, but {found}."
         )
-    test = _dealt(codes, FOLDS, rng) == np.arange(FOLDS)[:, None]
+    test = _stratified_parts(codes, FOLDS, rng) == np.arange(FOLDS)[:, None]
     return Folds(users, codes, groups[1:] if (sizes > 0).sum() == 2 else groups, ~test, test, len(labelled))
 
 
 def few_labels(folds: Folds, parts: int, seed: int) -> Folds:
     """Five attackers who each know one of `parts` equal shares of the labels, and are scored on the rest."""
-    part = _dealt(folds.codes, parts, np.random.default_rng(seed))
+    part = _stratified_parts(folds.codes, parts, np.random.default_rng(seed))
     train = part == np.arange(FOLDS)[:, None]
     if not (train.astype(int) @ np.column_stack([folds.targets, ~folds.targets])).all():
         raise TooFewLabelsError(f"{1 / parts:.0%} of the labels would not hold a user of every group.")
@@ -73,7 +73,7 @@ def few_labels(folds: Folds, parts: int, seed: int) -> Folds:
 
 
 def halves(attribute: Attribute, hidden: Bools) -> tuple[Attribute, Attribute]:
-    """The hidden labels, dealt into one half for the search and one for confirmation, whatever the seed."""
+    """The hidden labels, divided into one half for the search and one for confirmation, whatever the seed."""
     users = np.flatnonzero(hidden)
     # The draw ignores the labels, so the halves are the same users for every attribute.
     search = np.zeros_like(hidden)
@@ -81,21 +81,21 @@ def halves(attribute: Attribute, hidden: Bools) -> tuple[Attribute, Attribute]:
     return attribute.without(~search), attribute.without(~hidden | search)
 
 
-def with_teachers(folds: Folds, teachers: Attribute, seed: int) -> Folds:
-    """The same folds, where the users whom `teachers` labels are added to every training set."""
-    added = np.random.default_rng(seed).permutation(np.flatnonzero(teachers.labelled))[:MAX_USERS]
+def with_training_users(folds: Folds, others: Attribute, seed: int) -> Folds:
+    """The same folds, where the users whom `others` labels are added to every training set."""
+    added = np.random.default_rng(seed).permutation(np.flatnonzero(others.labelled))[:MAX_USERS]
     padding = ((0, 0), (0, len(added)))
     return replace(
         folds,
         users=np.append(folds.users, added),
-        codes=np.append(folds.codes, teachers.codes[added]),
+        codes=np.append(folds.codes, others.codes[added]),
         train=np.pad(folds.train, padding, constant_values=True),
         test=np.pad(folds.test, padding),
     )
 
 
-def _dealt(codes: Ints, parts: int, rng: np.random.Generator) -> Ints:
-    """Each user's part. Each group is shuffled and dealt out in turn, so the parts are stratified."""
+def _stratified_parts(codes: Ints, parts: int, rng: np.random.Generator) -> Ints:
+    """Each user's part. Each group is permuted, and its users go to the parts in turn."""
     part = np.empty(len(codes), np.int64)
     part[np.lexsort((rng.random(len(codes)), codes))] = np.arange(len(codes)) % parts
     return part

@@ -16,8 +16,7 @@ from sklearn.svm import SVC
 from faircf.audit import attack_auc, attack_aucs
 from faircf.audit.leakage.attack import attack, standardise
 from faircf.audit.leakage.attackers import kernel
-from faircf.audit.leakage.attackers.panels import QUICK, WIDE, sparse_logistic, sparse_panel
-from faircf.audit.leakage.attackers.paper import paper_mlp
+from faircf.audit.leakage.attackers.panels import PAPER, QUICK, WIDE, sparse_logistic, sparse_panel
 from faircf.audit.leakage.folds import stratified_folds
 from tests.audit_cases import attribute, planted
 
@@ -26,7 +25,7 @@ def both(name, rival, kind, folds=2):
     """Our held-out scores and the rival's, with the labels, for the first folds."""
     x, labels = planted(kind, users=1200)
     x, split = standardise(x), stratified_folds(attribute(labels), 0)
-    ours = QUICK[name](x, split.targets, split.train[:folds], 0)[..., 0]
+    ours = QUICK[name].scores_by_fold(x, split.targets, split.train[:folds], 0)[..., 0]
     for scores, train in zip(ours, split.train, strict=False):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -60,12 +59,14 @@ def test_the_others_are_as_strong_as_scikit_learns(name, rival, kind):
     assert ours > theirs - 0.01
 
 
-@pytest.mark.parametrize("attacker", [*WIDE.values(), paper_mlp], ids=[*WIDE, "paper"])
+@pytest.mark.parametrize("attacker", [*WIDE.values(), *PAPER.values()], ids=[*WIDE, "paper"])
 def test_an_attacker_never_sees_the_labels_that_it_is_scored_on(attacker):
     x, labels = planted("shift", users=120, width=3)
     x, folds = standardise(x), stratified_folds(attribute(labels), 0)
     flipped = folds.targets ^ folds.test[0][:, None]
-    first, second = (attacker(x, targets, folds.train[:1], 0) for targets in (folds.targets, flipped))
+    first, second = (
+        attacker.scores_by_fold(x, targets, folds.train[:1], 0) for targets in (folds.targets, flipped)
+    )
     assert np.array_equal(first, second)
     assert roc_auc_score(labels, first[0, :, 0]) > 0.7
 
@@ -119,7 +120,9 @@ def test_the_kernel_reaches_scikit_learns_solution_for_each_of_many_groups():
     x, _ = planted("shift", users=700)
     x = standardise(x)
     targets, train = x[:, :7] + x[:, 1:2] ** 2 > 1.5, np.arange(len(x))[None] % 5 > 0
-    for ours, target in zip(QUICK["kernel"](x, targets, train, 0)[0].T, targets.T, strict=True):
+    for ours, target in zip(
+        QUICK["kernel"].scores_by_fold(x, targets, train, 0)[0].T, targets.T, strict=True
+    ):
         theirs = SVC(gamma="auto").fit(x[train[0]], target[train[0]]).decision_function(x)
         assert np.abs(ours - theirs).max() < 0.03
 
@@ -128,7 +131,7 @@ def test_the_kernels_scores_do_not_depend_on_the_memory_that_it_inherits():
     def scores(users):
         x, labels = planted("shift", users=users)
         folds = stratified_folds(attribute(labels), 0)
-        return QUICK["kernel"](standardise(x), folds.targets, folds.train, 0)
+        return QUICK["kernel"].scores_by_fold(standardise(x), folds.targets, folds.train, 0)
 
     kernel._spare.clear()
     fresh = scores(203)

@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from faircf.audit import METRICS, attack_auc, available_metrics, check_metric, direction, evaluate, top_k
 from faircf.audit.leakage import folds, measurement
-from faircf.audit.verdicts import WAYS
 from faircf.data import Attribute, Ratings
 from faircf.errors import InputError
 from faircf.metrics.names import STATISTICS, family, for_attribute, for_groups
+from faircf.metrics.surfaces import SURFACES
 from tests.audit_cases import attribute, random_case, recommender
 
 
@@ -44,13 +44,13 @@ def everything(leaky):
     return evaluate(*leaky, full=True, extra=available_metrics(leaky[1]))
 
 
-def test_every_way_in_finds_a_plain_leak(everything):
-    assert verdicts(everything) == dict.fromkeys(WAYS, "leak")
+def test_every_attack_surface_finds_a_plain_leak(everything):
+    assert verdicts(everything) == {name: "leak" for name in SURFACES if name != "paper_auc"}
     assert everything.metrics["paper_auc"] > 0.85
     assert everything.metrics["fairness_at_50_low"] > 2 * everything.metrics["fairness_at_50_floor"]
 
 
-def test_every_way_in_clears_pure_noise():
+def test_every_attack_surface_clears_pure_noise():
     audit = evaluate(*random_case(users=1000, items=300, hidden=0.5), full=True)
     found = verdicts(audit)
     assert set(found.values()) == {"no leak found"}
@@ -151,7 +151,7 @@ def test_a_search_sees_no_label_of_the_confirmation_half(leaky, everything):
     scrambled = replace(split, protected=(attribute(codes),))
     first, second = (evaluate(model, one, extra=["auc_hidden"]) for one in (split, scrambled))
     assert first.details["attacks"] == second.details["attacks"]
-    skip = ["unprotected", *(way for way in WAYS if way != "auc_hidden")]
+    skip = ["unprotected", *(name for name in SURFACES if name != "auc_hidden")]
     assert evaluate(model, scrambled, full=True, skip=skip).metrics["auc_hidden_p_value"] > 0.01
     found = everything.details["attacks"]["auc_hidden"]["gender"]
     assert found["scored"] == confirmation.sum()

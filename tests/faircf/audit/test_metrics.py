@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from faircf.audit import available_metrics, evaluate, evaluation
+from faircf.audit import available_metrics, built_in_metrics, evaluate
 from faircf.data import Split, all_ratings
 from faircf.metrics import accuracy
 from faircf.metrics.names import family
@@ -119,8 +119,8 @@ def test_the_papers_sample_is_the_same_audit_on_fewer_users_and_items(monkeypatc
     model, split = random_case(leak=1, items=150)
     whole = without_attacks(model, split)
     assert whole["sampled_fairness_at_50"] == whole["fairness_at_50"]
-    monkeypatch.setattr(evaluation, "PAPER_SAMPLE", (40, 90))
-    part, sample = evaluation.paper_sample(model, split)
+    monkeypatch.setattr(built_in_metrics, "PAPER_SAMPLE", (40, 90))
+    part, sample = built_in_metrics.paper_sample(model, split)
     assert (sample.n_users, sample.n_items) == (40, 90)
     sampled, alone = without_attacks(model, split), without_attacks(part, sample)
     for name in ("fairness_at_50", "fairness_at_all", "paper_fairness_at_50"):

@@ -1,0 +1,161 @@
+"""What metrics are measured on: a model's outputs, beside the data that they were made for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from faircf._util.arrays import Floats, Ints
+from faircf.data.limits import machine_memory
+from faircf.data.types import Split
+from faircf.errors import InputError
+from faircf.metrics.accuracy import pairs
+from faircf.metrics.needs import Need, met_by
+from faircf.ranking.top_k import NO_ITEM, Lists, top_k
+from faircf.recommender import Recommender
+
+# A ranker gets the (users, items) pairs to leave out and a length k, and returns every user's top k.
+Ranker = Callable[[sparse.csr_array, int], Lists]
+
+# A view of the lists is named for its use, and defined by the parts of the split that it leaves out.
+ListView = Literal["validation", "test"]
+_LEFT_OUT: dict[ListView, tuple[str, ...]] = {"validation": ("train",), "test": ("train", "valid")}
+
+_USUAL_LENGTH = 50  # no built-in metric reads further, unless it is asked to
+_BYTES_A_PLACE = 60  # at the peak, for each place in each user's list
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outputs:
+    """What a model puts out. Any part may be missing. Users and items are the row numbers of one split."""
+
+    user_factors: Floats | None = None
+    """(users, dim)"""
+    user_bias: Floats | None = None
+    """(users,), which attackers see as one more column."""
+    item_vectors: Floats | None = None
+    """(items, width), with any bias as a column."""
+    ranker: Ranker | None = None
+    """Makes the lists."""
+    lists_have_scores: bool = False
+    scorer: Recommender | None = None
+    """Scores any pair of a user and an item."""
+
+    @classmethod
+    def of_model(cls, model: Recommender, device: str = "cpu") -> "Outputs":
+        """All the outputs of a model whose rows are the split's. Its lists are ranked on `device`."""
+        return cls(
+            user_factors=model.user_factors,
+            user_bias=model.user_bias,
+            item_vectors=np.column_stack([model.item_factors, model.item_bias]),
+            ranker=partial(top_k, model, device=device),
+            lists_have_scores=True,
+            scorer=model,
+        )
+
+    @classmethod
+    def of_lists(cls, items: Ints, scores: Floats | None = None) -> "Outputs":
+        """Lists that were made beforehand: (users, places) items, best first, and padded with -1."""
+        lists = Lists(items.astype(np.int32), np.zeros(items.shape) if scores is None else scores)
+        return cls(ranker=partial(_cut, lists), lists_have_scores=scores is not None)
+
+    @property
+    def needs_met(self) -> set[Need]:
+        is_met = {
+            Need.USER_VECTORS: self.user_factors is not None,
+            Need.ITEM_VECTORS: self.item_vectors is not None,
+            Need.LISTS: self.ranker is not None,
+            Need.LIST_SCORES: self.ranker is not None and self.lists_have_scores,
+            Need.PAIR_SCORES: self.scorer is not None,
+        }
+        return {need for need, met in is_met.items() if met}
+
+
+def _cut(lists: Lists, left_out: sparse.csr_array, k: int) -> Lists:
+    """The ranker of fixed lists. Items move up into the places of those left out, and nothing is added."""
+    n_users, n_items = left_out.shape
+    if len(lists.items) != n_users or ((lists.items < NO_ITEM) | (lists.items >= n_items)).any():
+        raise InputError(f"There must be a list for each of {n_users:,} users, of items below {n_items:,}.")
+    users, places = np.nonzero(lists.items != NO_ITEM)
+    if len(users):
+        is_kept = left_out[users, lists.items[users, places]] == 0
+        users, places = users[is_kept], places[is_kept]
+    new_places = np.arange(len(users)) - np.searchsorted(users, users)
+    fits = new_places < k
+    source, target = (users[fits], places[fits]), (users[fits], new_places[fits])
+    cut = Lists(np.full((n_users, k), NO_ITEM, np.int32), np.zeros((n_users, k)))
+    cut.items[target], cut.scores[target] = lists.items[source], lists.scores[source]
+    return cut
+
+
+class AuditInputs:
+    """A model's outputs and their split, in the forms that metrics read. Each form is computed once.
+
+    A metric may read only what it declares that it needs.
+    """
+
+    def __init__(self, outputs: Outputs, split: Split, device: str = "cpu") -> None:
+        for kind, vectors, rows in (
+            ("user", outputs.user_factors, split.n_users),
+            ("item", outputs.item_vectors, split.n_items),
+        ):
+            if vectors is not None and len(vectors) != rows:
+                raise InputError(f"There are {len(vectors):,} {kind} vectors for {rows:,} {kind}s.")
+        self.outputs, self.split, self.device = outputs, split, device
+        self.needs_met = outputs.needs_met | met_by(split)
+        self._lists: dict[ListView, Lists] = {}
+
+    def lists(self, view: ListView, k: int) -> Lists:
+        """Every user's top k in this view. All of an audit's lists come from here."""
+        assert self.outputs.ranker is not None
+        k = min(k, max(self.split.n_items, _USUAL_LENGTH))  # past the catalogue's end, nothing changes
+        if view not in self._lists or self._lists[view].items.shape[1] < k:
+            if k > _USUAL_LENGTH and self.split.n_users * k * _BYTES_A_PLACE > machine_memory():
+                raise InputError(
+                    f"Lists of {k:,} items for {self.split.n_users:,} users do not fit this machine's memory."
+                )
+            # Many metrics read the validation view, so it is ranked once, as far as any of them reads.
+            length = max(k, _USUAL_LENGTH) if view == "validation" else k
+            self._lists[view] = self.outputs.ranker(self._left_out(view), length)
+        return self._lists[view].first(k)
+
+    def _left_out(self, view: ListView) -> sparse.csr_array:
+        first, *others = (pairs(getattr(self.split, part), self.split) for part in _LEFT_OUT[view])
+        return sum(others, first)
+
+    @property
+    def scorer(self) -> Recommender:
+        assert self.outputs.scorer is not None
+        return self.outputs.scorer
+
+    @property
+    def user_factors(self) -> Floats:
+        assert self.outputs.user_factors is not None
+        return self.outputs.user_factors
+
+    @property
+    def user_bias(self) -> Floats:
+        bias = self.outputs.user_bias
+        return np.zeros(self.split.n_users, np.float32) if bias is None else bias
+
+    @cached_property
+    def user_vectors(self) -> Floats:
+        """(users, dim + 1), with the bias as the last column."""
+        return np.column_stack([self.user_factors, self.user_bias])
+
+    @cached_property
+    def histories(self) -> sparse.csr_array:
+        """(users, items), with 1 for each training pair."""
+        return pairs(self.split.train, self.split)
+
+    @property
+    def history_lengths(self) -> Ints:
+        return np.diff(self.histories.indptr)
+
+    def unit_histories(self) -> sparse.csr_array:
+        """The histories, with each row scaled to length 1."""
+        norms = np.sqrt(np.maximum(self.history_lengths, 1)).astype(np.float32)
+        return sparse.csr_array(sparse.diags_array(1 / norms) @ self.histories)
