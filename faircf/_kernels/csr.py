@@ -5,9 +5,9 @@ With `adding` it adds to those rows, so that a matrix can be taken a band of its
 """
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from faircf._kernels.compiler import compiled_strictly, compiled_with
 from faircf._kernels.simd import Lanes, add_scaled, dot, load, prefetch, store, zeros
 from faircf._util.arrays import Floats, Ints
 
@@ -41,12 +41,12 @@ def _narrowed(columns: Ints, count: int) -> Ints:
     return columns.astype(np.uint16) if count <= 2**16 else columns
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def _value(values: Floats | None, entry: int | np.uintp) -> np.float32:
     return np.float32(1) if values is None else values[entry]
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def multiply(
     first: int,
     last: int,
@@ -80,7 +80,7 @@ def multiply(
         store(out, row, add_scaled(even, np.float32(1), odd))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled_with(fastmath={"reassoc", "contract"})
 def residuals(
     first: int,
     last: int,

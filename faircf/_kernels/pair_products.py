@@ -1,8 +1,8 @@
 """The scores of chosen (user, item) pairs, in float64."""
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_with
 from faircf._util.arrays import Floats, Ints
 
 
@@ -14,7 +14,7 @@ def pair_products(users: Floats, items: Floats, starts: Ints, columns: Ints) -> 
     return products
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _multiply_pairs(users: Floats, items: Floats, starts: Ints, columns: Ints, products: Floats) -> None:
     for user in range(len(users)):
         for entry in range(starts[user], starts[user + 1]):

@@ -3,11 +3,13 @@
 import gc
 import os
 import sys
+import time
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+IMPORTED_AT = time.time()  # `import faircf` comes here before it reads any kernel's source
 _forkable = False
 
 

@@ -1,8 +1,8 @@
 """The area under the ROC curve, and the curve. A tie counts as half."""
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_with
 from faircf._util.arrays import Bools, Floats, Ints
 
 CURVE_FALSE_POSITIVE_RATES = np.round(np.linspace(0, 1, 51), 2)
@@ -29,7 +29,7 @@ def weighted_aucs(scores: Floats, positive: Bools, weights: Floats, rows: Ints |
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled_with(error_model="numpy")
 def _weighted(rising: Floats, positive: Bools, weights: Floats, rows: Ints) -> Floats:
     resamples = weights.shape[1]
     won, members, below = np.zeros(resamples), np.zeros(resamples), np.zeros(resamples)

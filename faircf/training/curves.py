@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 
 import numpy as np
-from numba import njit
 from torch import Tensor
 
+from faircf._kernels.compiler import compiled_with
 from faircf._util.arrays import Floats, Ints
 from faircf.errors import DivergedError
 from faircf.recommender import Recommender
@@ -50,7 +50,7 @@ def _rmse(arrays: list[Floats], scale: float, mu: float, limits: tuple[float, fl
     return float(np.sqrt(np.mean((predicted - valid.value) ** 2)))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled_with(fastmath={"reassoc", "contract"})
 def _scores(
     who: Ints, what: Ints, users: Floats, items: Floats, user_bias: Floats, item_bias: Floats
 ) -> Floats:

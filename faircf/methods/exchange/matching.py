@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_strictly
 from faircf._kernels.selection import HIGHEST
 from faircf._util.arrays import Floats, Ints
 
@@ -36,7 +36,7 @@ def cheapest(cost: Floats) -> Ints:
     return columns if cost[rows, columns].mean() < diagonal_cost else rows
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def _auction(
     cost: Floats, price: Floats, increment: np.float32, owner: Ints, waiting: Ints, totals: Ints
 ) -> None:

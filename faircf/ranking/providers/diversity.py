@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_strictly
 from faircf._util.arrays import Floats, Ints
 from faircf._util.ragged import Ragged
 from faircf.hyperparameters.declaration import knob
@@ -93,7 +93,7 @@ def _choose(
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def _fill(
     chosen: Ints,
     bounds: Ints,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_strictly
 from faircf._util.arrays import Bools, Ints
 from faircf.hyperparameters.declaration import knob
 from faircf.ranking.providers.candidates import (
@@ -53,7 +53,7 @@ class FairRec:
         return chosen
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def _share_out(page: Ints, taken: Bools, bounds: Ints, items: Ints, copies: Ints, turns: Ints) -> None:
     """Round robin. A user who finds no copy left takes their best remaining item instead.
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 
+from faircf._kernels.compiler import compiled_strictly
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.hyperparameters.declaration import knob
 from faircf.ranking.providers.candidates import (
@@ -68,7 +68,7 @@ class TFROM:
         return chosen
 
 
-@njit(cache=True, nogil=True)
+@compiled_strictly
 def _fill(
     column: Ints,
     turns: Ints,
