@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from faircf import __version__, audit
+from faircf import audit
 from faircf._util.files import write_file
 from faircf.audit.additions import AuditOptions, Several
 from faircf.data import load_split
@@ -14,7 +13,7 @@ from faircf.recommender import Recommender
 from studies.api.study import StrPath, find_run
 from studies.choosing import study_notes
 from studies.core.records import EMBEDDINGS
-from studies.core.templates import render
+from studies.report.audit_summary import audit_page
 
 
 def audit_run(
@@ -78,8 +77,7 @@ def write_audit_report(found: audit.Audit, file: StrPath) -> Path:
     from studies.domains.ratings.domain import RATINGS
 
     domain = RATINGS.with_metrics(found.details.get("further_metrics", ()))
-    values = layout(found) | {"domain": domain, "version": __version__}
-    write_file(path := check_target(file), render("report/audit.html", **values).encode())
+    write_file(path := check_target(file), audit_page(found, domain).encode())
     return path
 
 
@@ -89,18 +87,3 @@ def check_target(file: StrPath) -> Path:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"--report takes a file whose name ends in .html, not {file}.")
     return path
-
-
-def layout(found: audit.Audit) -> dict[str, Any]:
-    """What the terminal's template and the page's are given."""
-    rows = [row for table in found.details["groups"].values() for row in table.values()]
-    unsaid: dict[str, Any] = {
-        "run_id": None,
-        "embeddings": None,
-        "guaranteed": False,
-        "checks": [],
-        "doubts": [],
-    }
-    figures = {"metrics": found.metrics, "group_figures": {name: None for row in rows for name in row}}
-    further = [spec["name"] for spec in found.details.get("further_metrics", ())]
-    return unsaid | found.details | figures | {"known": [*audit.METRICS, *further]}

@@ -1,8 +1,9 @@
 """Choosing an operating point, and keeping the choice in the study's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from typing import Any
 
 from faircf._util.checks import flag_of
 from faircf._util.files import write_file
@@ -12,13 +13,13 @@ from studies.choosing import study_notes
 from studies.choosing.decision import Choice
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, best_of, by_nearness, candidates, competing, objections, qualifying
-from studies.choosing.remedies import further
+from studies.choosing.remedies import command_for_more_trials
 from studies.choosing.request import Request, Rule, bound_in_words, deciding, floors, goal_in_words
 from studies.core.errors import StudyError
 from studies.core.files import read_json, to_json
 from studies.core.records import COMPLETE
 from studies.core.study import Study
-from studies.core.text import command_line, listed
+from studies.core.text import command_line, listed, printable
 
 CHOICE = "choice.json"
 _NEAREST = 3
@@ -34,12 +35,37 @@ class NoChoiceError(StudyError):
             study.row(point.record) | {"misses": objections(study, point, rule)}
             for point in by_nearness(study, rule, candidates(study, rule.guaranteed))[:_NEAREST]
         ]
-        wanted = [bound_in_words(bound, study) for bound in rule.bounds]
-        standing = [floor.metric for floor in floors(study) if floor in rule.bounds]
-        flags = [flag_of(short.flag) for name, short in study.domain.shorthands.items() if name in standing]
-        adding = study.domain.guarantee and further(study, study.domain.guarantee.method, more=1)
-        said = study_notes.say("no_choice", study, rule, wanted, self.nearest, flags, adding)
-        super().__init__("\n".join(said))
+        lines = _nearest_misses(study, rule, self.nearest) if self.nearest else [_no_candidate(study, rule)]
+        super().__init__("\n".join(map(printable, lines)))
+
+
+def _nearest_misses(study: Study, rule: Rule, nearest: Sequence[Mapping[str, Any]]) -> list[str]:
+    """What was asked for, how each of the nearest trials misses it, and what to try."""
+    wanted = [bound_in_words(bound, study) for bound in rule.bounds]
+    if any(row["leaks_more_than_base"] for row in nearest):
+        wanted.append("no more leak than the unfair base")
+    advice = "Loosen a bound, run more trials, or take one with --trial."
+    floored = [floor.metric for floor in floors(study) if floor in rule.bounds]
+    if flags := [flag_of(short.flag) for name, short in study.domain.shorthands.items() if name in floored]:
+        advice += f" {listed(flags)} replaces the usual floor."
+    kind = "guaranteed trial" if rule.guaranteed else "trial"
+    return [
+        f"No {kind} of {study.manifest.title} has {listed(wanted or [rule.goal])}. The nearest:",
+        *(f"  trial {row['trial']}: {'; '.join(row['misses'])}" for row in nearest),
+        advice,
+    ]
+
+
+def _no_candidate(study: Study, rule: Rule) -> str:
+    """Why the study has no trial of the kind that was asked for, whatever the bounds."""
+    title, guarantee = study.manifest.title, study.domain.guarantee
+    if not rule.guaranteed:
+        return f"{title} has no finished trial to choose, its references aside."
+    if not guarantee:
+        return f"{title} has no guaranteed trial: no method for {study.domain.name} has a guarantee."
+    if command := command_for_more_trials(study, guarantee.method, more=1):
+        return f"{title} has no guaranteed trial. `{command}` adds one."
+    return f"{title} has no guaranteed trial. Run a study with --method {guarantee.method}."
 
 
 class ChoiceLostError(StudyError):
@@ -99,8 +125,9 @@ def _best(study: Study, rule: Rule, request: Request) -> Choice:
 
 def _standing(pool: Sequence[Point], study: Study, rule: Rule) -> str:
     """What the best of the pool is, as in "the most accurate of the 3 confirmed trials with ..."."""
-    confirmed = bool(pool[0].confirmed) and not rule.unconfirmed
-    kind = f"{'confirmed ' * confirmed}{'guaranteed ' * rule.guaranteed}trial"
+    kind = "guaranteed trial" if rule.guaranteed else "trial"
+    if pool[0].confirmed and not rule.unconfirmed:
+        kind = f"confirmed {kind}"
     among = f"{goal_in_words(rule.goal, study)} of the {len(pool)} {kind}s"
     standing = among if len(pool) > 1 else f"the only {kind}"
     bounds = [bound_in_words(bound, study) for bound in rule.bounds]
@@ -145,7 +172,7 @@ def chosen(study: Study, trial: int | None = None, guaranteed: bool = False) -> 
 
 
 def unchosen(choice: Choice) -> list[str]:
-    """For the commands that go ahead with the knee when `choose` has not been run."""
+    """A note for the commands that go ahead with the suggested trial when `choose` has not been run."""
     study = choice.study
     if choice.request.trial is not None or is_recorded(study):
         return []

@@ -1,4 +1,4 @@
-"""One trial, the rule that it was picked under, and what to know of it. sentences.txt.jinja has the words."""
+"""A choice: one trial, the rule that it was picked under, and what to know before shipping it."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from faircf.errors import InputError
 from faircf.metrics.bounds import Miss
 from faircf.metrics.spec import Comparison, MetricSpec
 from studies.choosing import study_notes
-from studies.choosing.against_base import compared
+from studies.choosing.against_base import compared, headline
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Point, best_of, qualifying
@@ -16,6 +16,7 @@ from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bou
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
 from studies.core.templates import render
+from studies.core.text import command_line, listed, printable, trials
 
 if TYPE_CHECKING:
     from faircf.recommender import Recommender
@@ -68,26 +69,18 @@ class Choice:
 
     @property
     def guarantee(self) -> str | None:
-        """What is and is not covered, if it is guaranteed."""
+        """What the guarantee does and does not cover, if the trial has one."""
         return study_notes.guarantee(self.study, [self.point.record])
 
     @property
     def warnings(self) -> list[str]:
-        """That it leaks clearly more than its base, if it does."""
+        """A warning if the trial leaks clearly more than its base."""
         return study_notes.warnings(self.study, [self.point.record])
 
     @property
     def study_warnings(self) -> list[str]:
         """Its own warnings, or else those on the study's other trials."""
         return self.warnings or study_notes.warnings(self.study)
-
-    @property
-    def cautions(self) -> list[str]:
-        return self.say("doubts") + self.say("leaks") + study_notes.remarks(self.study, self.point.record)
-
-    def say(self, topic: str) -> list[str]:
-        """The sentences of the macro with this name."""
-        return study_notes.say(topic, self)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -103,7 +96,8 @@ class Choice:
         return Noise(self.study)
 
     @cached_property
-    def lines(self) -> list[Comparison]:
+    def comparisons(self) -> list[Comparison]:
+        """Each metric that is worth showing, bounded or decisive, against the unfair base's."""
         names = [*self.study.notable, *(bound.metric for bound in self.rule.bounds), *self.deciding]
         return compared(self.study, self.point, dict.fromkeys(names), self.noise)
 
@@ -125,7 +119,7 @@ class Choice:
         study, rule = self.study, self.rule
         if not self.point.confirmed or self.request.trial is not None or rule.unconfirmed:
             return None
-        # Like against like: on the figures that the search saw of each.
+        # Like against like: on the values that the search saw of each.
         as_searched = [replace(point, confirmed={}) for point in qualifying(study, rule)]
         points = [point for point in as_searched if rule.goal in (KNEE, *point.metrics)]
         best = best_of(points, study, rule).trial if points else self.trial
@@ -133,7 +127,7 @@ class Choice:
 
     @property
     def unbeaten_references(self) -> list[tuple[Record, MetricSpec]]:
-        """A choice should be fairer than the unfair base, and more accurate than the other references."""
+        """The references that it does not clearly beat: the base in fairness, or another in accuracy."""
         study, point, found = self.study, self.point, []
         for record in study.references:
             spec = study.domain.metric(study.unfairness if record is study.base else study.accuracy)
@@ -145,16 +139,92 @@ class Choice:
 
     @property
     def leaks(self) -> list[MetricSpec]:
-        """The attacks that clearly succeed."""
+        """The metrics of the attacks that clearly succeed against it."""
         values, domain = self.point.metrics, self.study.domain
         # What the guarantee covers differs from chance by noise alone, however high a few users make it.
         covered = domain.unfairness if self.guarantee else None
         attacks = [spec for spec in domain.metrics if spec.name != covered]
         return [spec for spec in attacks if spec.clear_leak and values.get(spec.name, 0) >= spec.clear_leak]
 
+    @property
+    def headline(self) -> str:
+        """What it gains on the unfair base, and what that costs. Empty if there is no base."""
+        return " ".join(headline(self.study, self.comparisons))
+
+    @property
+    def basis(self) -> list[str]:
+        """Sentences on where its metrics come from."""
+        sentences = []
+        if self.point.seeds:
+            in_full = ", audited in full" if self.study.full_audit(self.trial) else ""
+            sentences.append(f"The metrics are confirmed: {self.point.seeds_in_words}{in_full}.")
+        if any(one.spec.on_test for one in self.comparisons):
+            sentences.append(
+                "Accuracy is on validation data, and the test metrics played no part in the choice."
+            )
+        return sentences
+
+    @property
+    def not_measured(self) -> list[str]:
+        """A sentence for each metric that it lacks, with what that metric needs."""
+        lacking = [spec for spec in self.study.domain.metrics if spec.name not in self.point.metrics]
+        return [f"{spec.name} was not measured: it needs {spec.needs}." for spec in lacking if spec.needs]
+
+    @property
+    def ties(self) -> str:
+        """A sentence on the trials that tie with it within noise."""
+        metrics = self.study.domain.labels(self.deciding)
+        if self.noise.tied(self.point, self.point, self.deciding) is None:
+            return f"The noise of {metrics} was not measured, so ties are not known."
+        if self.tied:
+            return f"Tied with it within noise, in {metrics}: {trials(self.tied)}."
+        return f"No other trial within the bounds is tied with it in {metrics}."
+
+    @property
+    def origin_notes(self) -> list[str]:
+        """Sentences on the choice that it was trained again from, and whether it keeps those bounds."""
+        return self.origin.sentences(self.point.record.metrics) if self.origin else []
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons to doubt that it is as good as its metrics say, or the best on offer."""
+        study, doubts = self.study, []
+        if self.missed:
+            doubts.append(f"It misses a bound: {listed(self.missed)}.")
+        if failures := study.confirmed.get(self.trial, {}).get("confirmed_failures"):
+            doubts.append(f"Training this setting failed with {failures} of the new seeds.")
+        if study.manifest.is_search and not self.point.confirmed:
+            doubt = "It was not confirmed with new seeds, and the best of many trials flatters itself."
+            if study.domain.has_full_audit and (run := self.row.get("run_id")):
+                doubt += f" `{command_line(study.out, 'audit', '--run', run)}` audits it in full."
+            doubts.append(doubt)
+        if (rival := self.unconfirmed_rival) is not None:
+            doubts.append(f"Trial {rival} looks better, but was not confirmed. --trial {rival} takes it.")
+        for reference, spec in self.unbeaten_references:
+            label = study.domain.term(reference.method).label
+            doubts.append(f"In {spec.label} it is not clearly better than the reference '{label}'.")
+        return doubts
+
+    @property
+    def cautions(self) -> list[str]:
+        """Its doubts, its clear leaks, and the remarks on what it is compared with."""
+        cautions = self.doubts
+        if leaks := self.leaks:
+            values = [f"the {spec.label} is {self.point.metrics[spec.name]:.3f}" for spec in leaks]
+            cautions.append(f"It still leaks: {listed(values)}, where {leaks[0].reading}.")
+        return cautions + study_notes.remarks(self.study, self.point.record)
+
 
 def alternatives(study: Study, but: int | None = None) -> list[str]:
-    """What each method that was tried once, beside the search, gains and costs."""
-    records = [record for record in study.alternatives if record.trial != but]
-    each = [Choice(study, Point.of(study, record), Rule(KNEE, ()), "") for record in records]
-    return [sentence for choice in each for sentence in choice.say("alternative")]
+    """What each method that was tried once, beside the search, gains and costs. Trial `but` is left out."""
+    return [_alternative(study, record) for record in study.alternatives if record.trial != but]
+
+
+def _alternative(study: Study, record: Record) -> str:
+    subject = f"Trial {record.trial}, {record.method} at its defaults,"
+    if record.error:
+        return f"{subject} failed: {printable(record.error)}."
+    guaranteed = "guaranteed and " if record.guaranteed else ""
+    place = "on" if record.trial in study.on_front else "off"
+    as_choice = Choice(study, Point.of(study, record), Rule(KNEE, ()), "")
+    return f"{subject} is {guaranteed}{place} the front. {as_choice.headline}".rstrip()

@@ -14,7 +14,7 @@ _Z_95 = 1.96
 
 
 class Noise:
-    """Two sources add up: which users happened to be measured, and the seed of training."""
+    """The noise in a study's metrics, from which users happened to be measured and from the seed."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -48,7 +48,7 @@ class Noise:
         return all(within) if within else None
 
     def preferred(self, point: Point, others: Sequence[Point], metrics: Sequence[str]) -> list[Point]:
-        """Those that tie with the point and beat it in the domain's tie-breaker, the best first."""
+        """The others that tie with the point and beat it in the domain's tie-breaker, the best first."""
         spec = self._study.domain.metric(self._study.domain.tie_breaker)
 
         def beats(rival: Point) -> bool:
@@ -64,7 +64,7 @@ class Noise:
         return fmean(variances) if variances else None
 
     def _read_resamples(self, trial: int) -> dict[str, tuple[float, ...]]:
-        """By metric, each less its mean."""
+        """The trial's bootstrap resamples by metric, each centred on its mean."""
         path = self._study.trial_folder(trial) / AUDIT
         stored = read_json(path).get("resamples", {}) if path.is_file() else {}
         return {metric: _centred(values) for metric, values in stored.items()}
@@ -76,6 +76,6 @@ def _centred(values: Sequence[float]) -> tuple[float, ...]:
 
 
 def _comparable(first: Point, second: Point) -> list[Mapping[str, float]]:
-    """A confirmed figure faced a wider panel, so it compares only with another confirmed one."""
+    """A confirmed value faced a wider panel, so it compares only with another confirmed one."""
     both = first.confirmed and second.confirmed
     return [point.metrics if both else point.record.metrics for point in (first, second)]

@@ -18,7 +18,7 @@ class Origin:
     trial: int
     reason: str
     limits: list[str]  # the choice's bounds, with shares of the base worked out
-    figures: dict[str, float]  # those that it was chosen on
+    figures: dict[str, float]  # the metrics that it was chosen on, under the key that origin.json has
     refit: bool
     trained_differently: bool = False  # an earlier version trained the trial that was chosen
     notes: list[str] = field(default_factory=list)  # what the domain has to say about a refit

@@ -1,4 +1,4 @@
-"""The trials as candidates: their figures, whether they meet a rule, and which is best.
+"""The trials as candidates: their metrics, whether they meet a rule, and which is best.
 
 studies/report/choose.js does the same for the report's sliders. Change the two together.
 """
@@ -17,9 +17,11 @@ from studies.core.study import Study
 
 @dataclass(frozen=True, eq=False)
 class Point:
+    """A trial as a candidate for a choice, with its own metrics and the unfair base's."""
+
     record: Record
     confirmed: Mapping[str, float]  # empty unless it was trained again with new seeds
-    base: Mapping[str, float]  # the unfair base's searched figures
+    base: Mapping[str, float]  # the unfair base's searched metrics
     confirmed_base: Mapping[str, float]
 
     @classmethod
@@ -33,13 +35,28 @@ class Point:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """What a choice is decided on."""
+        """The values that a choice is decided on: the confirmed ones, and otherwise the searched."""
         return {**self.record.metrics, **self.confirmed}
 
     @property
     def base_metrics(self) -> Mapping[str, float]:
-        """The unfair base's figures that compare with `figures`."""
+        """The unfair base's values that compare with `metrics`."""
         return self.confirmed_base if self.confirmed else self.base
+
+    @property
+    def seeds(self) -> int:
+        """How many new seeds confirmed it."""
+        return int(self.confirmed.get("seeds", 0))
+
+    @property
+    def has_several_seeds(self) -> bool:
+        """Whether its confirmed metrics are means, and so differ from the full audit of the first seed."""
+        return self.seeds > 1
+
+    @property
+    def seeds_in_words(self) -> str:
+        """Completes "Its confirmed metrics are ..."."""
+        return f"the mean of {self.seeds} new seeds" if self.has_several_seeds else "from a new seed"
 
     def misses(self, bounds: Sequence[Bound]) -> list[Miss]:
         """A bound must hold for the new seeds and for the searched model, which is the one that ships."""
@@ -56,7 +73,7 @@ class Point:
 
 
 def candidates(study: Study, guaranteed: bool = False) -> list[Point]:
-    """Every finished trial but the references. One off the front may be the best that keeps its lists."""
+    """Every finished trial but the references, since the best within some bounds may be off the front."""
     finished = [record for record in study.searched if record.state == COMPLETE]
     return [Point.of(study, record) for record in finished if record.guaranteed or not guaranteed]
 
@@ -83,7 +100,8 @@ def objections(study: Study, point: Point, rule: Rule) -> list[str]:
 
 def competing(points: Sequence[Point], rule: Rule) -> Sequence[Point]:
     """The best of many noisy trials flatters itself, so confirmed points come first if there are any."""
-    return [point for point in points if point.confirmed and not rule.unconfirmed] or points
+    confirmed = [point for point in points if point.confirmed]
+    return confirmed if confirmed and not rule.unconfirmed else points
 
 
 def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
@@ -95,7 +113,7 @@ def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
 
 
 def by_nearness(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
-    """First those that miss the bounds by least, in units of each metric's spread."""
+    """The points in order of how far they miss the bounds, in units of each metric's spread."""
     everything = [point.metrics for point in points] + [record.metrics for record in study.references]
     spreads = {}
     for bound in rule.bounds:
@@ -103,10 +121,8 @@ def by_nearness(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point
         spreads[bound.metric] = max(values) - min(values) or 1.0
 
     def distance(miss: Miss) -> float:
-        return (
-            math.inf
-            if miss.value is None
-            else abs(miss.value - miss.limit.bound) / spreads[miss.limit.metric]
-        )
+        if miss.value is None:
+            return math.inf
+        return abs(miss.value - miss.limit.bound) / spreads[miss.limit.metric]
 
     return sorted(points, key=lambda point: sum(map(distance, point.misses(rule.bounds))))

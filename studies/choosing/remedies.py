@@ -3,18 +3,20 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from studies.choosing import study_notes
+from studies.choosing import verdicts
+from studies.choosing.against_base import change_in_words, with_base
 from studies.choosing.decision import Choice
 from studies.choosing.points import Point, by_nearness, candidates
 from studies.core.domain import AttackSurface
 from studies.core.study import Study
-from studies.core.text import command_line
+from studies.core.text import command_line, listed
 
-_LEAKING = ("leak", "slight leak")  # among a full audit's verdicts
 _MORE_TRIALS = 10
 
 
 class Leak(NamedTuple):
+    """An attack surface that still leaks, and what to do about it."""
+
     metric: str
     value: float
     surface: str  # the label of the attack surface
@@ -22,11 +24,11 @@ class Leak(NamedTuple):
     command: str | None  # that carries the remedy out
 
 
-def remaining(choice: Choice) -> list[Leak]:
+def remaining_leaks(choice: Choice) -> list[Leak]:
     """The clear leaks, and those that the full audit's tests found."""
     study, values = choice.study, choice.point.metrics
-    verdicts = study.full_audit(choice.trial).get("verdicts", [])
-    found = {one.get("way") for one in verdicts if one["protected"] and one["verdict"] in _LEAKING}
+    audit = study.full_audit(choice.trial)
+    found = {one.get("way") for one in verdicts.leaking(audit.get("verdicts", []))}
     if choice.guarantee:  # what it covers differs from chance by noise alone
         found.discard(study.domain.unfairness)
     found |= {spec.name for spec in choice.leaks}
@@ -37,7 +39,7 @@ def remaining(choice: Choice) -> list[Leak]:
     ]
 
 
-def further(study: Study, method: str = "", more: int = _MORE_TRIALS) -> str | None:
+def command_for_more_trials(study: Study, method: str = "", more: int = _MORE_TRIALS) -> str | None:
     """The command that adds some trials, of this method too. None if the study cannot go on."""
     if not study.manifest.can_go_on:
         return None
@@ -52,14 +54,29 @@ def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, s
         return surface.advice, None
     if (other := _nearest_without(choice, metric)) is None:
         how = f"Search {surface.method}, which protects them" if surface.method else "Search further"
-        command = further(study, surface.method)
+        command = command_for_more_trials(study, surface.method)
         return f"{how}:" if command else f"{how}, in a study.", command
-    (words,) = study_notes.say("instead", replace(choice, point=other), metric)
-    return words, command_line(study.out, "choose", study.name, "--trial", str(other.trial))
+    command = command_line(study.out, "choose", study.name, "--trial", str(other.trial))
+    return _offer(replace(choice, point=other), metric), command
+
+
+def _offer(other: Choice, metric: str) -> str:
+    """Sentences that offer another trial, which lacks the leak in this metric, and say what it costs."""
+    point = other.point
+    unconfirmed = "" if point.confirmed else " (not confirmed)"
+    sentences = [
+        f"The nearest point without this leak is trial {point.trial}, {point.record.method}, with {metric} "
+        f"{point.metrics[metric]:.3f}{unconfirmed}."
+    ]
+    if costs := with_base(other.comparisons, other.study.qualities):
+        sentences.append(f"Against the unfair model, its {listed([change_in_words(one) for one in costs])}.")
+    if other.missed:
+        sentences.append(f"It misses a bound: {listed(other.missed)}.")
+    return " ".join([*sentences, "To take it:"])
 
 
 def _nearest_without(choice: Choice, metric: str) -> Point | None:
-    """It leaks less beyond noise, and has no clear leak here or in the main metric.
+    """The nearest trial that leaks less beyond noise, with no clear leak in this or the main metric.
 
     Those within the metric's usual bound come first, then the confirmed, then those that miss the choice's
     bounds by least, then the most accurate.

@@ -26,9 +26,9 @@ class Request:
     max_auc: float | None = None
     """The most that the worst attacker's AUC may be. 0.5 is chance."""
     max_fairness: str | None = None
-    """The most that Fairness@50 may be: a figure such as 0.02, or a share of the unfair base's, as in 50%."""
+    """The most that Fairness@50 may be: a value such as 0.02, or a share of the unfair base's, as in 50%."""
     min_ndcg: str | None = None
-    """The least nDCG@10: a figure such as 0.12, or a share of the unfair base's. Default: 90%."""
+    """The least nDCG@10: a value such as 0.12, or a share of the unfair base's. Default: 90%."""
     constraint: tuple[str, ...] = ()
     """A bound on any logged metric, as in 'auc_lists<=0.6' or 'recall_at_10>=95%'. Repeat it for more."""
     best: str | None = None
@@ -41,7 +41,7 @@ class Request:
     """Take this trial."""
 
     def bounds(self, study: Study) -> list[Bound]:
-        """Those that were asked for."""
+        """The bounds that were asked for, without those that hold by default."""
         given = {name: value for name in _SHORTHANDS if (value := getattr(self, name)) is not None}
         texts = [self.constraint] if isinstance(self.constraint, str) else self.constraint
         written = [Bound.parse(text) for each in texts for text in each.split(",")]
@@ -65,7 +65,7 @@ class Rule:
             if metric != KNEE:
                 _check(study.domain.metric(metric), study)
         if absent := [bound.metric for bound in asked if bound.relative and bound.metric not in base]:
-            raise InputError(f"The unfair base has no {absent[0]} to take a share of. Give a figure instead.")
+            raise InputError(f"The unfair base has no {absent[0]} to take a share of. Give a value instead.")
         # A budget on accuracy is there to be spent on fairness, unless fairness is bounded too.
         is_budget = study.accuracy in bounded and study.unfairness not in bounded
         within_bounds = study.unfairness if is_budget else study.accuracy
@@ -82,13 +82,13 @@ def deciding(goal: str, study: Study) -> list[str]:
 
 
 def floors(study: Study) -> list[Bound]:
-    """What the domain says that a choice must keep of the unfair base's quality."""
+    """The lower bounds that the domain sets on quality, as shares of the unfair base's."""
     shares, base = study.domain.must_keep, study.base_metrics()
     return [Bound(metric, False, 100 * share, True) for metric, share in shares.items() if metric in base]
 
 
 def standing_bounds(study: Study, bounded: Collection[str]) -> list[Bound]:
-    """Those that hold unasked: the search's own, and the floors of the metrics that are not `bounded`."""
+    """The bounds that hold unasked: the search's own, and the floors of metrics that are not `bounded`."""
     unbounded = [floor for floor in floors(study) if floor.metric not in bounded]
     return [*map(Bound.parse, study.manifest.constraints), *unbounded]
 

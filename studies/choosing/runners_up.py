@@ -1,4 +1,4 @@
-"""Why a choice is none of the other points that were confirmed."""
+"""Why each of the other confirmed trials was not chosen."""
 
 from studies.choosing.decision import Choice
 from studies.choosing.points import Point, best_of, candidates, objections
@@ -6,7 +6,7 @@ from studies.choosing.request import KNEE
 
 
 def passed_over(choice: Choice) -> dict[int, str]:
-    """A reason for each, by trial. A trial that was taken by its number passes over nothing."""
+    """The reason for each confirmed trial, by number. There are none if the choice came from --trial."""
     if choice.request.trial is not None:
         return {}
     others = [point for point in candidates(choice.study) if point.trial != choice.trial]

@@ -1,23 +1,33 @@
-"""What every output must say of a study or a trial, whatever is chosen."""
+"""The warnings and notes about a study or a trial that every output repeats, whatever is chosen."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from studies.core.records import Record
 from studies.core.study import Study
-from studies.core.templates import sentences
-
-say = partial(sentences, "choosing/sentences.txt.jinja")
+from studies.core.text import listed, printable, trials
 
 
 def warnings(study: Study, records: Sequence[Record] | None = None) -> list[str]:
-    """On those of these trials, or of all, that leak clearly more than their base. It comes first."""
+    """A warning if any of these trials, by default all, leaks clearly more than its unfair base."""
     leaking = {r.trial: leaks for r in records or study.searched if (leaks := study.excess_leaks(r))}
-    return say("excess_leaks", study, leaking)
+    if not leaking:
+        return []
+    if len(leaking) > 1:
+        metrics = dict.fromkeys(leak.metric for leaks in leaking.values() for leak in leaks)
+        return [
+            f"{trials(list(leaking)).capitalize()} leak clearly more than the unfair base, in the "
+            f"{study.domain.labels(metrics)}. `choose` passes over them."
+        ]
+    [(trial, leaks)] = leaking.items()
+    evidence = [
+        f"the {study.domain.metric(leak.metric).label} is {leak.value:.3f} against {leak.base:.3f}"
+        for leak in leaks
+    ]
+    return [f"Trial {trial} leaks clearly more than the unfair base: {listed(evidence)}. Do not ship it."]
 
 
 def guarantee(study: Study, records: Sequence[Record] | None = None) -> str | None:
-    """What is and is not covered, if one of these trials, or of all, is guaranteed."""
+    """What the guarantee does and does not cover, if one of these trials, by default all, has it."""
     proof, guaranteed = study.domain.guarantee, [r.trial for r in records or study.searched if r.guaranteed]
     if not (proof and guaranteed):
         return None
@@ -25,6 +35,54 @@ def guarantee(study: Study, records: Sequence[Record] | None = None) -> str | No
 
 
 def remarks(study: Study, record: Record | None = None) -> list[str]:
-    """On what the trials are measured against. In a folder of single trainings, `record` says that."""
-    said = study.domain.remarks(study.reference_metrics(record)) if study.domain.remarks else []
-    return said + say("earlier_training", study)
+    """Reasons to doubt a comparison: a weak unfair base, or trials from an earlier version.
+
+    A folder of single trainings has no references, so there `record` supplies them.
+    """
+    on_references = study.domain.remarks(study.reference_metrics(record)) if study.domain.remarks else []
+    return on_references + earlier_training(study)
+
+
+def earlier_training(study: Study) -> list[str]:
+    """A note if an earlier version trained some of the trials differently."""
+    earlier = [r.trial for r in study.records if r.training_version < study.domain.training_version]
+    if not earlier:
+        return []
+    return [
+        f"An earlier version of faircf trained {trials(earlier)} differently, so the same settings now give "
+        "another model. All can still be chosen and served. For a like-for-like comparison, start again "
+        "under a new --name."
+    ]
+
+
+def front_notes(study: Study) -> list[str]:
+    """What a reader of the front should know: what beats it, what is missing, and which method leads."""
+    manifest, proof = study.manifest, study.domain.guarantee
+    notes = [
+        f"The reference '{study.domain.term(method).label}' dominates trial {', '.join(map(str, beaten))}: "
+        "it is at least as good in every objective."
+        for method, beaten in study.dominated_by_references().items()
+    ]
+    notes += remarks(study)
+    notes += map(printable, manifest.data.get("notes", []))
+    if proof and proof.method in manifest.methods:
+        notes.append(
+            f"{proof.method} gets one trial. It has no hyperparameter to search, and picking the best of "
+            "several runs would break its guarantee."
+        )
+    if study.constraints and study.searched and not study.on_front:
+        notes.append(f"No trial meets {' and '.join(manifest.constraints)}. Run more, or loosen a bound.")
+    tried = {record.method for record in study.searched}
+    if tried and (untried := [method for method in manifest.methods if method not in tried]):
+        notes.append(
+            f"No trial has gone to {listed(untried)} yet. Raise --trials above {len(study.searched)}."
+        )
+    volumes = {method: volume for method, volume in study.hypervolumes().items() if method in tried}
+    if len(volumes) > 1:
+        best_first = sorted(volumes, key=volumes.__getitem__, reverse=True)
+        ranking = ", ".join(f"{method} {volumes[method]:.3f}" for method in best_first)
+        notes.append(
+            f"Hypervolume against one reference point, higher is better: {ranking}. One seed cannot tell a "
+            "win from a tie: `faircf compare` on several can."
+        )
+    return notes

@@ -11,9 +11,10 @@ from faircf.audit.gate import parse_bounds
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.api.auditing import audit_run, check_target, layout, write_audit_report
+from studies.api.auditing import audit_run, check_target, write_audit_report
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
+from studies.report.audit_summary import audit_summary
 
 
 def audit(
@@ -71,15 +72,12 @@ def audit(
 
 def show(found: Audit, json: bool) -> None:
     result = found.metrics | {name: value for name, value in found.details.items() if name != "resamples"}
-    print_result("audit", json, result, **layout(found))
-    if failed := [
-        f"{check['bound']} ({check['outcome']})"
-        for check in found.details.get("checks", [])
-        if check["outcome"] != "holds"
-    ]:
-        raise StudyError(f"These bounds do not hold: {', '.join(failed)}.")
+    print_result("audit", json, result, **audit_summary(found))
+    if failed := [check for check in found.details.get("checks", []) if check["outcome"] != "holds"]:
+        bounds = ", ".join(f"{check['bound']} ({check['outcome']})" for check in failed)
+        raise StudyError(f"These bounds do not hold: {bounds}.")
 
 
 app = command_for(
-    "audit", audit, show, {AuditOptions: "Further figures", ModelFiles: "Your own model", DataOptions: "Data"}
+    "audit", audit, show, {AuditOptions: "Further metrics", ModelFiles: "Your own model", DataOptions: "Data"}
 )

@@ -10,7 +10,7 @@ from studies.choosing.choice import CHOICE, NoChoiceError, decide, save
 from studies.choosing.decision import Choice
 from studies.choosing.request import Request
 from studies.choosing.runners_up import passed_over
-from studies.commands.answer import against_base
+from studies.commands.answer import Answer
 from studies.commands.common import command_for, print_result
 from studies.report.mlflow_view import tag_choice
 
@@ -43,7 +43,7 @@ def show(choice: Choice | NoChoiceError, json: bool) -> None:
 
 
 def _print_choice(choice: Choice, json: bool) -> None:
-    study = choice.study
+    study, answer = choice.study, Answer(choice)
     result = {
         "warnings": choice.study_warnings,
         **{f"confirmed_{spec.name}": None for spec in study.domain.metrics if spec.needs},
@@ -53,12 +53,12 @@ def _print_choice(choice: Choice, json: bool) -> None:
         "goal": choice.rule.goal,
         "bounds": [str(bound) for bound in choice.rule.bounds],
         "decided_on": "confirmed" if choice.point.confirmed else "searched",
-        **against_base(choice),
+        **answer.as_json(),
         "guarantee": choice.guarantee,
         "passed_over": [{"trial": trial, "reason": why} for trial, why in passed_over(choice).items()],
-        "notes": choice.say("not_measured") + choice.cautions,
+        "notes": choice.not_measured + choice.cautions,
     }
-    print_result("choose", json, result, choice=choice, file=study.folder / CHOICE)
+    print_result("choose", json, result, choice=choice, answer=answer, file=study.folder / CHOICE)
 
 
 app = command_for("choose", choose, show, {Request: "What to ask"})

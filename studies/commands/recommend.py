@@ -13,7 +13,12 @@ from studies.shipping.recommendations import Recommendations
 
 def show(found: Recommendations, json: bool) -> None:
     lists = (list(rows) for _, rows in groupby(found.recommendations, key=lambda row: row["user"]))
-    print_shipped("recommend", found, json, lists=lists)
+    is_of_ratings = found.choice.study.domain.name == "ratings"
+    source_labels = {
+        "folded_in": " (new, folded in)" if is_of_ratings else " (from the clicks given)",
+        "fallback": " (unknown, so this is the average user's list)",
+    }
+    print_shipped("recommend", found, json, lists=lists, source_labels=source_labels)
 
 
 app = command_for(

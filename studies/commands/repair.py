@@ -5,10 +5,15 @@ from typing import Any
 
 from faircf.data import DataOptions
 from faircf.pipeline.model_options import GivenModel, MethodOptions
+from studies.choosing.verdicts import on_user_vectors
 from studies.commands.common import command_for, print_result
 from studies.domains.flags import grouped
 
 _GROUPS = {GivenModel: "Your model", MethodOptions: "Method", DataOptions: "Data"}
+_SHOWN = (
+    "auc", "auc_hidden", "auc_lists", "fairness_at_50", "rmse", "ndcg_at_10", "test_rmse", "test_ndcg_at_10",
+    "er_at_10", "rnd_at_10",
+)  # fmt: skip
 
 
 def repair(*, output: Path, out: Path = Path(), **flags: Any) -> dict[str, Any]:
@@ -25,7 +30,10 @@ def repair(*, output: Path, out: Path = Path(), **flags: Any) -> dict[str, Any]:
 
 
 def show(result: dict[str, Any], json: bool) -> None:
-    print_result("repair", json, result, after=result)
+    further = [spec["name"] for spec in result.get("further_metrics", ())]
+    metrics = [name for name in (*_SHOWN, *further) if name in result]
+    main_verdicts = on_user_vectors(result["verdicts"])
+    print_result("repair", json, result, after=result, metrics=metrics, main_verdicts=main_verdicts)
 
 
 app = command_for("repair", repair, show, _GROUPS)

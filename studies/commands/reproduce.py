@@ -14,7 +14,7 @@ from studies.papers.reproduction import Reproduction
 
 
 def for_paper(*, paper: Literal["faircf", "profairrec"] = "faircf", **flags: Any) -> Reproduction:
-    """Measure a paper's tables and figures again, and set the published figures beside them.
+    """Measure a paper's tables and figures again, and set the published values beside them.
 
     Args:
         paper: Each has flags of its own. See `faircf reproduce --paper profairrec --help`.

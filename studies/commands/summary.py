@@ -1,10 +1,13 @@
 """What a study prints when it ends."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from studies.choosing import study_notes
-from studies.choosing.decision import alternatives
-from studies.commands.answer import answer, recommendation
+from studies.choosing.choice import is_recorded
+from studies.choosing.decision import Choice, alternatives
+from studies.choosing.remedies import command_for_more_trials
+from studies.commands.answer import Answer
 from studies.commands.common import print_result
 from studies.core.domain import TEST
 from studies.core.errors import StudyError
@@ -38,12 +41,10 @@ def _print_several(studies: Sequence[Study], json: bool) -> None:
 
 
 def _print_one(study: Study, json: bool) -> None:
-    choice = recommendation(study)
-    notes = {
-        "on_alternatives": alternatives(study),
-        "on_the_front": study_notes.say("front", study, study_notes.remarks(study)),
-    }
-    result = {
+    answer, front_notes = Answer.recommended(study), study_notes.front_notes(study)
+    choice, report = answer.choice if answer else None, study.folder / "report.html"
+    next_command = command_line(study.out, "choose", study.name) if answer else command_for_more_trials(study)
+    result: dict[str, Any] = {
         "warnings": study_notes.warnings(study),
         **study.about,
         "studies": [study.name],
@@ -55,7 +56,7 @@ def _print_one(study: Study, json: bool) -> None:
         "references": [study.row(record) for record in study.references],
         "alternatives": [study.row(record) for record in study.alternatives],
         "guarantee": study_notes.guarantee(study),
-        "notes": notes["on_alternatives"] + notes["on_the_front"],
+        "notes": alternatives(study) + front_notes,
         "dominated_by_references": study.dominated_by_references(),
         "hypervolume": study.hypervolumes(),
         "reference_point": study.reference_point,
@@ -64,8 +65,28 @@ def _print_one(study: Study, json: bool) -> None:
         "experiment_id": study.runs.experiment_id,
         "run_id": study.runs.parent_run_id,
         "ui_command": command_line(study.out, "ui", study.name),
-        **answer(study, choice),
+        "recommended": answer and {**answer.choice.row, "reason": answer.choice.reason, **answer.as_json()},
+        "has_recorded_choice": is_recorded(study),
+        "report": report if report.is_file() else None,
+        "next_command": next_command,
     }
-    on_test = [TEST + name for name in study.qualities]
-    notes["on_alternatives"] = alternatives(study, but=choice.trial if choice else None)  # the answer has it
-    print_result("study", json, result, study=study, choice=choice, on_test=on_test, **notes)
+    # The answer describes the recommended trial, so the paragraphs before it leave that one out.
+    paragraphs = alternatives(study, but=choice.trial if choice else None)
+    if result["guarantee"]:
+        paragraphs.append(result["guarantee"])
+    in_text = {"answer": answer, "front_notes": front_notes, "paragraphs": paragraphs}
+    print_result("study", json, result, study=study, **in_text, **_tables(study, choice))
+
+
+def _tables(study: Study, choice: Choice | None) -> dict[str, Any]:
+    """The rows and columns of the front's table and of the confirmed trials' table, and each row's mark."""
+    shown = study.front_records + study.references
+    with_alternatives = {record.trial: record for record in shown + study.alternatives}
+    return {
+        "front_records": shown,
+        "front_metrics": study.notable + [TEST + name for name in study.qualities],
+        "confirmed_records": [
+            record for trial, record in with_alternatives.items() if trial in study.confirmed
+        ],
+        "marks": dict.fromkeys(choice.tied, "tied") | {choice.trial: "recommended"} if choice else {},
+    }

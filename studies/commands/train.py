@@ -1,5 +1,6 @@
 """`faircf train`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -19,9 +20,24 @@ def result_of(done: Training) -> dict[str, Any]:
     return result | {"notes": done.notes}
 
 
-def show(done: Training, json: bool) -> None:
+def print_training(done: Training, json: bool, result: Mapping[str, Any]) -> None:
+    """A failed training has no table to print, but it still gets its JSON."""
     if json or not done.record.error:
-        print_result("train", json, result_of(done), done=done)
+        may_register = done.origin is not None and not (result["broken"] or done.warnings)
+        print_result("train", json, result, done=done, table=_table(done), may_register=may_register)
+
+
+def _table(done: Training) -> list[tuple[str, float | None, float | None, float]]:
+    """For each metric worth showing: its name, the unfair base's value, that when chosen, and that now."""
+    study, origin, now = done.study, done.origin, done.record.metrics
+    base, when_chosen = study.base_of(done.record), origin.figures if origin else {}
+    bounded = [limit.metric for limit in origin.constraints] if origin else []
+    names = dict.fromkeys([*study.notable, *study.manifest.columns, *bounded])
+    return [(name, base.get(name), when_chosen.get(name), now[name]) for name in names if name in now]
+
+
+def show(done: Training, json: bool) -> None:
+    print_training(done, json, result_of(done))
     if done.record.error:
         raise StudyError(f"Training failed: {done.record.error}")
     if done.broken:

@@ -1,16 +1,15 @@
 """`faircf update`."""
 
 from studies.api.updating import GROUPS, Update, update
-from studies.commands.common import command_for, print_result
-from studies.commands.train import result_of
+from studies.commands.common import command_for
+from studies.commands.train import print_training, result_of
 from studies.core.errors import StudyError
 
 
 def show(done: Update, json: bool) -> None:
     shipped = {name: getattr(done.registration, name, None) for name in ("version", "model_uri", "fold_in")}
     result = result_of(done.training) | shipped | {"broken": done.broken}
-    if json or not done.training.record.error:
-        print_result("train", json, result, done=done.training)
+    print_training(done.training, json, result)
     if done.broken:
         raise StudyError(
             f"The alias stays where it is: {'; '.join(done.broken)}. The next update starts from the version "

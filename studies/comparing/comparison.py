@@ -47,7 +47,7 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """How to read the figures."""
+        """How to read the values."""
         return list(dict.fromkeys(note for table in self._tables for note in (table.caption, *table.notes)))
 
     def markdown(self) -> str:

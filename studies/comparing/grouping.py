@@ -89,7 +89,7 @@ def _groups(studies: Sequence[Study]) -> list[Group]:
 
 
 def _pooled(method: str, variant: str, studies: Sequence[Study]) -> list[Group]:
-    """Two studies with one seed are not two draws, so their searches stay apart. Their references are one."""
+    """One group of all seeds, or one for each study if two searches share a seed and so are not two draws."""
     labels, by_seed = studies[0].manifest.labels, {_seed(study): study for study in studies}
     if len(by_seed) == len(studies) or method in studies[0].manifest.references:
         return [Group(labels, method, variant, dict(sorted(by_seed.items())))]
@@ -97,13 +97,14 @@ def _pooled(method: str, variant: str, studies: Sequence[Study]) -> list[Group]:
 
 
 def _variant(study: Study, method: str, varied: Collection[str]) -> str:
-    """Those of the varied settings that this method's trials depend on."""
+    """The settings that differ between the studies and that this method's trials depend on, in words."""
     if method in study.manifest.references:
         return _in_words(_settings(study), [name for name in varied if not name.startswith(_OF_THE_SEARCH)])
     is_alternative = any(record.method == method for record in study.alternatives)
     ranges = {RANGE + name for record in study.searched if record.method == method for name in record.params}
     own = [name for name in varied if not name.startswith(RANGE) or (name in ranges and not is_alternative)]
-    return ", ".join(filter(None, ["defaults" * is_alternative, _in_words(_settings(study), own)]))
+    parts = ["defaults" if is_alternative else "", _in_words(_settings(study), own)]
+    return ", ".join(part for part in parts if part)
 
 
 def _seed(study: Study) -> int:

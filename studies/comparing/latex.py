@@ -60,14 +60,14 @@ def _table(table: Table) -> str:
 
 def _row(cells: Sequence[str], alignments: str) -> str:
     shown = [
-        _as_figure(cell) if side == "r" else as_text(cell)
+        _as_number(cell) if side == "r" else as_text(cell)
         for cell, side in zip(cells, alignments, strict=True)
     ]
     # booktabs' rules would take a parenthesis after them for their own.
     return re.sub(r"^\(", "{(}", " & ".join(shown)) + r" \\"
 
 
-def _as_figure(cell: str) -> str:
+def _as_number(cell: str) -> str:
     return as_text(cell).replace("-", "$-$").replace(r" $\pm$ ", r"\,$\pm$\,")
 
 

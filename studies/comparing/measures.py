@@ -27,9 +27,9 @@ class Reading(NamedTuple):
 class Measure:
     name: str  # in CSV and JSON
     heading: str
-    sign: int  # turns the figure into a cost
+    sign: int  # turns the value into a cost
     digits: int
-    # Gets a study and one method's trials in it. None where they have no such figure.
+    # Gets a study and one method's trials in it. None where they have no such value.
     read: Callable[[Study, Sequence[Record]], Reading | None]
     is_paired: bool = False
 
@@ -75,8 +75,8 @@ class Question:
         best = "lowest" if unfairness.sign > 0 else "highest"
         at_levels = [
             Measure(
-                f"{reported.name}_at_{_figure(level)}",
-                f"{self.accuracy.label} at {'≤' if level.at_most else '≥'} {_figure(level)}",
+                f"{reported.name}_at_{_level_text(level)}",
+                f"{self.accuracy.label} at {'≤' if level.at_most else '≥'} {_level_text(level)}",
                 reported.sign,
                 4,
                 partial(self._most_accurate, level),
@@ -155,7 +155,7 @@ def _level(text: str, unfairness: MetricSpec) -> Bound:
         level = Bound.parse(f"{unfairness.name}{'<=' if unfairness.sign > 0 else '>='}{text}")
     except InputError:
         raise InputError(
-            f"--levels takes figures or shares of the unfair base's, as in 0.55,0.6 or 25%,50%, not {text!r}."
+            f"--levels takes values or shares of the unfair base's, as in 0.55,0.6 or 25%,50%, not {text!r}."
         ) from None
     if unfairness.chance is not None and not level.relative and not unfairness.chance <= level.value <= 1:
         raise InputError(
@@ -171,5 +171,5 @@ def _usual_levels(unfairness: MetricSpec) -> list[Bound]:
     return [Bound(name, at_most, share, True) for share in _SHARES_OF_THE_BASE[str(unfairness.direction)]]
 
 
-def _figure(level: Bound) -> str:
-    return f"{level.value:.10g}{'%' * level.relative}"
+def _level_text(level: Bound) -> str:
+    return f"{level.value:.10g}{'%' if level.relative else ''}"

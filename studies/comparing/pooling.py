@@ -1,4 +1,4 @@
-"""Figures over seeds: a mean with its spread, and a paired difference with its interval."""
+"""Values over seeds: a mean with its spread, and a paired difference with its interval."""
 
 import math
 from collections.abc import Mapping
@@ -10,13 +10,13 @@ BySeed = Mapping[int, float]
 
 @dataclass(frozen=True)
 class Pooled:
-    mean: float | None  # None where no seed has the figure
+    mean: float | None  # None where no seed has the value
     sd: float | None  # the sample's standard deviation; None for fewer than two seeds
     seeds: int
 
     @classmethod
-    def of(cls, figures: BySeed) -> "Pooled":
-        values = list(figures.values())
+    def of(cls, values: BySeed) -> "Pooled":
+        values = list(values.values())
         return cls(fmean(values) if values else None, stdev(values) if len(values) > 1 else None, len(values))
 
 
@@ -41,7 +41,7 @@ class Difference:
         return cls(pooled.mean, pooled.mean - margin, pooled.mean + margin, pooled.seeds)
 
     def verdict(self, sign: int) -> str:
-        """`sign` turns the figure into a cost."""
+        """`sign` turns the value into a cost."""
         if self.low is None or self.high is None:
             return "unknown"
         if self.low <= 0 <= self.high:

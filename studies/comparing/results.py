@@ -1,4 +1,4 @@
-"""The figures of one block: each group's by seed, pooled, and paired with its baseline's."""
+"""The values of one block: each group's by seed, pooled, and paired with its baseline's."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,9 +13,7 @@ from studies.core.records import COMPLETE
 @dataclass(frozen=True, eq=False)
 class Row:
     group: Group
-    readings: Mapping[
-        str, Mapping[int, Reading]
-    ]  # by measure and seed; a seed without the figure is left out
+    readings: Mapping[str, Mapping[int, Reading]]  # by measure and seed; a seed without the value is left out
     baseline: "Row | None" = None
 
     @property
@@ -44,9 +42,7 @@ class Results:
     block: Block
     measures: Sequence[Measure]
     rows: Sequence[Row]
-    box: Mapping[
-        str, tuple[float, float]
-    ]  # by objective: the best of the references, and the reference point
+    box: Mapping[str, tuple[float, float]]  # by objective: the references' best, and the reference point
 
     @classmethod
     def of(cls, block: Block, question: Question, against: str | None) -> "Results":
@@ -66,22 +62,22 @@ class Results:
 
     @property
     def left_out(self) -> int:
-        """The finished trials that no figure may come from."""
+        """The finished trials that no value may come from."""
         finished = [(s, [r for r in s.searched if r.state == COMPLETE]) for s in self.block.studies]
         return sum(len(records) - len(counted(study, records)) for study, records in finished)
 
     def as_json(self, row: Row) -> dict[str, Any]:
-        """With the study and trial behind each figure."""
-        figures = {}
+        """The row as JSON, with the study and trial behind each value."""
+        values = {}
         for measure in self.measures:
             difference, readings = row.difference(measure), row.readings[measure.name]
-            figures[measure.name] = asdict(row.pooled(measure)) | {
+            values[measure.name] = asdict(row.pooled(measure)) | {
                 "by_seed": [{"seed": seed, **reading._asdict()} for seed, reading in readings.items()],
                 "difference": difference
                 and asdict(difference) | {"verdict": difference.verdict(measure.sign)},
             }
         studies = {"studies": [study.name for study in row.group.studies.values()], "trials": row.trials}
-        return self._about(row) | studies | {"seeds": list(row.group.studies), "figures": figures}
+        return self._about(row) | studies | {"seeds": list(row.group.studies), "figures": values}
 
     def as_cells(self, row: Row) -> dict[str, Any]:
         """A line of the CSV, with one number to a cell."""
@@ -117,7 +113,7 @@ def _read(group: Group, measure: Measure) -> dict[int, Reading]:
 
 
 def _baseline(row: Row, rows: Sequence[Row], against: str | None) -> Row | None:
-    """That method's row that is most like this one. Its own rows are paired with the first of them."""
+    """The row to pair this one with: that of the method `against` with the same base and variant, if any."""
     searched = [other for other in rows if not other.group.is_reference]
     method = against or searched[0].group.method
     rivals = [other for other in searched if other.group.method == method]

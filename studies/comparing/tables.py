@@ -1,46 +1,43 @@
-"""What the tables say, as plain text. notes.txt.jinja has their captions and notes."""
+"""A comparison's tables as plain text, before they are written as Markdown or LaTeX."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
+from studies.comparing import notes
 from studies.comparing.measures import HYPERVOLUME, Measure, Question
 from studies.comparing.results import Results, Row
-from studies.core.templates import sentences
-
-say = partial(sentences, "comparing/notes.txt.jinja")
 
 
 @dataclass(frozen=True)
 class Table:
     caption: str
     header: Sequence[str]
-    alignments: str  # "l" for a column of text, and "r" for one of figures
+    alignments: str  # "l" for a column of text, and "r" for one of numbers
     sections: Sequence[Sequence[Sequence[str]]]  # the rows of each base
     notes: Sequence[str]
 
 
 def tables_of(results: Results, question: Question, others: int) -> list[Table]:
-    """The figures, and the differences if there are any. `others` counts the blocks on other data."""
+    """The table of results, and that of differences if any. `others` counts the blocks on other data."""
     labels, measures = list(results.rows[0].group.labels), results.measures
-    figures = Table(
-        " ".join(say("caption", results, question)),
+    values = Table(
+        notes.results_caption(results, question),
         [*labels, "method", "seeds", "trials", *(measure.heading for measure in measures)],
         "l" * (len(labels) + 1) + "r" * (len(measures) + 2),
-        [[_figures(row, measures) for row in rows] for rows in _by_labels(results.rows)],
-        say("on_figures", results, question, others),
+        [[_cells(row, measures) for row in rows] for rows in _by_labels(results.rows)],
+        notes.results_notes(results, question, others),
     )
     paired = [
         [line for row in rows for line in _differences(row, measures)] for rows in _by_labels(results.rows)
     ]
     differences = Table(
-        " ".join(say("caption_of_differences", results)),
+        notes.differences_caption(results),
         [*labels, "method", "against", "in", "seeds", "difference", "95% interval", "verdict"],
         "l" * (len(labels) + 3) + "rrrl",
         [lines for lines in paired if lines],
-        say("on_differences"),
+        notes.DIFFERENCE_NOTES,
     )
-    return [figures, differences] if differences.sections else [figures]
+    return [values, differences] if differences.sections else [values]
 
 
 def _by_labels(rows: Sequence[Row]) -> list[list[Row]]:
@@ -50,7 +47,7 @@ def _by_labels(rows: Sequence[Row]) -> list[list[Row]]:
     return list(sections.values())
 
 
-def _figures(row: Row, measures: Sequence[Measure]) -> list[str]:
+def _cells(row: Row, measures: Sequence[Measure]) -> list[str]:
     group, fewest, most = row.group, min(row.trials), max(row.trials)
     trials = "" if group.is_reference else str(most) if fewest == most else f"{fewest}–{most}"
     cells = [_pooled(row, measure) for measure in measures]
@@ -62,7 +59,8 @@ def _pooled(row: Row, measure: Measure) -> str:
     if pooled.mean is None:
         return "" if measure.name == HYPERVOLUME else "not reached"
     spread = "" if pooled.sd is None else f" ± {pooled.sd:.{digits}f}"
-    return f"{pooled.mean:.{digits}f}{spread}" + f" ({pooled.seeds}/{seeds})" * (pooled.seeds < seeds)
+    reached = f" ({pooled.seeds}/{seeds})" if pooled.seeds < seeds else ""
+    return f"{pooled.mean:.{digits}f}{spread}{reached}"
 
 
 def _differences(row: Row, measures: Sequence[Measure]) -> list[list[str]]:
@@ -74,6 +72,6 @@ def _differences(row: Row, measures: Sequence[Measure]) -> list[list[str]]:
         if found := row.difference(measure):
             signed = f"{{:+z.{measure.digits}f}}".format
             interval = "" if found.low is None else f"{signed(found.low)} to {signed(found.high)}"
-            figures = [str(found.seeds), signed(found.mean), interval, found.verdict(measure.sign)]
-            lines.append([*group.labels.values(), group.method_label, against, measure.heading, *figures])
+            cells = [str(found.seeds), signed(found.mean), interval, found.verdict(measure.sign)]
+            lines.append([*group.labels.values(), group.method_label, against, measure.heading, *cells])
     return lines

@@ -1,4 +1,4 @@
-"""All that differs between kinds of study. The layers above read it, and know no metric by name."""
+"""A domain holds all that differs between kinds of study, so the layers above know no metric by name."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +15,7 @@ from studies.core.text import listed
 if TYPE_CHECKING:
     from faircf.serving.package import Model, Package
 
-TEST = "test_"  # starts the name of a figure on test data, on which nothing may be decided
+TEST = "test_"  # starts the name of a value on test data, on which nothing may be decided
 
 
 class Shorthand(NamedTuple):
@@ -49,12 +49,16 @@ class AttackSurface(NamedTuple):
 
 
 class Attribute(NamedTuple):
+    """A column of the users' labels, such as gender."""
+
     name: str
     metric: str  # the unfairness in this attribute alone
     protected: bool
 
 
 class Served(NamedTuple):
+    """A trial's model, ready to answer requests, and what its users must be told about it."""
+
     model: "Model"
     fold_in: MetricValues  # the audit of new users; empty where they were not asked for
     new_users: str  # what that audit means
@@ -68,7 +72,9 @@ class Served(NamedTuple):
 
 @dataclass(frozen=True)
 class Shipping:
-    # Gets the study's folder, the trial, the figures that it was chosen on, and whether new users will come.
+    """How a domain turns a trial into a served model."""
+
+    # Gets the study's folder, the trial, the values that it was chosen on, and whether new users will come.
     serve: Callable[[Path, Record, MetricValues, bool], Served]
     limits: Sequence[str]  # for the model card
 
@@ -86,7 +92,7 @@ class Domain:
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
     audit_limits: str = ""  # what a good audit does not show, said of every trial without a guarantee
     tie_breaker: str = ""  # the metric that decides among points that tie within noise
-    # Gets a trial's figures and its base's, and names the metrics in which it leaks clearly more.
+    # Gets a trial's values and its base's, and names the metrics in which it leaks clearly more.
     leaks_more: Callable[[MetricValues, MetricValues], list[str]] | None = None
     remarks: Callable[[Mapping[str, MetricValues]], list[str]] | None = None  # on the references, by method
     attack_surfaces: Mapping[str, AttackSurface] = field(default_factory=dict)  # by the metric of each
@@ -109,7 +115,7 @@ class Domain:
         return MetricSpec(name, name, None)
 
     def with_metrics(self, stored: Iterable[Mapping[str, Any]]) -> "Domain":
-        """With the further metrics of one study or audit. Each is stored as the fields of its MetricSpec."""
+        """The domain with a study's or an audit's own metrics added, each given as a MetricSpec's fields."""
         known, keys = {spec.name for spec in self.metrics}, [each.name for each in fields(MetricSpec)]
         specs = [MetricSpec(**{key: each[key] for key in keys if key in each}) for each in stored]
         further = [spec for spec in specs if spec.name not in known]

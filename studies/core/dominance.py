@@ -9,7 +9,7 @@ Cost = Sequence[float]  # by objective
 
 def cost_of(metrics: Mapping[str, float], objectives: Mapping[str, str]) -> list[float]:
     """The point's objectives, with the sign turned on those that are maximised."""
-    return [metrics[name] * (1.0 if way == "minimize" else -1.0) for name, way in objectives.items()]
+    return [metrics[name] * (1.0 if goal == "minimize" else -1.0) for name, goal in objectives.items()]
 
 
 def beats(cost: Cost, other: Cost) -> bool:

@@ -18,7 +18,7 @@ def by_distance_to_ideal(study: Study, points: Sequence[Record]) -> list[Record]
 
 
 def leaders(study: Study, count: int) -> list[Record]:
-    """Up to `count` front points, and more only so that every method has one. Alternatives come on top."""
+    """The trials to confirm: `count` from the front, at least one for each method, and the alternatives."""
     if not count:
         return []
     fronts = [_worth_confirming(study, front) for front in study.own_fronts.values()]
@@ -32,7 +32,7 @@ def leaders(study: Study, count: int) -> list[Record]:
 
 
 def _worth_confirming(study: Study, records: Sequence[Record]) -> list[Record]:
-    """New seeds would not confirm a trial that an earlier version trained: they would be other models."""
+    """The finished trials that this version trained. New seeds of an earlier one would be other models."""
     return [r for r in records if r.state == COMPLETE and r.training_version == study.domain.training_version]
 
 

@@ -1,4 +1,4 @@
-"""The text that a study is known by."""
+"""Making a study's default name from its settings."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ def slug(text: str) -> str:
 
 
 def canonical(text: str) -> str:
-    """`.10` and `0.1` are the same setting."""
+    """One spelling of a value or a range, so that `.10` and `0.1` are the same setting."""
     return ":".join(dict.fromkeys(repr(float(part)) for part in text.split(":")))
 
 

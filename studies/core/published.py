@@ -1,4 +1,4 @@
-"""The FairCF paper's published figures, which published.toml holds. None of them was measured here."""
+"""The FairCF paper's published values, which published.toml holds. None of them was measured here."""
 
 import tomllib
 from collections.abc import Mapping, Sequence

@@ -43,7 +43,7 @@ class Manifest:
     columns: list[str] = field(default_factory=list)  # those of trials.csv between `method` and `seconds`
     knobs: list[str] = field(default_factory=list)  # the hyperparameters that tell its trials apart
     dataset: str = ""
-    caveat: str = ""  # "synthetic" or "sample": shown wherever the figures are
+    caveat: str = ""  # "synthetic" or "sample": shown wherever the values are
     data: dict[str, Any] = field(default_factory=dict)  # what `faircf data` says
     description: str = ""
     id: str = ""  # tells this study from a namesake in a shared store

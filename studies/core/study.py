@@ -156,7 +156,7 @@ class Study:
 
     @property
     def qualities(self) -> list[str]:
-        """What fairness is paid for in: the accuracy, and the logged metrics that a choice must keep."""
+        """The metrics that fairness costs: the accuracy, and those that a choice must keep most of."""
         return [name for name in self.notable if name == self.accuracy or name in self.domain.must_keep]
 
     @cached_property
@@ -232,11 +232,11 @@ class Study:
         return record.state == COMPLETE and all(c.excess(record.metrics) <= 0 for c in self.constraints)
 
     def cost(self, record: Record) -> list[float]:
-        """Its objectives, signed so that lower is better."""
+        """The trial's objectives, signed so that lower is better."""
         return cost_of(record.metrics, self.manifest.objectives)
 
     def costs(self, records: Sequence[Record]) -> "Floats":
-        """(records, objectives)."""
+        """The trials' costs, as an array of shape (records, objectives)."""
         from studies.core.front import costs_of  # `choose` does without NumPy
 
         return costs_of([record.metrics for record in records], self.manifest.objectives)
@@ -266,7 +266,7 @@ class Study:
 
     @property
     def front_records(self) -> list[Record]:
-        """Most accurate first, and method by method where each has a front of its own."""
+        """The trials on the front, most accurate first, and method by method where each has its own."""
         in_turn = [record for front in self.fronts.values() for record in self.by_accuracy(front)]
         return self.by_accuracy(in_turn) if self.alternatives else in_turn
 

@@ -1,5 +1,6 @@
 """Filling the Jinja templates beside the code. Each kind of file escapes every value that it is given.
 
+A template only lays out what Python has decided: it loops, and prints what is present.
 In a .txt.jinja file, `{% filter table %}` lays out lines of tab-separated cells, the header first.
 """
 
@@ -33,11 +34,6 @@ def render(name: str, /, **values: Any) -> str:
     return _template(name).render(values)
 
 
-def sentences(name: str, macro: str, *arguments: Any) -> list[str]:
-    """The lines that one of the template's macros writes."""
-    return getattr(_template(name).module, macro)(*arguments).splitlines()
-
-
 @cache
 def environment(kind: str) -> Environment:
     """For the templates of one kind: .txt for the terminal, .md or .html."""
@@ -51,10 +47,10 @@ def environment(kind: str) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    made.globals |= {"render": render, "as_table": text.table, "with_caveat": text.with_caveat}
+    made.globals |= {"as_table": text.table, "with_caveat": text.with_caveat}
     made.globals["command_line"] = text.command_line
-    made.filters |= {"listed": text.listed, "trials": text.trials, "table": _table}
-    made.filters |= {"thousands": "{:,}".format, "quoted": repr}
+    made.filters |= {"listed": text.listed, "table": _table}
+    made.filters |= {"thousands": "{:,}".format}
     made.policies["json.dumps_kwargs"] = {}  # keeps the objectives in their order
     return made
 

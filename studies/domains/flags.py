@@ -39,7 +39,7 @@ def grouped(flags: Mapping[str, Any], *kinds: type) -> list[Any]:
 
 @dataclass(frozen=True)
 class Flags:
-    """Those of one command."""
+    """The flags of one command, and how to read and write them."""
 
     command: str
     groups: Mapping[type, str]  # the dataclasses whose fields are the flags, with their headings in --help
@@ -51,11 +51,11 @@ class Flags:
     usual: Collection[str] = ()  # the few that most people need, which come first in --help
 
     def parse(self, flags: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> list[Any]:
-        """One of each group. Of several studies, these are the first's."""
+        """An instance of each group's dataclass. If the flags stand for several studies, the first's."""
         return grouped(combinations(self.given(flags, file), self.several)[0], *self.groups)
 
     def given(self, flags: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> dict[str, Any]:
-        """As if they had been typed. The flags override the file."""
+        """The file's values and the flags, which override them, as if typed on the command line."""
         return (self.read(Path(file)) if file else {}) | self._as_typed(flags)
 
     def read(self, file: Path) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def as_search(
     usual_methods: Sequence[str],
     name: Callable[[Mapping[str, Any]], str],
 ) -> Problem:
-    """The problem comes with the domain's usual objectives. `name` gets the settings that are not usual."""
+    """The problem as a search for these objectives. `name` makes its name from the unusual settings."""
     manifest = problem.manifest
     constraints = sorted(map(str, search.constraints))
     settings = {
@@ -93,7 +93,7 @@ def as_search(
 
 
 def origin_of(choice: Choice, refit: bool) -> Origin:
-    """A refit of a refit still answers to the study's bounds."""
+    """Where a retrained model comes from. A refit of a refit still answers to the first study's bounds."""
     if choice.origin:
         return replace(choice.origin, refit=refit)
     point = choice.point

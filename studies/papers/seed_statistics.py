@@ -1,4 +1,4 @@
-"""One figure from its values on several seeds of training."""
+"""A metric's mean over several seeds of training, with its spread or its interval."""
 
 import math
 from collections.abc import Sequence

@@ -36,7 +36,7 @@ class Table:
         return [line.nested or line.cells for line in self.lines]
 
     def text(self, view: View) -> tuple[list[str], list[list[str]]]:
-        """The header and the rows. A column of published figures is left out where there are none."""
+        """The header and the rows. A column of published values is left out where there are none."""
         filled = {name for line in self.lines for name in line.cells}
         names = [name for name in view.columns if name in filled or not name.startswith("published_")]
         rows = [[*line.labels.values(), *(_cell(line, n, view.digits) for n in names)] for line in self.lines]
@@ -47,7 +47,7 @@ class Table:
 
 
 def beside(published: Mapping[str, float] | None) -> dict[str, float]:
-    """Published figures as a line's cells."""
+    """Published values as a line's cells."""
     return {f"published_{metric}": value for metric, value in (published or {}).items()}
 
 

@@ -1,9 +1,9 @@
 // `faircf choose` in the browser. It mirrors studies/choosing/choice.py and what that calls. A test compares them.
 "use strict";
 
-const figuresOf = (point) => ({ ...point.searched, ...point.confirmed });
+const metricsOf = (point) => ({ ...point.searched, ...point.confirmed });
 
-// The figure that a bound is held against, in its own units: the worse of the searched and the confirmed one.
+// The value that a bound is held against, in its own units: the worse of the searched and the confirmed one.
 function worstOf(point, bound, data) {
   const values = checksOf(point, bound, data).map(([value, base]) => bound.relative ? 100 * value / base : value);
   return values.length ? (bound.at_most ? Math.max : Math.min)(...values) : null;
@@ -11,8 +11,8 @@ function worstOf(point, bound, data) {
 
 function checksOf(point, bound, data) {
   return [[point.confirmed ?? {}, data.confirmedBase], [point.searched, data.base]]
-    .filter(([figures, base]) => bound.metric in figures && (bound.metric in base || !bound.relative))
-    .map(([figures, base]) => [figures[bound.metric], base[bound.metric]]);
+    .filter(([values, base]) => bound.metric in values && (bound.metric in base || !bound.relative))
+    .map(([values, base]) => [values[bound.metric], base[bound.metric]]);
 }
 
 function meets(point, bound, data) {
@@ -38,7 +38,7 @@ function conditionsOf(request, floors, data) {
     ...request.bounds.map(of("asked")), ...data.standing.map(of("standing")), ...floors.map(of("floor")),
     { words: "is guaranteed", passes: (point) => point.guaranteed || !request.guaranteed },
     { words: "leaks no more than the unfair base", passes: (point) => !point.leaksMore },
-    { words: `has a measured ${data.labels[goal]}`, passes: (point) => goal === "knee" || goal in figuresOf(point) },
+    { words: `has a measured ${data.labels[goal]}`, passes: (point) => goal === "knee" || goal in metricsOf(point) },
   ];
 }
 
@@ -54,7 +54,7 @@ function choose(request, data) {
   const confirmed = within.filter((point) => point.confirmed && !request.unconfirmed);
   const pool = confirmed.length ? confirmed : within;
 
-  const cost = (point, metric) => figuresOf(point)[metric] * data.signs[metric];
+  const cost = (point, metric) => metricsOf(point)[metric] * data.signs[metric];
   const ideal = data.objectives.map((metric) => Math.min(...pool.map((point) => cost(point, metric))));
   const key = goal === "knee"
     ? (point) => [Math.hypot(...data.objectives.map((m, i) => (cost(point, m) - ideal[i]) / data.span[i]))]

@@ -24,7 +24,7 @@ function flagOf(bound, data) {
     // Only a negative value needs the equals sign.
     const given = (text) => text.startsWith("-") ? [`${flag}=${text}`] : [flag, text];
     if (takes === "loss" && bound.relative) return given(`${+(bound.value - 100).toFixed(10)}%`);
-    // The flags refuse a figure that no model could have, and a slider's end may be just past those.
+    // The flags refuse a value that no model could have, and a slider's end may be just past those.
     const isUsual = bound.relative ? takes === "value or share" : takes !== "loss" && bound.value >= 0 && bound.value <= 1;
     if (isUsual) return given(value);
   }

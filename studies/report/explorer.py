@@ -17,13 +17,13 @@ _STEPS = 200
 
 
 def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
-    """The page opens on the choice, with the sliders at its bounds."""
+    """The data for the page's script, which opens on the choice with the sliders at its bounds."""
     manifest, points, request = study.manifest, candidates(study), choice.request if choice else Request()
     domain, asked, noise = study.domain, request.bounds(study), Noise(study)
     goals = [*manifest.objectives, *study.qualities, *(name for name in study.logged if name == request.best)]
     main = {name: domain.metric(name) for name in [*goals, *study.notable, *(b.metric for b in asked)]}
     sliders = [bound for spec in main.values() for bound in _slider_bounds(spec, asked, study)]
-    # Test figures are no axis, since nothing may be chosen on them.
+    # Test metrics are no axis, since nothing may be chosen on them.
     others = [spec for spec in map(domain.metric, study.logged) if spec.direction and not spec.on_test]
     shown = main | {spec.name: spec for spec in others}
 
@@ -96,7 +96,7 @@ def growth(study: Study) -> list[tuple[int, float]]:
 
 
 def _slider_bounds(spec: MetricSpec, asked: list[Bound], study: Study) -> list[Bound]:
-    """Those that were asked for on this metric, or else one that is switched off."""
+    """The bounds that were asked for on this metric, or else one that is switched off."""
     if (own := [bound for bound in asked if bound.metric == spec.name]) or spec.direction is None:
         return own
     relative = spec.name in study.qualities and bool(study.base_metrics().get(spec.name))
@@ -104,7 +104,7 @@ def _slider_bounds(spec: MetricSpec, asked: list[Bound], study: Study) -> list[B
 
 
 def _slider(bound: Bound, points: list[Point], study: Study) -> dict[str, Any]:
-    """It reaches a step past every trial's figure, and past its `floor`, which holds while it is off."""
+    """A slider's range and start. It reaches past every trial, and past the floor that holds while off."""
     on = not math.isnan(bound.value)
     floor = next((each for each in floors(study) if each.metric == bound.metric), None)
     values = [
@@ -122,6 +122,7 @@ def _slider(bound: Bound, points: list[Point], study: Study) -> dict[str, Any]:
     digits = max(0, -math.floor(math.log10(spread / _STEPS)))
     low, high = (round(end, digits) for end in (min(values) - 10**-digits, max(values) + 10**-digits))
     loosest = high if bound.at_most else low
-    start = bound.value if on else loosest if floor_at is None else floor_at
+    when_off = loosest if floor_at is None else floor_at
+    start = bound.value if on else when_off
     scale = {"low": low, "high": high, "digits": digits, "loosest": loosest, "floor": floor_at}
     return asdict(bound) | {"value": start, "on": on} | scale

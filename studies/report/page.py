@@ -1,23 +1,18 @@
-"""The report's words and tables, and the page that holds them."""
+"""Gathering all that a study's report says, and filling its page with that."""
 
 import re
 import shlex
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
-from faircf.metrics.spec import Comparison
 from studies.choosing import study_notes
-from studies.choosing.against_base import compared
 from studies.choosing.choice import chosen, is_recorded
-from studies.choosing.decision import Choice, alternatives
-from studies.choosing.noise import Noise
-from studies.choosing.points import Point
-from studies.choosing.remedies import Leak, remaining
-from studies.choosing.request import Request, Rule
+from studies.choosing.decision import alternatives
 from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.front import more_trials
@@ -25,6 +20,7 @@ from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
 from studies.report.explorer import explorer
 from studies.report.importance import importances
+from studies.report.sections import ChoiceAudit, trial_details
 
 _SCRIPTS = ("choose.js", "commands.js", "reasons.js", "plots.js", "report.js")
 
@@ -36,7 +32,7 @@ def render(study: Study) -> str:
         choice, no_choice = chosen(study), ""
     except StudyError as error:
         choice, no_choice = None, str(error)
-    data = explorer(study, choice)
+    data, by_method = explorer(study, choice), importances(study)
     # The page's script corrects these if the folder has been moved.
     out = Markup('<span class="out">{}</span>').format(shlex.quote(data["out"]))
     settings = study.folder / SETTINGS
@@ -44,14 +40,21 @@ def render(study: Study) -> str:
     return templates.render(
         "report/report.html",
         study=study,
-        findings=study_notes,
+        warnings=choice.study_warnings if choice else study_notes.warnings(study),
+        remarks=study_notes.remarks(study),
         choice=choice,
         no_choice=no_choice,
         is_recorded=is_recorded(study),
         alternatives=alternatives(study),
-        details=_details(study),
-        remedies=_remedies(study, choice),
-        importances=importances(study),
+        # The summary states the choice's own guarantee, so the alternatives state only another trial's.
+        unchosen_guarantee=None if choice and choice.guarantee else study_notes.guarantee(study),
+        has_guaranteed=any(record.guaranteed for record in study.searched),
+        **_trials_table(study),
+        details=trial_details(study, choice),
+        importances=by_method,
+        has_effects=any(importance.effects for importance in by_method),
+        audit=ChoiceAudit.of(choice) if choice and study.domain.has_full_audit else None,
+        versions=sorted({record.code_version for record in study.records} - {""}),
         out=out,
         prose=partial(_prose, out=out, written=shlex.quote(data["out"])),
         more_trials=more_trials([volume for _, volume in data["growth"]]),
@@ -62,7 +65,10 @@ def render(study: Study) -> str:
 
 
 def _prose(sentence: str, out: Markup, written: str) -> Markup:
-    """With its flags as code, where two hyphens do not look like a dash, and `out` for the `written` one."""
+    """The sentence as HTML, with its flags and commands as code, where two hyphens do not look like a dash.
+
+    A command's `written` --out folder is replaced by `out`, which the page's script keeps up to date.
+    """
     sentence = sentence.replace(f" --out {written}", "")
 
     def as_code(found: re.Match[str]) -> str:
@@ -74,17 +80,11 @@ def _prose(sentence: str, out: Markup, written: str) -> Markup:
     )
 
 
-def _remedies(study: Study, choice: Choice | None) -> dict[int, list[Leak]]:
-    """By trial: for the choice, and for the other confirmed trials under the usual bounds."""
-    others = [record for record in study.searched if record.trial in study.confirmed]
-    each = [Choice(study, Point.of(study, record), Rule.of(Request(), study), "") for record in others]
-    return {one.trial: remaining(one) for one in [*each, choice] if one}
-
-
-def _details(study: Study) -> list[tuple[Point, list[Comparison]]]:
-    """What a click on each finished trial shows. Test figures are left out, lest they guide a choice."""
-    noise, points = Noise(study), [Point.of(study, r) for r in study.records if r.state == COMPLETE]
-    return [
-        (point, [line for line in compared(study, point, study.notable, noise) if not line.spec.on_test])
-        for point in points
-    ]
+def _trials_table(study: Study) -> dict[str, Any]:
+    """The table's columns, and its rows: each a trial, and whether it is hidden until asked for."""
+    shown = study.front_records + study.references
+    hidden = [record for record in study.searched if record not in shown]
+    return {
+        "columns": list(dict.fromkeys([*study.manifest.objectives, *study.qualities])),
+        "rows": [(record, False) for record in shown] + [(record, True) for record in hidden],
+    }

@@ -42,9 +42,9 @@ class Plots {
     return this.data.points.some((point) => metric in point.searched);
   }
 
-  figure(metric) {
+  metricValue(metric) {
     const searched = this.isSearched(metric);
-    return (point) => (searched ? point.searched : figuresOf(point))[metric];
+    return (point) => (searched ? point.searched : metricsOf(point))[metric];
   }
 
   title(metric) {
@@ -66,7 +66,7 @@ class Plots {
   }
 
   hover(point, axes) {
-    const lines = [...new Set([...this.data.main, ...axes])].filter((metric) => metric in figuresOf(point)).map((metric) => {
+    const lines = [...new Set([...this.data.main, ...axes])].filter((metric) => metric in metricsOf(point)).map((metric) => {
       const searched = metric in point.searched ? [point.searched[metric].toFixed(4)] : [];
       const confirmed = metric in (point.confirmed ?? {}) ? [`confirmed ${point.confirmed[metric].toFixed(4)}`] : [];
       return `${text(this.data.labels[metric])}: ${[...searched, ...confirmed].join(", ")}`;
@@ -88,13 +88,13 @@ class Plots {
     });
   }
 
-  // Those of the points that have a figure for both axes.
+  // Those of the points that have a value for both axes.
   placed(points, axes) {
-    return points.filter((point) => axes.every((metric) => this.figure(metric)(point) !== undefined));
+    return points.filter((point) => axes.every((metric) => this.metricValue(metric)(point) !== undefined));
   }
 
   front(plot, axes, picked, within, close) {
-    const place = axes.map((metric) => this.figure(metric)), again = axes.map((metric) => (point) => figuresOf(point)[metric]);
+    const place = axes.map((metric) => this.metricValue(metric)), again = axes.map((metric) => (point) => metricsOf(point)[metric]);
     const [points, references] = [this.data.points, this.data.references].map((some) => this.placed(some, axes));
     const confirmed = points.filter((point) => close && point.confirmed && axes.some((metric) => this.isSearched(metric)));
     const [x, y] = [0, 1].map((i) => confirmed.flatMap((point) => [place[i](point), again[i](point), null]));
@@ -136,7 +136,7 @@ class Plots {
     const first = Math.ceil(Math.log10(low)), off = 10 ** (Math.min(first, Math.log10(low)) - 0.7);
     const powers = log ? Array.from({ length: Math.floor(Math.log10(high)) - first + 1 }, (_, i) => +`1e${first + i}`) : [];
     const ticks = { type: "log", tickvals: [off, ...powers], ticktext: ["0", ...powers.map(String)] };
-    const place = [(point) => point.params[hyperparameter] || (log ? off : 0), this.figure(metric)];
+    const place = [(point) => point.params[hyperparameter] || (log ? off : 0), this.metricValue(metric)];
     this.draw(plot, this.byMethod(points, place, { size: 7 }, [metric]),
       { xaxis: axis(text(this.data.hyperparameters[hyperparameter]), log ? ticks : {}), yaxis: axis(text(this.data.labels[metric])) });
   }

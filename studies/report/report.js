@@ -136,7 +136,7 @@ function showPlots(point, { within }) {
   const axes = [state.x, state.y], missing = data.points.length - plots.placed(data.points, axes).length;
   plots.front(byId("overview"), axes, point, within, false);
   plots.front(byId("close-up"), axes, point, within, true);
-  byId("unplotted").textContent = missing ? `${missing} of ${data.points.length} trials have no figure for these axes.` : "";
+  byId("unplotted").textContent = missing ? `${missing} of ${data.points.length} trials have no value for these axes.` : "";
   if (!byId("hyperparameters") || byId("hyperparameters").dataset.metric === state.effect) return;
   byId("hyperparameters").dataset.metric = state.effect;
   Object.keys(data.hyperparameters).forEach((hyperparameter, i) => plots.hyperparameter(hyperparameterPlots[i], hyperparameter, state.effect));

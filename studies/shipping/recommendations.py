@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from faircf._util.files import replacing
 from faircf.errors import InputError
 from faircf.serving.histories import History
-from faircf.serving.lists import coverage, lists_for
+from faircf.serving.lists import Coverage, coverage, lists_for
 from faircf.serving.model import Answer
 from faircf.serving.package import Model
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served
-from studies.core.templates import sentences
+from studies.core.text import listed
 from studies.shipping import shipping_of
 
 
@@ -55,10 +55,34 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recom
         cells = (zip(*(column.tolist() for column in answer), strict=True) for answer in answers)
         rows = [dict(zip(Answer._fields, row, strict=True)) for row in chain.from_iterable(cells)]
         count = len(rows)
-    covered = coverage(model, users, history)
-    notes = sentences("shipping/notes.txt.jinja", "on_users", covered, served) + unchosen(choice)
+    notes = _coverage_notes(coverage(model, users, history), served) + unchosen(choice)
     fold_in = served.fold_in or None
     return Recommendations(choice, rows, output, len(users), count, fold_in, notes, choice.warnings)
+
+
+def _coverage_notes(covered: Coverage, served: Served) -> list[str]:
+    """Notes on the users and items in a request that the model was not trained on."""
+    notes, fallback = [], "The fallback is the average user's list."
+    if items := covered.unknown_items:
+        notes.append(f"Ratings of items that the model does not know were left out: {_some(items)}.")
+    if users := covered.unknown_users:
+        advice = " --rated or --ratings folds a new user in." if served.folds_in else ""
+        notes.append(f"The model does not know {_some(users)}. {fallback}{advice}")
+    if users := covered.rated_in_vain:
+        notes.append(f"The model knows none of the items that {_some(users)} rated. {fallback}")
+    # A model that reads content makes even a known user's vector from the history that is given.
+    reads_history = served.with_articles is not None
+    if (users := covered.already_trained) and not reads_history:
+        notes.append(
+            f"For {_some(users)} the trained vector stays, and the new ratings only leave items out."
+        )
+    if served.new_users and (covered.with_history or (covered.already_trained and reads_history)):
+        notes.append(served.new_users)
+    return notes
+
+
+def _some(ids: Sequence[str]) -> str:
+    return listed([repr(one) for one in ids], most=3)
 
 
 def _model_for(wanted: Wanted, served: Served, choice: Choice) -> Model:

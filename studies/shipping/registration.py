@@ -1,4 +1,4 @@
-"""A choice in MLflow's registry."""
+"""Registering a choice in MLflow's model registry, with its model card."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from faircf._util.files import write_file
 from faircf.errors import InputError
 from faircf.serving.model import ServedModel
 from studies.choosing.choice import Choice, unchosen
+from studies.choosing.verdicts import of_protected
 from studies.core.domain import Served
 from studies.core.templates import render
 from studies.shipping import shipping_of
@@ -41,12 +42,26 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
     entry = registry.register(store, run_id, model, name=name, alias=alias, card=card, tags=tags)
     write_file(path, card.encode())
 
-    notes = [*unchosen(choice), *choice.say("origin"), *choice.cautions]
-    notes += filter(None, [*choice.say("not_measured"), choice.guarantee, served.new_users])
+    notes = [*unchosen(choice), *choice.origin_notes, *choice.cautions]
+    notes += filter(None, [*choice.not_measured, choice.guarantee, served.new_users])
     return Registration(
         **vars(entry), choice=choice, card=path, fold_in=served.fold_in, notes=notes, warnings=choice.warnings
     )
 
 
 def model_card(choice: Choice, served: Served) -> str:
-    return render("shipping/card.md.jinja", choice=choice, served=served)
+    """The model's description in Markdown: why it was chosen, how it was measured, and its limits."""
+    study, record = choice.study, choice.point.record
+    limits = [*served.limits, *shipping_of(study).limits, *study.manifest.data.get("notes", [])]
+    if study.domain.audit_limits and not record.guaranteed:
+        limits.insert(0, study.domain.audit_limits)
+    attacks = of_protected(study.full_audit(choice.trial).get("verdicts", []))
+    return render(
+        "shipping/card.md.jinja",
+        choice=choice,
+        served=served,
+        reasons=choice.origin_notes or [choice.reason, choice.ties],
+        metrics_table=render("choosing/metrics.txt.jinja", choice=choice),
+        attacks_table=render("choosing/verdicts.txt.jinja", verdicts=attacks) if attacks else "",
+        limits=limits,
+    )

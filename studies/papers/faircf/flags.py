@@ -21,7 +21,7 @@ class Protocol:
     trials: int = 8
     """The settings that the tuned recipe tries for each row."""
     seeds: int = 3
-    """The seeds that each row's figures are the mean of."""
+    """The seeds that each row's values are the mean of."""
     rounds: int | None = None
     """Rounds of training, or epochs, instead of each method's own number. For trying the command out."""
     seed: int = 0

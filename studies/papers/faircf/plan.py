@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 def table_rows(number: str) -> dict[Row, dict[str, float]]:
-    """The rows of one of Tables 3 to 6 in the paper's order, each with its published figures."""
+    """The rows of one of Tables 3 to 6 in the paper's order, each with its published values."""
     table, rows = TABLES[number], {}
     references = [] if number == "6" else ["none", "biases"]  # the paper has no row for biases only
     for base, published in table["rows"].items():

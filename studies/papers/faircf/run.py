@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from faircf.errors import InputError
-from studies.choosing.study_notes import say
+from studies.choosing.study_notes import earlier_training
 from studies.core.published import DATASET_NAMES
 from studies.core.records import study_folder
 from studies.engine.search_options import RunOptions
@@ -41,5 +41,5 @@ def reproduce_paper(wanted: Wanted, protocol: Protocol, options: RunOptions) -> 
     made |= {n: tables.performance(n, part, measured, protocol) for n, part in in_table.items() if part}
     drawn = {n: plots.plot(n, part, measured, protocol.rounds) for n, part in in_figure.items() if part}
     studies = dict.fromkeys(row.study for row in measured.values())
-    notes = [f"{study.name}: {note}" for study in studies for note in say("earlier_training", study)]
+    notes = [f"{study.name}: {note}" for study in studies for note in earlier_training(study)]
     return Reproduction(PAPER, folder, asdict(protocol), made, drawn, list(measured.values()), notes)

@@ -1,7 +1,6 @@
 """What the cells of the paper's tables hold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from statistics import fmean
 
 from faircf.data import Split, describe
@@ -35,7 +34,7 @@ def performance(number: str, rows: Sequence[Row], found: Mapping[Row, Measured],
     """One of Tables 3 to 6."""
     dataset, caveat = rows[0].group.dataset, found[rows[0]].study.manifest.caveat
     lines = [_model_line(number, row, found[row]) for row in rows]
-    notes = [PAPER.note("how_measured", **asdict(protocol))]
+    notes = [_how_measured(protocol)]
     notes += [PAPER.note("sample", dataset=DATASET_NAMES[dataset])] if caveat else []
     for row, line in zip(rows, lines, strict=True):
         # Only where gender alone is protected is `paper_auc_se` that of the attack on gender.
@@ -89,5 +88,19 @@ def _verdict(line: Line, on_gender: Measured | None) -> list[str]:
         return []
     auc = "paper_auc" if "paper_auc" in cells else "paper_auc_gender"
     limit = cells[f"published_{auc}"] + 2 * fmean(errors)
-    more_accurate = cells["test_rmse"] < cells["published_test_rmse"]
-    return [PAPER.note("verdict", more_accurate=more_accurate, auc=cells[auc], limit=limit)]
+    accuracy = "below" if cells["test_rmse"] < cells["published_test_rmse"] else "not below"
+    leak = "within" if cells[auc] <= limit else "above"
+    return [
+        f"RMSE is {accuracy} the published; AUC is {leak} {limit:.4f}, the published plus two standard errors"
+    ]
+
+
+def _how_measured(protocol: Protocol) -> str:
+    if protocol.recipe == "paper":
+        training = "The paper's recipe at Table 2's settings"
+    else:
+        training = f"The tuned recipe, each setting chosen on validation from {protocol.trials}"
+    if protocol.rounds:
+        training += f", trained for only {protocol.rounds} rounds"
+    seeds = f"Mean ± standard deviation of {protocol.seeds} seeds" if protocol.seeds > 1 else "One seed"
+    return f"{training}. {seeds}. RMSE and nDCG are on test, and AUCs are folded."

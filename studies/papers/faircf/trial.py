@@ -23,7 +23,7 @@ class Shared:
     group: Group
     split: Split
     model: ModelOptions
-    reported: range  # the seeds whose figures are shown
+    reported: range  # the seeds whose metrics are shown
     bases: dict[int, TrainedBase] = field(default_factory=dict)  # by seed
 
 

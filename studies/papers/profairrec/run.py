@@ -56,4 +56,8 @@ def _how_measured(found: Mapping[Row, Measured], parts: Parts, share: float) -> 
         if name in SWEPT and not row.ablation
     ]
     choice = PAPER.note("how_chosen", trials=parts.trials, loss=AUC_LOSS, settings=settings)
-    return [PAPER.note("how_measured", share=share, seeds=parts.seeds), choice]
+    if parts.seeds > 1:
+        seeds = f"means of {parts.seeds} seeds, with 95 % intervals over users and seeds"
+    else:
+        seeds = "from one seed, with 95 % intervals over users alone"
+    return [f"Metrics are on test at r = {share:g}, {seeds}.", choice]

@@ -140,7 +140,7 @@ def test_no_figure_comes_from_a_trial_that_choose_would_not_take(tmp_path):
 def test_news_is_compared_in_its_own_terms(tmp_path):
     result = side_by_side(write_news_study(tmp_path))
     assert result.table.loc[0, ["click_auc_at_25%", "click_auc_at_50%"]].tolist() == [0.64, 0.68]
-    assert "no such figure on test" in result.markdown()
+    assert "no such metric on test" in result.markdown()
     assert "RMSE" not in result.markdown()
 
 
@@ -198,7 +198,7 @@ def test_the_latex_compiles_and_a_name_stays_text(tmp_path, preamble):
 @pytest.mark.parametrize(
     ("flags", "says"),
     [
-        ({"levels": "low"}, "--levels takes figures"),
+        ({"levels": "low"}, "--levels takes values"),
         ({"levels": 55}, "from 0.5 .chance. to 1"),
         ({"against": "c"}, "one of the studies' methods .a, b."),
         ({"accuracy": "test_rmse"}, "test data may not"),

@@ -201,7 +201,7 @@ def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report
     assert not page.locator("#x [value=test_rmse]").count()
     page.select_option("#x", "auc_items")
     assert page.text_content("#overview .xtitle").startswith("confirmed ")
-    assert page.inner_text("#unplotted").startswith("3 of 4 trials have no figure")
+    assert page.inner_text("#unplotted").startswith("3 of 4 trials have no value")
     page.select_option("#x", "auc")
     page.select_option("#y", "rmse")
 
