@@ -18,11 +18,13 @@ class Ragged:
 
     @classmethod
     def of_lengths(cls, values: Ints, lengths: Ints) -> "Ragged":
+        """Cut `values` into consecutive rows of these lengths."""
         stop = np.cumsum(lengths, dtype=np.int64)
         return cls(values, stop - lengths, stop)
 
     @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        """The rows of several arrays, one after another, with no values but those that they use."""
         values, lengths = [part.flat() for part in parts], [part.lengths for part in parts]
         return cls.of_lengths(np.concatenate(values), np.concatenate(lengths))
 
@@ -45,9 +47,10 @@ class Ragged:
         return self.stop - self.start
 
     def last(self, count: int) -> "Ragged":
+        """The last `count` values of each row."""
         return Ragged(self.values, np.maximum(self.start, self.stop - count), self.stop)
 
-    def owners(self) -> Ints:
+    def row_indices(self) -> Ints:
         """The row of each entry of `flat`."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
@@ -56,13 +59,13 @@ class Ragged:
         lengths = self.lengths
         return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
-    def places(self) -> Ints:
+    def value_indices(self) -> Ints:
         """Where in `values` each entry of `flat` is."""
         return np.repeat(self.start, self.lengths) + self.offsets()
 
     def flat(self) -> Ints:
         """The rows, one after another."""
-        return self.values[self.places()]
+        return self.values[self.value_indices()]
 
     def padded(self, fill: int) -> tuple[Ints, Bools]:
         """(rows, longest) values with `fill` after each row's end, and where the values are."""

@@ -78,11 +78,12 @@ def attribute_name(column: str) -> str:
 
 
 def parts_of(attribute: str) -> list[str]:
-    """gender and age for gender_x_age. The name of anything but an intersection is its own one part."""
+    """Split an intersection's name, such as gender_x_age, into its parts. Any other name is one part."""
     return re.split("_x_(?!x_)", attribute_name(attribute))
 
 
 def is_outcome(column: str) -> bool:
+    """Whether a column's name speaks of what the user did, as `clicked` or `purchase` does."""
     return bool(_OUTCOME.search(attribute_name(column)))
 
 
@@ -95,5 +96,5 @@ def attribute_names(attribute: str) -> Names:
 
 
 def given_names(given: str | None, usual: Names) -> Names:
-    """What a --...-column flag holds, which may be a name for each file, before the usual names."""
+    """The names in a --...-column flag, which may hold one for each file, followed by the usual names."""
     return [*([plain(name)] for name in (given or "").split(",") if plain(name)), *usual]

@@ -1,5 +1,6 @@
 """The k-core: the most ratings in which every user and every item has at least k."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,22 +24,22 @@ class Core:
             return "--k-core {k} dropped nothing: every user and item has {k} ratings or more.".format(
                 **self.record
             )
-        said = "--k-core {k} dropped {users:,} user(s), {items:,} item(s) and their {ratings:,} rating(s)."
-        later = sum(self.record[side] - self.record[f"{side}_at_first"] for side in ("users", "items"))
+        text = "--k-core {k} dropped {users:,} user(s), {items:,} item(s) and their {ratings:,} rating(s)."
+        later = sum(self.record[kind] - self.record[f"{kind}_at_first"] for kind in ("users", "items"))
         if later:
-            said += " Of those users and items, {later:,} fell below {k} only as others were dropped."
-        return said.format(**self.record, later=later)
+            text += " Of those users and items, {later:,} fell below {k} only as others were dropped."
+        return text.format(**self.record, later=later)
 
 
 def k_core(pairs: Pairs, k: int, name: str) -> Core:
-    """A pair counts once, however many rows it had."""
+    """Drop users and items with fewer than k pairs until none is left. A repeated pair counts once."""
     ratings = pairs.ratings
     rows, rounds = _rows_in_core(ratings, k)
     if not len(rows):
-        deepest = _deepest(ratings, k)
+        largest = _largest_k(ratings, k)
         raise InputError(
             f"--k-core {k} leaves nothing of {name}: dropping the users and items with fewer than {k} "
-            f"ratings takes all others below {k} too. The largest that leaves any is --k-core {deepest}."
+            f"ratings takes all others below {k} too. The largest that leaves any is --k-core {largest}."
         )
     (users, user), (items, item) = (
         np.unique(ids[rows], return_inverse=True) for ids in (ratings.user, ratings.item)
@@ -67,10 +68,11 @@ def _rows_in_core(ratings: Ratings, k: int) -> tuple[Ints, int]:
     return rows, rounds
 
 
-def _deepest(ratings: Ratings, empty: int) -> int:
-    """The largest k with a core, by bisection below one that has none."""
-    full = 1
-    while empty - full > 1:
-        middle = (full + empty) // 2
-        full, empty = (middle, empty) if len(_rows_in_core(ratings, middle)[0]) else (full, middle)
-    return full
+def _largest_k(ratings: Ratings, too_large: int) -> int:
+    """Find the largest k whose core is not empty, given one whose core is."""
+
+    def is_empty(k: int) -> bool:
+        return not len(_rows_in_core(ratings, k)[0])
+
+    too_large = min(too_large, len(ratings) + 1)
+    return bisect_left(range(too_large), True, lo=2, key=is_empty) - 1

@@ -43,13 +43,13 @@ def machine_memory() -> int:
 
 
 def fewest_ids_refused() -> int:
-    """A table with fewer rows cannot fail `check_ids`."""
+    """The fewest ids that `check_ids` refuses. A table with fewer rows need not be counted."""
     fitting = (machine_memory() - _trial_bytes(0, 0, 0)) // _ID_BYTES
     return min(LIMITS["users"], LIMITS["items"], 2 * fitting) + 1
 
 
 def check_ids(name: str, kind: str, count: int) -> None:
-    """For ids counted before any row is left out, so only half of them need to fit the memory."""
+    """Refuse too many ids. They are counted before any row is left out, so only half must fit in memory."""
     _check_count(name, kind, count)
     check_size(name, 0, **{kind: count // 2})
 

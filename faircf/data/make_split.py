@@ -20,6 +20,7 @@ from faircf.errors import InputError
 
 
 def make_split(dataset: RawDataset, options: DataSettings) -> Split:
+    """Number the ids, merge repeated rows, label the users, and divide the ratings into three parts."""
     if not len(dataset.value):
         raise InputError(f"{dataset.name} has no ratings.")
     user_ids, user = number_ids(dataset.user, "user")
@@ -41,7 +42,7 @@ def make_split(dataset: RawDataset, options: DataSettings) -> Split:
 
     ratings, part = pairs.ratings, _parts(pairs, user_ids, item_ids, dataset.name, options)
     if options.split_by == "leave-one-out":
-        notes += _about_last_two(pairs, part)
+        notes += _leave_one_out_notes(pairs, part)
     if dataset.part is not None and not (dataset.part == PARTS.index("valid")).any():
         part = with_validation(part, user_ids, item_ids, ratings.user, ratings.item, options.split_seed)
         notes.append("Your split has no validation part, so a random eighth of its training part is one.")
@@ -71,9 +72,8 @@ def make_split(dataset: RawDataset, options: DataSettings) -> Split:
     }
     if cold := counts["users_not_in_train"]:
         notes.append(f"{cold:,} user(s) have no training rating, so a model learns nothing about them.")
-    if found := [
-        f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items() if n and name != "rows_read"
-    ]:
+    found = [f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items() if n and name != "rows_read"]
+    if found:
         notes.append(f"{counts['rows_read']:,} rows were read; {'; '.join(found)}.")
     how = "files" if options.test_ratings is not None else options.split_by
     record: dict[str, Any] = {
@@ -89,15 +89,27 @@ def make_split(dataset: RawDataset, options: DataSettings) -> Split:
     if kind == "count":
         record["plays_at_ratings_2_to_5"] = list(dataset.scale)
     split = Split(
-        dataset.name, user_ids, item_ids, train, valid, test, protected, hidden, unprotected,
-        options.feedback, titles, dataset.caveat, record,
-    )  # fmt: skip
+        name=dataset.name,
+        user_ids=user_ids,
+        item_ids=item_ids,
+        train=train,
+        valid=valid,
+        test=test,
+        protected=protected,
+        hidden=hidden,
+        unprotected=unprotected,
+        feedback=options.feedback,
+        titles=titles,
+        caveat=dataset.caveat,
+        record=record,
+    )
     return with_providers(
         split, dataset.providers, options.protected_share, required=bool(options.provider_column)
     )
 
 
 def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: DataSettings) -> Ints:
+    """Assign each pair to training, validation or test, as its position in PARTS."""
     if pairs.part is not None:
         return pairs.part
     if options.split_by == "random":
@@ -110,7 +122,7 @@ def _parts(pairs: Pairs, user_ids: Texts, item_ids: Texts, name: str, options: D
     return ordered_parts(pairs.time)
 
 
-def _about_last_two(pairs: Pairs, part: Ints) -> list[str]:
+def _leave_one_out_notes(pairs: Pairs, part: Ints) -> list[str]:
     user, time = pairs.ratings.user, pairs.time
     sizes = np.bincount(user)
     if time is None:
@@ -119,7 +131,8 @@ def _about_last_two(pairs: Pairs, part: Ints) -> list[str]:
         notes = ["Leave-one-out: each user's last rating is for test, and the one before for validation."]
         latest = np.full((len(PARTS), len(sizes)), np.nan)
         np.fmax.at(latest, (part, user), time)
-        if tied := int((latest == np.roll(latest, 1, axis=0)).any(axis=0).sum()):
+        ties_with_another_part = (latest == np.roll(latest, 1, axis=0)).any(axis=0)
+        if tied := int(ties_with_another_part.sum()):
             notes.append(f"For {tied:,} user(s) a held-out rating's time ties, and --split-seed decides.")
     if short := int((sizes < 3).sum()):
         notes.append(

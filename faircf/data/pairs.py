@@ -29,7 +29,10 @@ def select(ratings: Ratings, rows: Bools | Ints) -> Ratings:
 
 
 def number_ids(column: pd.Categorical, kind: str) -> tuple[Texts, Ints]:
-    """The ids in use, in an order that no file's row order affects, and each row's position among them."""
+    """Number a column's ids: return the distinct ones, and each row's position among them.
+
+    The ids are sorted, so that the order of a file's rows does not affect the numbers.
+    """
     used = np.flatnonzero(np.bincount(column.codes, minlength=len(column.categories)))
     ids = column.categories[used].tolist()
     if len(longest := max(ids, key=len)) > MAX_ID_LENGTH:

@@ -32,9 +32,9 @@ def check_share(share: float) -> None:
 
 
 def least_popular(clicks: Floats | Ints, items: Floats | Ints, share: float) -> Bools:
-    """(providers,) the last `share` by clicks / (items + 1000), as ProFairRec's authors rank them.
+    """Mark the least popular `share` of the providers: at least one, and never all.
 
-    That is at least one provider, and never all.
+    Popularity is clicks / (items + 1000), as ProFairRec's authors rank them.
     """
     order = np.argsort(clicks / (items + _SMOOTHING), kind="stable")
     count = min(max(int(share * len(order) + 1e-9), 1), len(order) - 1)
@@ -42,49 +42,58 @@ def least_popular(clicks: Floats | Ints, items: Floats | Ints, share: float) -> 
 
 
 def coded_names(cells: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
-    """Codes from 1, with 0 for an empty cell, and the names. Case, spacing or a last dot make no new one."""
+    """Code names from 1, with 0 for an empty cell, and return the codes and the names.
+
+    Spellings that differ only in case, spacing or a last dot are one name.
+    """
     key = {cell: " ".join(normalize("NFKC", cell).casefold().split()).rstrip(".") for cell in set(cells)}
     keys = sorted(set(key.values()) - {""})
     position = {each: index for index, each in enumerate(["", *keys])}
     # The commonest spelling comes last, and so is the one that stays.
-    spelling = {key[cell]: cell for cell, _ in sorted(Counter(cells).items(), key=lambda pair: pair[::-1])}
-    return np.array([position[key[cell]] for cell in cells], np.int32), tuple(map(spelling.__getitem__, keys))
+    counts = Counter(cells)
+    spelling = {key[cell]: cell for cell in sorted(counts, key=lambda cell: (counts[cell], cell))}
+    codes = np.array([position[key[cell]] for cell in cells], np.int32)
+    return codes, tuple(spelling[each] for each in keys)
 
 
-def without_blanks(providers: Sequence[str]) -> list[str]:
+def blank_missing_providers(providers: Sequence[str]) -> list[str]:
     return ["" if name.casefold() in _NO_PROVIDER else name for name in providers]
 
 
 def is_stand_in(column: str | None) -> bool:
+    """Whether a column that was given as the provider is really a category, such as the genre."""
     return plain(column or "") in _STAND_INS
 
 
 def as_stand_in(column: str, caveat: str) -> tuple[str, str]:
-    """The caveat and the note of data whose providers are read from such a column."""
+    """Word the caveat and the note for data whose providers are a stand-in."""
     column = column.lower()
-    note = f"The {column} is a stand-in for the provider, so these figures say nothing of real providers."
+    note = f"The {column} is a stand-in for the provider, so these results say nothing of real providers."
     return f"{column} as stand-in for provider, {caveat or 'real'}", note
 
 
 def with_providers(split: Split, providers: "pd.Series | None", share: float, required: bool) -> Split:
-    """`providers` is by item id, and named after its column. Only the items that have ratings count."""
+    """Mark the items of the least popular providers as protected. Only items with ratings count.
+
+    `providers` is indexed by item id, and named after its column. With fewer than two providers, exposure is
+    not measured; that is an error if they are `required`, or if `share` is not the default.
+    """
     if providers is None:
         if share != DEFAULT_SHARE:
             raise InputError("--protected-share needs providers: a column of --items (--provider-column).")
         return split
     column = str(providers.name)
     cells = providers.reindex(split.item_ids, fill_value="").str.translate(_AS_TYPED).tolist()
-    codes, names = coded_names(without_blanks(cells))
+    codes, names = coded_names(blank_missing_providers(cells))
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "none"
         cause = f"It takes two providers, and the rated items have {found} in the column {column!r}."
         if required or share != DEFAULT_SHARE:
             raise InputError(f"Exposure cannot be measured. {cause}")
-        return _noted(split, f"Exposure is not measured. {cause}")
+        return _with_notes(split, f"Exposure is not measured. {cause}")
 
-    ratings, items = (
-        np.bincount(each, minlength=len(names) + 1) for each in (codes[split.train.item], codes)
-    )
+    ratings = np.bincount(codes[split.train.item], minlength=len(names) + 1)
+    items = np.bincount(codes, minlength=len(names) + 1)
     chosen = least_popular(ratings[1:], items[1:], share)
     marks = np.append(False, chosen)[codes]
     notes = [
@@ -106,8 +115,10 @@ def with_providers(split: Split, providers: "pd.Series | None", share: float, re
         "protected_items": int(marks.sum()),
         "fingerprint": hashlib.sha256(marks.tobytes()).hexdigest()[:16],
     }
-    return _noted(replace(split, protected_items=marks, record={**split.record, "providers": record}), *notes)
+    return _with_notes(
+        replace(split, protected_items=marks, record={**split.record, "providers": record}), *notes
+    )
 
 
-def _noted(split: Split, *notes: str) -> Split:
+def _with_notes(split: Split, *notes: str) -> Split:
     return replace(split, record={**split.record, "notes": [*split.record["notes"], *notes]})

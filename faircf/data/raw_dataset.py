@@ -1,4 +1,4 @@
-"""What every reader yields: the rows as they were read, before any is merged or assigned to a part."""
+"""`RawDataset`, which every reader returns: the rows as they were read, before any is merged or split."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +7,18 @@ import pandas as pd
 
 from faircf._util.arrays import Floats, Ints
 
-Where = Callable[[str, str], str]  # an attribute and one of its values -> "file, line: ", for a message
+# Takes an attribute and one of its values, and gives "file, line: " to start a message with.
+Locator = Callable[[str, str], str]
 
 
-def nowhere(attribute: str, text: str) -> str:
+def no_location(attribute: str, text: str) -> str:
     return ""
 
 
 @dataclass(frozen=True, eq=False)
 class RawDataset:
+    """Ratings, users and items as a reader found them. `make_split` turns it into a `Split`."""
+
     name: str
     user: pd.Categorical  # (rows,) ids as text
     item: pd.Categorical  # (rows,)
@@ -28,7 +31,7 @@ class RawDataset:
     scale: Sequence[float] = ()  # where values are counts: the totals at which ratings 2, 3... begin
     caveat: str = ""
     counts: Mapping[str, int] = field(default_factory=dict)  # what the reader left out or changed
-    where: Where = nowhere
+    where: Locator = no_location
     notes: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)  # the column that each role was read from
     providers: pd.Series | None = None  # indexed by distinct item ids, and named after its column

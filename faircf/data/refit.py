@@ -1,4 +1,4 @@
-"""All of a split's ratings as training data, for the model that is shipped."""
+"""The data of a refit: all of a split's ratings for training, with any new ratings and labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -55,6 +55,7 @@ def all_ratings(
 
 
 def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split, Ratings]:
+    """Add the new ratings' users and items to the split, and return it with those ratings."""
     options = replace(options, feedback=split.feedback, split_by="random")
     rows = read_ratings(source, options, "new_ratings", known=split.train.value)
     if not len(rows.value):
@@ -68,7 +69,7 @@ def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split,
     )
     new_users, new_items = len(user_ids) - split.n_users, len(item_ids) - split.n_items
 
-    def longer(attributes: tuple[Attribute, ...]) -> tuple[Attribute, ...]:
+    def padded(attributes: tuple[Attribute, ...]) -> tuple[Attribute, ...]:
         return tuple(
             replace(a, codes=np.pad(a.codes, (0, new_users), constant_values=UNLABELLED)) for a in attributes
         )
@@ -89,8 +90,8 @@ def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split,
         split,
         user_ids=user_ids,
         item_ids=item_ids,
-        protected=longer(split.protected),
-        unprotected=longer(split.unprotected),
+        protected=padded(split.protected),
+        unprotected=padded(split.unprotected),
         hidden=np.pad(split.hidden, (0, new_users)),
         titles=None if split.titles is None else np.pad(split.titles, (0, new_items), constant_values=""),
         protected_items=None if marks is None else np.pad(marks, (0, new_items)),
@@ -107,10 +108,13 @@ def _append(known: Texts, column: pd.Categorical, kind: str) -> tuple[Texts, Int
 
 
 def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Split:
-    """A label in `new.users` replaces the one that a user had. A user that it leaves out keeps theirs."""
+    """Label users from the table `new.users`, in the groups that the split already has.
+
+    A new label replaces the one that a user had. A user whom the table leaves out keeps theirs.
+    """
     assert new.users is not None
-    made = split.record.get("attributes", {})
-    parts = {old.name: made.get(old.name, {}).get("parts", {}) for old in split.protected}
+    records = split.record.get("attributes", {})
+    parts = {old.name: records.get(old.name, {}).get("parts", {}) for old in split.protected}
     columns = [column for name in parts for column in parts[name] or [name]]
     options = replace(new, attribute=",".join(columns))
     table = open_users(new.users, options)
@@ -141,7 +145,7 @@ def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Spli
 def _updated(
     old: Attribute, parts: Mapping[str, Any], grouping: Grouping, given: pd.DataFrame, source: str
 ) -> Attribute:
-    """`parts` are the records of an intersection's parts, and are empty for any other attribute."""
+    """Update one attribute. `parts` are the records of an intersection's parts, and otherwise empty."""
     if parts:
         cells = combinations(
             [_in_known_groups(name, parts[name]["groups"], grouping, given, source) for name in parts]
@@ -158,9 +162,9 @@ def _in_known_groups(
 ) -> Attribute:
     found = grouping.attribute(name, given[name])[0]
     codes = {group.casefold(): code for code, group in enumerate(groups)}
-    if strange := [group for group in found.groups if group.casefold() not in codes]:
+    if unknown := [group for group in found.groups if group.casefold() not in codes]:
         raise InputError(
-            f"{source} has the {name} {strange[0]!r}, and the study's groups are "
+            f"{source} has the {name} {unknown[0]!r}, and the study's groups are "
             f"{', '.join(groups)}. A new group needs a new study."
         )
     # UNLABELLED is -1, and so reads the last entry.

@@ -1,4 +1,4 @@
-"""A split with other rows: those of a model that was trained elsewhere, or some of its own."""
+"""Giving a split other users and items: those of a model that was trained elsewhere, or a subset."""
 
 from dataclasses import replace
 
@@ -11,7 +11,10 @@ from faircf.data.types import UNLABELLED, Attribute, Ratings, Split
 
 
 def reindexed(split: Split, user_ids: Texts, item_ids: Texts) -> Split:
-    """With exactly these users and items, in this order. Those that it lacked have no rating and no label."""
+    """The split with exactly these users and items, in this order.
+
+    Those that it lacked have no rating and no label.
+    """
     old_users = pd.Index(split.user_ids).get_indexer(pd.Index(user_ids))
     old_items = pd.Index(split.item_ids).get_indexer(pd.Index(item_ids))
     new_users = pd.Index(user_ids).get_indexer(pd.Index(split.user_ids)).astype(np.int32)
@@ -45,7 +48,10 @@ def reindexed(split: Split, user_ids: Texts, item_ids: Texts) -> Split:
 
 
 def part_of_split(split: Split, users: Ints, items: Ints) -> Split:
-    """These rows, which must be rising, with the ratings among them."""
+    """The split restricted to these user and item rows, which must be in rising order.
+
+    `reindexed` gives the same, but looks up ids and sorts the ratings again, which is much slower.
+    """
     user_rows, item_rows = np.full(split.n_users, -1, np.int32), np.full(split.n_items, -1, np.int32)
     user_rows[users], item_rows[items] = np.arange(len(users)), np.arange(len(items))
 

@@ -1,4 +1,7 @@
-"""Who and what is held out. Each choice is a hash of ids, so it depends on neither row order nor NumPy."""
+"""Choosing the held-out ratings and the hidden labels.
+
+Each choice is a hash of ids, so it depends neither on the order of rows nor on NumPy's version.
+"""
 
 from hashlib import blake2b
 
@@ -22,7 +25,7 @@ def random_parts(user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed:
 
 
 def with_validation(part: Ints, user_ids: Texts, item_ids: Texts, user: Ints, item: Ints, seed: int) -> Ints:
-    """The parts with an eighth of training as validation, which is what 70 % and 10 % come to."""
+    """Move an eighth of training to validation, which is what 70 % and 10 % come to."""
     train = np.flatnonzero(part == 0)
     order = np.argsort(_pair_hashes(user_ids, item_ids, user[train], item[train], seed))
     part = part.copy()
@@ -64,7 +67,7 @@ def ordered_parts(key: Floats | Ints) -> Ints:
 
 
 def hidden_users(user_ids: Texts, share: float) -> Bools:
-    """A larger share hides the same users and more."""
+    """Mark the users whose labels are hidden from training. A larger share hides the same users and more."""
     if share == 0:
         return np.zeros(len(user_ids), dtype=bool)
     return _hashes(user_ids, "hidden") / 2.0**64 < share

@@ -109,10 +109,21 @@ def _load(folder: Path) -> Split:
     titles = _texts(items["title"]) if "title" in items.column_names else None
     marks = items["protected"].to_numpy() if "protected" in items.column_names else None
     return Split(
-        about["name"], _texts(users["user"]), _texts(items["item"]), train, valid, test, protected,
-        users["hidden"].to_numpy(), unprotected, about["feedback"], titles, about["caveat"], about["record"],
-        marks,
-    )  # fmt: skip
+        name=about["name"],
+        user_ids=_texts(users["user"]),
+        item_ids=_texts(items["item"]),
+        train=train,
+        valid=valid,
+        test=test,
+        protected=protected,
+        hidden=users["hidden"].to_numpy(),
+        unprotected=unprotected,
+        feedback=about["feedback"],
+        titles=titles,
+        caveat=about["caveat"],
+        record=about["record"],
+        protected_items=marks,
+    )
 
 
 def _positions(column: pa.DictionaryArray, index: pd.Index) -> Ints:

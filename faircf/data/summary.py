@@ -13,7 +13,7 @@ from faircf.data.types import Split
 
 
 def fingerprint(split: Split) -> str:
-    """Hash all that figures depend on. File formats, titles and the groups' spellings are left out.
+    """Hash all that results depend on. File formats, titles and the groups' spellings are left out.
 
     So are providers, which have a `fingerprint` of their own in `describe`.
 
@@ -71,12 +71,14 @@ def describe(split: Split) -> dict[str, Any]:
 
 def about_new_data(data: Mapping[str, Any]) -> list[str]:
     """What `describe` found of the ratings and labels that a refit added, in words."""
-    said, new = [], data.get("new_ratings", {})
+    sentences, new = [], data.get("new_ratings", {})
     if counts := [f"{name.replace('_', ' ')}: {count:,}" for name, count in new.items() if count]:
-        said.append(f"New ratings: {'; '.join(counts)}.")
+        sentences.append(f"New ratings: {'; '.join(counts)}.")
     if "new_labels" in data:
-        said.append(f"Users with a new label: {data['new_labels']:,}.")
+        sentences.append(f"Users with a new label: {data['new_labels']:,}.")
     unlabelled = max(data["users"] - sum(data["groups"][name].values()) for name in data["protected"])
     if unlabelled and new.get("new_users"):
-        said.append(f"The audit does not cover {unlabelled:,} user(s) with no label. --users gives labels.")
-    return said
+        sentences.append(
+            f"The audit does not cover {unlabelled:,} user(s) with no label. --users gives labels."
+        )
+    return sentences

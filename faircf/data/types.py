@@ -93,17 +93,18 @@ class Split(_Counted):
     unprotected: tuple[Attribute, ...] = ()
     feedback: Feedback = "explicit"
     titles: Texts | None = None  # (items,)
-    caveat: str = ""  # "synthetic" or "sample": shown wherever the data's figures are
+    caveat: str = ""  # "synthetic" or "sample": shown beside every result on the data
     record: Mapping[str, Any] = field(default_factory=dict)  # what was read and dropped, as JSON values
     protected_items: Bools | None = None  # (items,) those of the least popular providers, if any are known
 
     @property
     def also_audited(self) -> list[str]:
         """The unprotected attributes that every audit attacks: --also-audit's, and intersections' parts."""
-        made = self.record.get("attributes", {})
-        return [one.name for one in self.unprotected if "also_audited" in made.get(one.name, ())]
+        records = self.record.get("attributes", {})
+        return [one.name for one in self.unprotected if "also_audited" in records.get(one.name, ())]
 
     def for_training(self) -> TrainingData:
+        """The split without its test ratings and its hidden labels."""
         known = tuple(attribute.without(self.hidden) for attribute in self.protected)
         # An intersection gives its parts away, and they give it away.
         secret = {part for attribute in self.protected for part in parts_of(attribute.name)}

@@ -1,4 +1,4 @@
-"""Which of a file's arrays are one side's vectors, biases and ids: as the flags say, or else their names."""
+"""Finding the vectors, biases and ids among a file's arrays: as the flags say, or else by their names."""
 
 import re
 from collections.abc import Sequence
@@ -11,12 +11,15 @@ from faircf.model_io.ids import row_ids
 from faircf.model_io.tensor_files import TensorFile, open_tensors
 from faircf.model_io.vectors import Vectors
 
-_WORDS = {"user": "user|customer", "item": "item|movie|product|article"}
+_KIND_WORDS = {"user": "user|customer", "item": "item|movie|product|article"}
 _MU = re.compile(r"(^|\.)(mu|global_?(bias|mean))$")
 
 
 def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) -> Vectors | None:
-    """One side's vectors. With `beside` the file was passed for the other side, and may lack this one."""
+    """Read the user or the item vectors from a file of named arrays.
+
+    With `beside`, the file was passed for the other kind of vectors, and may lack these.
+    """
     kind = flags.kind
     key = _vectors_key(stored, flags, beside)
     if key is None:
@@ -26,7 +29,7 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
         return None
     if factors.ndim != 2:
         raise InputError(f"{stored.name}: {key} has shape {factors.shape}, not a row for each {kind}.")
-    id_key = _key(stored, flags.ids, f"--{kind}-ids", _called(stored, kind, r"(?<![a-z])ids?$|Ids?$"))
+    id_key = _key(stored, flags.ids, f"--{kind}-ids", _keys_about(stored, kind, r"(?<![a-z])ids?$|Ids?$"))
     if id_key is None and flags.ids is None and "ids" in stored.arrays and len(_matrices(stored)) == 1:
         id_key = "ids"
     ids = row_ids(flags, len(factors), None if id_key is None else stored[id_key])
@@ -37,7 +40,7 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
             return None
         raise InputError(f"{stored.name} does not say which {kind} each row is. {advice} {stored.contents}")
 
-    biases = [one for one in _called(stored, kind, "(?i)bias") if len(factors) in stored.shape(one)[:1]]
+    biases = [one for one in _keys_about(stored, kind, "(?i)bias") if len(factors) in stored.shape(one)[:1]]
     usual = [f"{kind}_bias"] if f"{kind}_bias" in stored.arrays else biases
     bias_key = _key(stored, flags.bias, f"--{kind}-bias", usual)
     if len(stored.arrays) > 1 and (key, bias_key or f"{kind}_bias") != (f"{kind}_factors", f"{kind}_bias"):
@@ -49,6 +52,7 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
 
 
 def read_mu(stored: TensorFile) -> float | None:
+    """Read the constant that the model adds to every score, if the file has one."""
     keys = ["mu"] if "mu" in stored.arrays else [key for key in stored.arrays if _MU.search(key)]
     if len(keys) != 1:
         return None
@@ -69,34 +73,34 @@ def bias_file(flags: VectorFlags) -> Floats | None:
 def _vectors_key(stored: TensorFile, flags: VectorFlags, beside: bool) -> str | None:
     kind, flag = flags.kind, f"--{flags.kind}-key"
     if flags.key is not None:
-        return _one(stored, stored.matching(flags.key), flag, flags.key)
+        return _only_key(stored, stored.matching(flags.key), flag, flags.key)
     if f"{kind}_factors" in stored.arrays:
         return f"{kind}_factors"
     matrices = _matrices(stored)
-    found = [key for key in _called(stored, kind, "") if key in matrices]
+    found = [key for key in _keys_about(stored, kind, "") if key in matrices]
     if len(stored.arrays) == 1:
         # A file of one array holds what it was passed for, whatever it is called.
         return None if beside else next(iter(stored.arrays))
     if not found and not beside and len(matrices) == 1:
-        found = [key for key in matrices if not re.search("|".join(_WORDS.values()), key.lower())]
+        found = [key for key in matrices if not re.search("|".join(_KIND_WORDS.values()), key.lower())]
     if not found and (flags.named or not beside):
         raise InputError(
             f"{stored.name} has no array whose name says that it holds the {kind} vectors. Name one with "
             f"{flag}. {stored.contents}"
         )
-    return _one(stored, found, flag) if found else None
+    return _only_key(stored, found, flag) if found else None
 
 
 def _key(stored: TensorFile, given: str | None, flag: str, usual: Sequence[str]) -> str | None:
     """The array that a flag names, or else the usual one. None if there is none, or the flag is a file."""
     if given is None:
-        return _one(stored, usual, flag) if usual else None
+        return _only_key(stored, usual, flag) if usual else None
     if str(given) not in stored.arrays and Path(given).expanduser().is_file():
         return None
-    return _one(stored, stored.matching(str(given)), flag, f"{given}, and there is no such file")
+    return _only_key(stored, stored.matching(str(given)), flag, f"{given}, and there is no such file")
 
 
-def _one(stored: TensorFile, keys: Sequence[str], flag: str, given: str = "") -> str:
+def _only_key(stored: TensorFile, keys: Sequence[str], flag: str, given: str = "") -> str:
     if not keys:
         raise InputError(f"{flag}: {stored.name} has no array {given}. {stored.contents}")
     if len(keys) > 1:
@@ -111,14 +115,16 @@ def _matrices(stored: TensorFile) -> list[str]:
     return [key for key in stored.arrays if len(shape := stored.shape(key)) == 2 and shape[1] > 1]
 
 
-def _called(stored: TensorFile, kind: str, pattern: str) -> list[str]:
-    """The keys that speak of this side and have the pattern."""
-    return [key for key in stored.arrays if re.search(_WORDS[kind], key.lower()) and re.search(pattern, key)]
+def _keys_about(stored: TensorFile, kind: str, pattern: str) -> list[str]:
+    """The keys that speak of users, or of items, and match the pattern."""
+    return [
+        key for key in stored.arrays if re.search(_KIND_WORDS[kind], key.lower()) and re.search(pattern, key)
+    ]
 
 
 def _note_unread(stored: TensorFile, flags: VectorFlags, rows: int, read: set[str | None]) -> None:
-    """What else the model keeps for each user could leak too."""
-    others = _called(stored, "item", "")
+    """Point out other arrays that have a row for each user, since they could leak too."""
+    others = _keys_about(stored, "item", "")
     unread = [
         key
         for key, array in stored.arrays.items()

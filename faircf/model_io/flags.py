@@ -1,4 +1,4 @@
-"""What the flags say about a model's users, or about its items."""
+"""The flags that say where a model's user vectors, or its item vectors, are to be found."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from faircf.model_io.vectors import Note
 
 @dataclass(frozen=True)
 class VectorFlags:
+    """The values of --user-key, --user-bias and --user-ids, or of the same three for items."""
+
     kind: str  # "user" or "item"
     key: str | None
     bias: str | None
@@ -27,11 +29,12 @@ class VectorFlags:
 
     @property
     def named(self) -> bool:
-        """Whether any flag speaks of this side alone."""
+        """Whether any of the three flags was given."""
         return (self.key, self.bias, self.ids) != (None, None, None)
 
     @property
     def id_names(self) -> column_names.Names:
+        """The names that a column of these ids may have."""
         usual = column_names.USER if self.kind == "user" else column_names.ITEM
         return [
             *column_names.given_names(getattr(self.options, f"{self.kind}_column"), usual),

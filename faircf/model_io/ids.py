@@ -24,7 +24,7 @@ _RAW = (("orgid", "rawid", "originalid", "externalid", "token", "ids"),)
 
 
 def row_ids(flags: VectorFlags, rows: int, stored: np.ndarray | None = None) -> Texts | None:
-    """(rows,) ids, or None if nothing gives them. `stored` are those in the model's own file."""
+    """Find the id of each row, or None if nothing gives them. `stored` are the ids in the model's file."""
     if stored is not None:
         return as_ids(flags.kind, stored)
     if flags.ids is None:
@@ -100,7 +100,7 @@ def _from_table(path: Path, flags: VectorFlags) -> Texts:
         if len(others) == len(plain) == 2:
             return _in_row_order(table.name, ids_in(table, 0), ids_in(table, 1))
         if len(others) != 1:
-            raise table.lacks(f"of {flags.kind} ids", f"Name it with {flag}.")
+            raise table.missing_column_error(f"of {flags.kind} ids", f"Name it with {flag}.")
         key = others[0]
     # A column that the user named outranks the index that pandas wrote beside it.
     for position in sorted(set(numbering) - {key}, key=lambda at: plain[at] in _INDEX):
@@ -132,6 +132,6 @@ def _in_row_order(name: str, first: Texts, second: Texts) -> Texts:
 
 
 def _order(numbers: Texts) -> np.ndarray | None:
-    """What sorts these cells, if they are the numbers from 0 up, once each."""
+    """The order that sorts these cells if they are 0, 1, 2... once each, and otherwise None."""
     order = pd.Index(numbers).get_indexer_for(np.arange(len(numbers)).astype(str))
     return order if len(order) == len(numbers) and (order >= 0).all() else None

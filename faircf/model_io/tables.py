@@ -51,10 +51,12 @@ def read_vectors(source: Source, flags: VectorFlags) -> Vectors:
     for note in table.notes:
         flags.note(note)
     # pandas writes an unnamed index and numbered columns as the header ",0,1,2", which looks like data.
-    rows = slice(int(not table.has_header and ids[0] == ""), None)
-    biases = (
-        bias_file(flags) if bias_is_file else None if bias is None else _numbers(table, bias, flags)[rows]
-    )
+    first_is_header = not table.has_header and ids[0] == ""
+    rows = slice(1 if first_is_header else 0, None)
+    if bias_is_file:
+        biases = bias_file(flags)
+    else:
+        biases = None if bias is None else _numbers(table, bias, flags)[rows]
     return Vectors.checked(kind, ids[rows], np.column_stack(blocks)[rows], biases)
 
 
@@ -68,7 +70,7 @@ def _has_fractions(table: Table, flags: VectorFlags) -> bool:
 
 def _column(table: Table, name: str, flag: str) -> int:
     if (position := table.find([[column_names.plain(str(name))]], flag)) is None:
-        raise table.lacks(repr(str(name)), f"Name one with {flag}.")
+        raise table.missing_column_error(repr(str(name)), f"Name one with {flag}.")
     return position
 
 

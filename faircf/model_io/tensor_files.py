@@ -26,6 +26,8 @@ _SAVE_ARRAYS = (
 
 @dataclass(frozen=True, eq=False)
 class TensorFile:
+    """The arrays of one file, by their keys."""
+
     name: str
     arrays: Mapping[str, np.ndarray | None]  # None for Python objects, which are never loaded
 

@@ -1,4 +1,4 @@
-"""ImportedModel made anywhere, once they are read: vectors and biases by id."""
+"""A model that was trained elsewhere, once it is read: checked vectors and biases by id."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -18,6 +18,8 @@ _LARGEST = 1e15  # products of two such values still fit float32
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
+    """The vectors and biases of a model's users, or of its items."""
+
     ids: Texts  # (rows,)
     factors: Floats  # (rows, dim)
     bias: Floats  # (rows,), 0 where none was given
@@ -30,6 +32,8 @@ class Vectors:
 
 @dataclass(frozen=True, eq=False)
 class ImportedModel:
+    """A model from a file or another library. It may lack the item vectors and the constant `mu`."""
+
     users: Vectors
     items: Vectors | None = None
     mu: float | None = None
@@ -41,7 +45,10 @@ def check_width(kind: str, width: int) -> None:
 
 
 def checked_arrays(kind: str, ids: Any, factors: Any, bias: Any = None) -> tuple[Texts, Floats, Floats]:
-    """Ids as text (rows,), vectors (rows, dim) and biases (rows,). No float is rounded."""
+    """Check arrays as other libraries hold them, and return ids as text, vectors and biases.
+
+    The shapes are (rows,), (rows, dim) and (rows,). No float is rounded.
+    """
     ids, factors = as_ids(kind, ids), _as_numbers(kind, factors)
     bias = np.zeros(ids.shape, factors.dtype) if bias is None else _as_numbers(kind, bias)
     bias = bias[:, 0] if bias.shape[1:] == (1,) else bias  # as torch's nn.Embedding(n, 1) has them
@@ -64,7 +71,7 @@ def check_format(stored: Mapping[str, Any]) -> None:
 
 
 def as_ids(kind: str, values: Any) -> Texts:
-    """(rows,) text. A whole number has no ".0", as in the data."""
+    """Turn ids into text. A whole number has no decimal point, as in the data."""
     ids = as_array(values)
     ids = ids[:, 0] if ids.shape[1:] == (1,) else ids
     if ids.ndim != 1:

@@ -25,32 +25,40 @@ def batches(
     train: Impressions, features: Features, sizes: Sizes, rng: np.random.Generator
 ) -> Iterator[Batch]:
     for _ in range(sizes.epochs_for(len(train))):
-        for rows in np.array_split(rng.permutation(len(train)), -(-len(train) // sizes.batch_size)):
-            some = train[rows]
-            history, mask = features.histories(some.history, sizes.history)
-            impression, candidates = with_negatives(some, sizes.negatives, features.blank, rng)
+        for rows in np.array_split(rng.permutation(len(train)), sizes.steps_per_epoch(len(train))):
+            impressions = train[rows]
+            history, mask = features.histories(impressions.history, sizes.history)
+            impression, candidates = with_negatives(impressions, sizes.negatives, features.blank, rng)
             items, where = np.unique(np.append(history, candidates), return_inverse=True)
             parts = (
                 items,
                 where[: history.size].reshape(history.shape),
                 mask,
-                features.user_rows[some.user],
+                features.user_rows[impressions.user],
                 impression,
                 where[history.size :].reshape(candidates.shape),
             )
             yield Batch(*map(features.tensor, parts))
 
 
-def with_negatives(some: Impressions, count: int, items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Each click's impression, and its item followed by `count` that were shown with it and not clicked.
+def with_negatives(
+    impressions: Impressions, count: int, items: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Sample `count` negatives for each click, among the items that were shown with it and not clicked.
 
-    Where an impression has no such item, they come from the whole catalogue.
+    Where an impression has no such item, they come from the whole catalogue. The result is each click's
+    impression, and its item followed by the negatives.
     """
-    shown, clicked, owner = some.shown.flat(), some.labels(), some.shown.owners()
-    impression = owner[clicked]
-    passed = np.bincount(owner[~clicked], minlength=len(some))
-    first, available = (np.cumsum(passed) - passed)[impression, None], passed[impression, None]
+    shown, clicked = impressions.shown.flat(), impressions.labels()
+    impression_of = impressions.shown.row_indices()
+    impression = impression_of[clicked]
+    non_clicks = np.bincount(impression_of[~clicked], minlength=len(impressions))
+    available = non_clicks[impression, None]
+    first_non_click = (np.cumsum(non_clicks) - non_clicks)[impression, None]
     draws = rng.random((len(impression), count))
-    beside = np.append(shown[~clicked], 0)[first + (draws * available).astype(np.int64)]
-    negatives = np.where(available > 0, beside, (draws * items).astype(np.int64))
+    # The added 0 keeps the look-up in range where the last impression has no non-click.
+    unclicked = np.append(shown[~clicked], 0)
+    from_impression = unclicked[first_non_click + (draws * available).astype(np.int64)]
+    from_catalogue = (draws * items).astype(np.int64)
+    negatives = np.where(available > 0, from_impression, from_catalogue)
     return impression, np.column_stack([shown[clicked], negatives])

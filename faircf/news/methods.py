@@ -1,4 +1,4 @@
-"""The news methods by name, and from one's setting to what would be served."""
+"""The news methods by name: their search spaces, and how a setting becomes a ranker and a re-ranker."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,21 +26,21 @@ PROFAIRREC, PLAIN, RANDOM, POPULAR = "profairrec", "none", "random", "popular"
 BLEND = "blend"
 TRAINED: dict[str, type[ProFairRec]] = {PROFAIRREC: ProFairRec, BLEND: Blend}
 METHODS: dict[str, Any] = {PROFAIRREC: ProFairRec, **RERANKERS}  # the published ones, which `all` stands for
-_KEPT = 3  # trained models, for the trials that differ only in what is served of them
+_CACHED_FITS = 3  # trained models, for the trials that differ only in what is served of them
 SWEPT = ("lambda_a", "strength", "alpha")  # each method has one of these, which trades accuracy for exposure
 _BYTES_FOR_A_CANDIDATE = 9  # in the pools of a re-ranker that sees the whole catalogue
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """What a method yields."""
+    """What fitting a method gives: a ranker, perhaps a re-ranker, and the training curves."""
 
     ranker: Ranker
     reranker: ProviderReranker | None = None
     curves: Curves = field(default_factory=dict)
 
     def recommender(self) -> Recommender | None:
-        """The vectors that the lists follow from, if there are such. A re-ranker has none."""
+        """The user and item vectors whose dot products give the lists, or None if there are none."""
         if isinstance(self.ranker, ModelRanker) and not self.reranker:
             return self.ranker.recommender()
         return None
@@ -59,7 +59,7 @@ class PlainBackbone:
 
     @classmethod
     def train(cls, split: NewsSplit, name: str, training: TrainingOptions, device: str) -> "PlainBackbone":
-        """It is trained on `device`, and later used on that of `training`."""
+        """Train the backbone on `device`. It is later used on the device that `training` names."""
         trained = fit(split, name, None, training.sizes, seed=training.seed, device=device)
         return cls(split, name, training, trained.ranker.weights())
 
@@ -73,7 +73,7 @@ class PlainBackbone:
             np.savez(file, allow_pickle=False, **self.weights)
 
     def ranker(self, seed: int) -> ModelRanker:
-        """The last seed's is kept, so that it is trained once for all the re-rankers."""
+        """The backbone for this seed. The last one is cached, so that all re-rankers share it."""
         if seed not in self._rankers:
             self._rankers.clear()
             model, sizes, device = (self.split, self.name), self.training.sizes, self.training.device
@@ -84,18 +84,21 @@ class PlainBackbone:
         return self._rankers[seed]
 
     def with_profairrec(self, method: ProFairRec, seed: int) -> Ranking:
-        """The same backbone, trained anew unless one of the last few trainings was the same."""
+        """Train the same backbone with ProFairRec, or reuse a recent training that was the same."""
         key, training = (method.training, seed), self.training
         found = self._fits.pop(key, None)
         found = found or fit(self.split, self.name, method, training.sizes, seed=seed, device=training.device)
         self._fits[key] = found
-        for oldest in list(self._fits)[:-_KEPT]:
+        for oldest in list(self._fits)[:-_CACHED_FITS]:
             del self._fits[oldest]
         return Ranking(found.ranker.serving(method.shares), curves=found.curves)
 
 
 def stages(method: str) -> tuple[Any, Any]:
-    """The classes of what a method trains and of its re-ranker, as in `blend-tfrom`. It may lack one."""
+    """The two classes that a name such as `blend-tfrom` stands for: what is trained, and the re-ranker.
+
+    Either is None if the method lacks that stage.
+    """
     first, dash, second = method.partition("-")
     if first in TRAINED and (not dash or second in RERANKERS):
         return TRAINED[first], RERANKERS.get(second)
@@ -108,29 +111,32 @@ def stages(method: str) -> tuple[Any, Any]:
     )
 
 
-def knobs_of(method: str) -> dict[str, Hyperparameter]:
-    return {
-        name: knob
-        for stage in filter(None, stages(method))
-        for name, knob in declared_hyperparameters(stage).items()
-    }
+def hyperparameters_of(method: str) -> dict[str, Hyperparameter]:
+    hyperparameters: dict[str, Hyperparameter] = {}
+    for stage in filter(None, stages(method)):
+        hyperparameters |= declared_hyperparameters(stage)
+    return hyperparameters
 
 
-def parts_of(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None, ProviderReranker | None]:
+def build_stages(method: str, params: Mapping[str, Any]) -> tuple[ProFairRec | None, ProviderReranker | None]:
+    """Make the method's training settings and its re-ranker, each from its own values in `params`."""
     if method == PLAIN:
         return None, None
-    trained, reranker = (
-        stage and stage(**{name: params[name] for name in declared_hyperparameters(stage) if name in params})
-        for stage in stages(method)
-    )
-    return trained, reranker
+
+    def build(stage: Any) -> Any:
+        if stage is None:
+            return None
+        return stage(**{name: params[name] for name in declared_hyperparameters(stage) if name in params})
+
+    trained, reranker = stages(method)
+    return build(trained), build(reranker)
 
 
 def fit_method(plain: PlainBackbone, method: str, params: Mapping[str, Any], seed: int) -> Ranking:
     """Train ProFairRec or take the plain backbone, and re-rank it; or rank as a reference does."""
     if method in (RANDOM, POPULAR):
         return Ranking(RandomRanker(plain.split, seed) if method == RANDOM else PopularRanker(plain.split))
-    trained, reranker = parts_of(method, params)
+    trained, reranker = build_stages(method, params)
     ranking = plain.with_profairrec(trained, seed) if trained else Ranking(plain.ranker(seed))
     return replace(ranking, reranker=reranker)
 
@@ -145,31 +151,36 @@ def check_methods(names: Sequence[str], backbone: str) -> list[str]:
 
 
 def spaces_of(methods: Sequence[str], ranges: Mapping[str, str]) -> dict[str, Space]:
-    """Each method's knobs under the user's ranges. Its defaults come first, and then the paper's setting."""
+    """Each method's search space within the user's ranges.
+
+    A search starts at the defaults, and for ProFairRec then tries the paper's setting.
+    """
     spaces = {}
     for method in methods:
         starts = [{}, PAPER_SETTING] if stages(method)[0] is ProFairRec else [{}]
-        spaces[method] = Space.within(knobs_of(method), ranges, starts)
-        for end in ("low", "high"):  # the classes refuse a range too wide
-            parts_of(
-                method, {name: getattr(knob, end) for name, knob in spaces[method].hyperparameters.items()}
-            )
+        spaces[method] = Space.within(hyperparameters_of(method), ranges, starts)
+        # Building the method at both ends lets its classes refuse a range that is too wide.
+        searched = spaces[method].hyperparameters
+        build_stages(method, {name: hyperparameter.low for name, hyperparameter in searched.items()})
+        build_stages(method, {name: hyperparameter.high for name, hyperparameter in searched.items()})
     check_names(spaces, ranges)
     return spaces
 
 
 def sweep(method: str, count: int) -> list[dict[str, float]]:
-    """Even steps along the method's trade-off knob, with the others at their defaults."""
-    knobs = declared_hyperparameters(METHODS[method])
-    defaults = {name: knob.default for name, knob in knobs.items()}
-    (name,) = knobs.keys() & SWEPT
-    steps = (np.geomspace if knobs[name].log else np.linspace)(knobs[name].low, knobs[name].high, count)
+    """Settings at even steps of the method's trade-off hyperparameter, with the rest at their defaults."""
+    declared = declared_hyperparameters(METHODS[method])
+    defaults = {name: hyperparameter.default for name, hyperparameter in declared.items()}
+    (name,) = declared.keys() & SWEPT
+    swept = declared[name]
+    spacing = np.geomspace if swept.log else np.linspace
+    steps = spacing(swept.low, swept.high, count)
     values = dict.fromkeys(float(f"{step:.3g}") for step in steps)
     return [defaults | {name: value} for value in values] if count > 1 else [defaults]
 
 
 def estimate_memory(split: NewsSplit, methods: Sequence[str], training: TrainingOptions) -> int:
-    """About the most bytes that it takes to train and audit any of these methods."""
+    """Estimate the peak memory, in bytes, of training and auditing any of these methods."""
     candidates = 0
     if any(getattr(stages(method)[1], "whole_catalogue", False) for method in methods):
         candidates = min(training.exposure_users, len(split.behaviour.user_ids)) * len(split.catalogue)

@@ -27,8 +27,8 @@ class MethodOptions:
     lambda_n: str | None = None
     """The same for news."""
     set: tuple[str, ...] = ()
-    """Any knob, as NAME=VALUE or NAME=LOW:HIGH: user_share, news_share, strength, alpha, biased, serve_fair,
-    adversary_steps."""
+    """Any hyperparameter, as NAME=VALUE or NAME=LOW:HIGH: user_share, news_share, strength, alpha, biased,
+    serve_fair, adversary_steps."""
 
     @property
     def ranges(self) -> dict[str, str]:
@@ -52,7 +52,7 @@ class TrainingOptions:
     batch_size: int | None = None
     """Impressions in a step."""
     learning_rate: float | None = None
-    """Adam's. It falls to 0 over the second half of training."""
+    """Adam's learning rate. It falls to 0 over the second half of training."""
     protected_share: float = Protocol.protected_share
     """r: the share of the providers, least popular first, that are protected."""
     exposure_users: int = Protocol.exposure_users

@@ -14,12 +14,12 @@ from faircf.news.data.providers import provider_classes
 from faircf.news.data.split import Catalogue
 from faircf.news.models.backbones import Backbone, Encoders
 from faircf.news.models.features import Features
-from faircf.news.models.layers import table
+from faircf.news.models.layers import embedding_table
 
 PAPER_SETTING = {"lambda_a": 0.004, "lambda_u": 0.02, "lambda_n": 1.0}
-_HIDDEN = 64
-_RATE = 0.01
-_MOST_ITEMS = 1024
+_ADVERSARY_HIDDEN = 64
+_ADVERSARY_LEARNING_RATE = 0.01
+_ADVERSARY_BATCH = 1024
 
 
 class Shares(NamedTuple):
@@ -101,13 +101,13 @@ class Blend(ProFairRec):
 
 
 class BiasedHalf(nn.Module):
-    """An item is its provider's embedding, and a second user encoder reads those."""
+    """The provider-biased half: an item is its provider's embedding, which a second user encoder reads."""
 
     def __init__(self, backbone: Backbone, fair: Encoders, catalogue: Catalogue) -> None:
         super().__init__()
         dim = fair.sizes.dim
         self.provider = provider_rows(catalogue, fair.features)
-        self.embedding = table(len(catalogue.provider_names) + 2, dim)
+        self.embedding = embedding_table(len(catalogue.provider_names) + 2, dim)
         self.dense = nn.Linear(dim, dim)
         self.user_encoder = backbone.user_encoder(fair.features, fair.sizes)
 
@@ -127,7 +127,7 @@ def provider_rows(catalogue: Catalogue, features: Features) -> Tensor:
 
 
 def orthogonality(fair: Tensor, biased: Tensor) -> Tensor:
-    """L_u and L_n: the mean absolute cosine between each row's two vectors."""
+    """The orthogonality loss, L_u or L_n: the mean absolute cosine between each row's two vectors."""
     return functional.cosine_similarity(fair, biased, dim=-1).abs().mean()
 
 
@@ -137,13 +137,20 @@ class Adversary:
     def __init__(self, features: Features, catalogue: Catalogue, dim: int) -> None:
         classes = provider_classes(catalogue)
         self._classes = features.tensor(np.append(classes, 0))
-        layers = nn.Linear(dim, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, int(classes.max()) + 1)
+        layers = (
+            nn.Linear(dim, _ADVERSARY_HIDDEN),
+            nn.ReLU(),
+            nn.Linear(_ADVERSARY_HIDDEN, int(classes.max()) + 1),
+        )
         self._network = nn.Sequential(*layers).to(features.device)
-        self._optimiser = torch.optim.Adam(self._network.parameters(), _RATE, fused=True)
+        self._optimiser = torch.optim.Adam(self._network.parameters(), _ADVERSARY_LEARNING_RATE, fused=True)
 
     def loss(self, fair: Tensor, items: Tensor, steps: int) -> Tensor:
-        """Move Ψ towards Ψ* on these items (L_d), and give its loss with a gradient for the encoder (L_a)."""
-        chosen = torch.randperm(len(items), device=items.device)[:_MOST_ITEMS]
+        """Train the discriminator for some steps on these items, and return the adversarial loss L_a.
+
+        The gradient of that loss reaches the encoder, and not the discriminator.
+        """
+        chosen = torch.randperm(len(items), device=items.device)[:_ADVERSARY_BATCH]
         fair, classes = fair[chosen], self._classes[items[chosen]]
         # Standardised, or the encoder could hide a provider by shrinking the axes that show it.
         fair = (fair - fair.mean(0)) / (fair.var(0, correction=0) + 1e-6).sqrt()

@@ -1,4 +1,4 @@
-"""What is audited and served: anything that scores items for an impression's user."""
+"""Rankers, which score items for the user of an impression: a trained model, and three baselines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
@@ -19,7 +19,7 @@ from faircf.news.profairrec import BiasedHalf, Shares, provider_rows
 from faircf.news.sizes import Sizes
 from faircf.recommender import Recommender
 
-_USERS_TOGETHER = 128
+_USERS_PER_BLOCK = 128
 _WHOLE = Shares(1.0, 1.0)
 _BIASED = "biased."  # starts the names of that half's weights
 
@@ -27,17 +27,17 @@ _BIASED = "biased."  # starts the names of that half's weights
 class Ranker(Protocol):
     @property
     def news_vectors(self) -> Floats | None:
-        """(items, dim) as served, for the attacker; None if there are none."""
+        """The (items, dim) vectors that are served and attacked, or None if there are none."""
 
     def score_shown(self, impressions: Impressions) -> Floats:
-        """Beside `impressions.shown.flat()`."""
+        """Score the items that were shown, in the order of `impressions.shown.flat()`."""
 
     def score_catalogue(self, impressions: Impressions) -> Floats:
-        """(impressions, items). Callers ask for a few hundred at a time."""
+        """Score every item, as (impressions, items). Callers ask for a few hundred rows at a time."""
 
 
 class RandomRanker:
-    """Its news vectors are noise, and so show what the attacker reaches by chance."""
+    """Ranks at random. Its news vectors are noise, and so show what the attacker reaches by chance."""
 
     def __init__(self, split: NewsSplit, seed: int = 0) -> None:
         self._items, self._rng = len(split.catalogue), np.random.default_rng([seed, 1])
@@ -51,7 +51,7 @@ class RandomRanker:
 
 
 class PopularRanker:
-    """The items with the most training clicks, for everyone."""
+    """Ranks the items with the most training clicks first, for everyone."""
 
     news_vectors = None
 
@@ -66,7 +66,7 @@ class PopularRanker:
 
 
 class SentenceRanker:
-    """No training: the mean of the clicked titles' sentence embeddings, against each candidate's."""
+    """Ranks by likeness to the mean sentence embedding of the clicked titles, with no training."""
 
     def __init__(self, sentences: Sentences) -> None:
         self.news_vectors = sentences.vectors
@@ -84,7 +84,10 @@ class SentenceRanker:
 
 
 class ModelRanker:
-    """A trained model with its catalogue encoded once. It knows providers only by `shares` of `biased`."""
+    """A trained model, with its catalogue encoded once.
+
+    Providers reach its scores only through the `shares` of the biased half that are served.
+    """
 
     @torch.no_grad()
     def __init__(
@@ -107,7 +110,7 @@ class ModelRanker:
         device: str = "cpu",
         shares: Shares = _WHOLE,
     ) -> "ModelRanker":
-        """The model whose `weights()` these are."""
+        """Rebuild a model from what its `weights()` returned."""
         behaviour, chosen = split.behaviour, check_backbone(backbone)
         features = Features(
             split.catalogue.content, behaviour.train, len(behaviour.user_ids), check_device(device)
@@ -122,7 +125,7 @@ class ModelRanker:
         return cls(split, fair.to(features.device), biased, shares)
 
     def weights(self) -> dict[str, Floats]:
-        """Those that are served."""
+        """The weights that serving needs. The biased half's are left out if none of it is served."""
         tensors = self._fair.state_dict()
         if self._biased and any(self.shares):
             tensors.update(self._biased.state_dict(prefix=_BIASED))
@@ -136,12 +139,12 @@ class ModelRanker:
 
     @torch.no_grad()
     def with_items(self, later: Catalogue) -> "ModelRanker":
-        """It also scores these, in the rows after its own. They are in the codes of its catalogue."""
+        """A copy that also scores these later items, which must be coded as its own catalogue is."""
         features = Features(later.content, self._split.behaviour.train[:0], 0, self._features.device)
         other = copy(self)
         other._features = copy(self._features)
         other._features.blank += len(later)
-        encoded = self._fair.reading(features).news(features.tensor(np.arange(len(later) + 1)))
+        encoded = self._fair.with_features(features).news(features.tensor(np.arange(len(later) + 1)))
         other._fair_news = self._fair_news.with_inserted(encoded)
         if self._biased and self._biased_news is not None:
             more = self._biased.of_providers(provider_rows(later, features))
@@ -162,13 +165,12 @@ class ModelRanker:
 
     @torch.no_grad()
     def score_shown(self, impressions: Impressions) -> Floats:
-        scores = Ragged.of_lengths(np.zeros(0, int), impressions.shown.lengths)
-        flat = np.empty(scores.lengths.sum(), np.float32)
+        layout = Ragged.of_lengths(np.zeros(0, int), impressions.shown.lengths)  # of the scores in `flat`
+        flat = np.empty(layout.lengths.sum(), np.float32)
         for rows, users in self._in_blocks(impressions, impressions.shown.lengths):
             items, mask = impressions.shown[rows].padded(self._features.blank)
-            flat[scores[rows].places()] = (
-                match(users, self._news, self._features.tensor(items)).cpu().numpy()[mask]
-            )
+            padded_scores = match(users, self._news, self._features.tensor(items)).cpu().numpy()
+            flat[layout[rows].value_indices()] = padded_scores[mask]
         return flat
 
     @torch.no_grad()
@@ -193,7 +195,7 @@ class ModelRanker:
 
     @torch.no_grad()
     def user_vectors(self, impressions: Impressions) -> Floats | None:
-        """(impressions, width), if the score is a dot product of a user's vector and an item's."""
+        """Each impression's user vector, or None if the score is not a plain dot product."""
         vectors = np.zeros((len(impressions), self._fair.width), np.float32)
         for rows, users in self._in_blocks(impressions, impressions.history.lengths):
             if users.query is not None or users.keys is not None:
@@ -202,7 +204,10 @@ class ModelRanker:
         return vectors
 
     def recommender(self) -> Recommender | None:
-        """Each user as of their last impression, if the score is a dot product of two stored vectors."""
+        """The model as user and item vectors, with each user as of their last impression.
+
+        It is None if the score is not a plain dot product.
+        """
         behaviour = self._split.behaviour
         latest, items = behaviour.latest(), self.news_vectors
         if (users := self.user_vectors(latest)) is None:
@@ -212,19 +217,17 @@ class ModelRanker:
         return Recommender(*ids, users, items, *biases, 0.0, (0.0, 1.0))
 
     def _in_blocks(self, impressions: Impressions, lengths: Ints) -> Iterator[tuple[Ints, Users]]:
+        """Encode the users a block at a time, in order of length so that little is padding."""
         order = np.argsort(lengths, kind="stable")
-        for start in range(0, len(order), _USERS_TOGETHER):
-            rows = order[start : start + _USERS_TOGETHER]
-            yield (
-                rows,
-                self._users(impressions.history[rows], self._features.user_rows[impressions.user[rows]]),
-            )
+        for start in range(0, len(order), _USERS_PER_BLOCK):
+            rows = order[start : start + _USERS_PER_BLOCK]
+            user_rows = self._features.user_rows[impressions.user[rows]]
+            yield rows, self._users(impressions.history[rows], user_rows)
 
     def _users(self, history: Ragged, user_rows: Ints) -> Users:
         features = self._features
-        inputs = tuple(
-            map(features.tensor, (*features.histories(history, self._fair.sizes.history), user_rows))
-        )
+        items, mask = features.histories(history, self._fair.sizes.history)
+        inputs = features.tensor(items), features.tensor(mask), features.tensor(user_rows)
         users = self._fair.users(self._fair_news, *inputs)
         if self._biased and self._biased_news is not None and self.shares.user:
             return users.plus(self.shares.user * self._biased.users(self._biased_news, *inputs))

@@ -1,4 +1,4 @@
-"""How large a model is, and how it is trained."""
+"""The size of a news model and the settings of its training, with the presets of --size."""
 
 import math
 from dataclasses import dataclass
@@ -53,8 +53,11 @@ class Sizes:
         if self.dim % self.heads:
             raise InputError(f"--dim must be a multiple of the {self.heads} attention heads, not {self.dim}.")
 
+    def steps_per_epoch(self, impressions: int) -> int:
+        return math.ceil(impressions / self.batch_size)
+
     def epochs_for(self, impressions: int) -> int:
-        nearest = round(_WANTED_STEPS / math.ceil(impressions / self.batch_size))
+        nearest = round(_WANTED_STEPS / self.steps_per_epoch(impressions))
         return self.epochs or min(max(nearest, 1), _MOST_EPOCHS)
 
 

@@ -1,5 +1,6 @@
 """Training a backbone, plain or with ProFairRec."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -54,7 +55,7 @@ class Trainer:
             self.optimisers.append(torch.optim.SparseAdam(sparse, sizes.learning_rate))
 
     def losses(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss to descend, and its parts by name."""
+        """The loss to minimise, and its terms by name."""
         method, parts = self.method, {}
         news = self.fair.news(batch.items)
         users = self.fair.users(news, batch.history, batch.mask, batch.users)
@@ -116,18 +117,19 @@ def fit(
     if split.catalogue.content.sentences and not sizes.epochs:
         # It starts from a good ranking, and further passes over few clicks learn them by heart.
         sizes = replace(sizes, epochs=1)
-    steps = sizes.epochs_for(len(train)) * -(-len(train) // sizes.batch_size)
+    steps = sizes.epochs_for(len(train)) * sizes.steps_per_epoch(len(train))
+    steps_per_point = math.ceil(steps / _CURVE_POINTS)
     recorder, recent = CurveRecorder(), defaultdict(list)
-    with torch.random.fork_rng([check_device(device)] if device.startswith("cuda") else []):
+    gpus = [check_device(device)] if device.startswith("cuda") else []
+    with torch.random.fork_rng(gpus):
         torch.manual_seed(seed)
         trainer = Trainer(split, backbone, method, sizes, device)
-        for step, batch in enumerate(
-            batches(train, trainer.fair.features, sizes, np.random.default_rng(seed)), 1
-        ):
+        rng = np.random.default_rng(seed)
+        for step, batch in enumerate(batches(train, trainer.fair.features, sizes, rng), 1):
             rate = sizes.learning_rate * min(1, (steps - step + 1) / (_DECAYING_SHARE * steps))
             for name, value in trainer.step(batch, rate).items():
                 recent[name].append(value)
-            if step % -(-steps // _CURVE_POINTS) == 0 or step == steps:
+            if step % steps_per_point == 0 or step == steps:
                 recorder.add(step, **{name: float(np.mean(recent.pop(name))) for name in list(recent)})
     shares = method.shares if method else Shares()
     return Fit(ModelRanker(split, trainer.fair, trainer.biased, shares), recorder.curves)

@@ -1,4 +1,4 @@
-"""From a column of the user table to groups that can be audited, or to the reason why not."""
+"""Turning one column of the user table into groups, and refusing groups that cannot be audited."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ import pandas as pd
 from faircf._util.arrays import Bools, Floats
 from faircf.data.column_names import attribute_name, is_age
 from faircf.data.io.cells import CellError, parse_numbers
-from faircf.data.raw_dataset import Where
+from faircf.data.raw_dataset import Locator
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.errors import InputError
 
@@ -48,13 +48,16 @@ class Grouping:
     missing: frozenset[str]  # casefolded
     hidden: Bools
     decimal: str | None
-    where: Where
+    where: Locator
     ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)  # outside these is no label
     pool_below: int = 0  # groups with fewer users become one
     unpooled: Mapping[str, Sequence[str]] = field(default_factory=dict)  # instead: the groups that stay
 
     def attribute(self, name: str, cells: pd.Series) -> tuple[Attribute, dict[str, Any]]:
-        """The attribute, and a record of what was merged, cut or taken as no label. `cells` is (users,)."""
+        """Group a column that has a cell for each user.
+
+        The result is the attribute, and a record of what was merged, cut into bins or taken as no label.
+        """
         index, spellings = pd.factorize(cells)
         values = pd.DataFrame({"text": spellings, "users": np.bincount(index)})
         values["key"] = values.text.str.casefold()
@@ -72,7 +75,7 @@ class Grouping:
             used, codes = np.unique(np.digitize(numbers, edges), return_inverse=True)
             groups = [_bin_names(edges, numbers.to_numpy())[position] for position in used]
             record["bins"] = list(edges)
-            if name not in self.ranges and len(odd := given[_unlikely(name, numbers, given.users)]):
+            if name not in self.ranges and len(odd := given[_is_unlikely(name, numbers, given.users)]):
                 record["unlikely_values"] = _users_by_text(odd)
         else:
             codes = pd.factorize(numbers if numbers.notna().all() else given.key, sort=True)[0]
@@ -120,7 +123,7 @@ class Grouping:
         return pd.Series(numbers, index=texts.index)
 
     def check(self, attribute: Attribute, protected: bool) -> None:
-        """Refuse an attribute on which the audit's figures would mean nothing."""
+        """Refuse an attribute on which the audit's metrics would mean nothing."""
         name = attribute.name
         if len(attribute.groups) < 2:
             found = f"only one group, {attribute.groups[0]!r}" if attribute.groups else "no labelled user"
@@ -151,7 +154,7 @@ def _users_by_text(values: pd.DataFrame) -> dict[str, int]:
     return dict(sorted(zip(values.text, values.users.tolist(), strict=True)))
 
 
-def _unlikely(name: str, numbers: pd.Series, users: pd.Series) -> pd.Series:
+def _is_unlikely(name: str, numbers: pd.Series, users: pd.Series) -> pd.Series:
     """The numbers that look like codes for "not given", or like slips: an age of 244, an income of -1."""
     possible = numbers.between(*POSSIBLE_AGES)
     # An account_age may be in days.
@@ -163,7 +166,7 @@ def _unlikely(name: str, numbers: pd.Series, users: pd.Series) -> pd.Series:
 
 
 def _pooled(attribute: Attribute, rare: set[str]) -> Attribute:
-    """The rare groups as one, which a group of that name joins."""
+    """Merge the rare groups into one called `other`. An existing group of that name joins it."""
     staying = [group for group in attribute.groups if group not in rare and group.casefold() != POOLED]
     position = {group: code for code, group in enumerate(staying)}
     # UNLABELLED is -1, and so reads the last entry.

@@ -18,13 +18,14 @@ def columns_for(name: str, columns: Collection[str]) -> Sequence[str]:
 
 
 def combinations(parts: Sequence[Attribute]) -> pd.Series:
-    """(users,) texts such as "F × 18-24", and "" for a user who lacks a label in any part."""
+    """Name each user's combination of groups, such as F × 18-24. It is empty if they lack any label."""
     first, *others = (pd.Series(np.array([*part.groups, ""], object)[part.codes]) for part in parts)
-    return first.str.cat(others, sep=" × ").where(np.all([part.labelled for part in parts], axis=0), "")
+    has_every_label = np.all([part.labelled for part in parts], axis=0)
+    return first.str.cat(others, sep=" × ").where(has_every_label, "")
 
 
 def in_groups(name: str, groups: Sequence[str], cells: pd.Series) -> Attribute:
-    """A combination that is no group of its own is in the pooled one, if there is one."""
+    """Code combinations as these groups. One that has no group of its own joins the pooled one, if any."""
     known = pd.Index([group.casefold() for group in groups])
     codes = known.get_indexer(pd.Index(cells.str.casefold()))
     rest = groups.index(POOLED) if POOLED in groups else UNLABELLED
@@ -35,7 +36,7 @@ def in_groups(name: str, groups: Sequence[str], cells: pd.Series) -> Attribute:
 def intersection(
     name: str, columns: Mapping[str, pd.Series], grouping: Grouping
 ) -> tuple[Attribute, dict[str, Any]]:
-    """The attribute and its record, from each part's column. Combinations too small to audit are pooled."""
+    """Build an intersection and its record from its parts' columns. Small combinations are pooled."""
     if len(columns) < len(parts_of(name)):
         raise InputError(f"{name} names an attribute twice.")
     parts = [grouping.attribute(part, cells) for part, cells in columns.items()]
@@ -44,7 +45,8 @@ def intersection(
     known = cells[~grouping.hidden].value_counts().reindex(sizes.index, fill_value=0)
     small = (known < MIN_GROUP) | (sizes < grouping.pool_below)
     groups = sorted(sizes.index[~small], key=str.casefold)
-    groups += [POOLED] * int(known[small].sum() >= MIN_GROUP)
+    if known[small].sum() >= MIN_GROUP:
+        groups.append(POOLED)
     if len(groups) > MAX_GROUPS:
         raise InputError(
             f"{name} has {len(groups)} groups, and the limit is {MAX_GROUPS}. Pool the small ones with "

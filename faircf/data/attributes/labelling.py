@@ -18,7 +18,7 @@ from faircf.data.attributes.grouping import (
 )
 from faircf.data.attributes.intersections import columns_for, intersection, intersection_notes
 from faircf.data.column_names import attribute_name, is_age
-from faircf.data.raw_dataset import Where, nowhere
+from faircf.data.raw_dataset import Locator, no_location
 from faircf.data.settings import USUAL_MISSING, DataSettings, labels_in
 from faircf.data.types import Attribute, Split
 from faircf.errors import InputError
@@ -35,21 +35,22 @@ def match_users(users: pd.DataFrame, user_ids: Texts) -> tuple[pd.DataFrame, dic
     counts = {"users_not_in_user_table": len(user_ids) - found, "users_without_ratings": len(users) - found}
     if found == len(user_ids) > 0:
         return users.iloc[rows], counts
-    unknown, spare = pd.Index(user_ids[rows < 0], dtype=str), users.index.difference(pd.Index(user_ids))
-    loose_unknown, loose_spare = (ids.str.lstrip("0").str.casefold() for ids in (unknown, spare))
+    unknown, unmatched = pd.Index(user_ids[rows < 0], dtype=str), users.index.difference(pd.Index(user_ids))
+    loose_unknown, loose_unmatched = (ids.str.lstrip("0").str.casefold() for ids in (unknown, unmatched))
     # Index.isin would turn every id into an object of its own, which takes minutes for millions.
-    if (alike := loose_spare.unique().get_indexer(loose_unknown) >= 0).any():
-        twin = spare[loose_spare == loose_unknown[alike][0]][0]
+    if (alike := loose_unmatched.unique().get_indexer(loose_unknown) >= 0).any():
+        similar = unmatched[loose_unmatched == loose_unknown[alike][0]][0]
         raise InputError(
             f"The user ids do not match: {alike.sum():,} differ only in case or leading zeros, as "
-            f"{unknown[alike][0]!r} in the ratings and {twin!r} in the user table. Ids are compared as text."
+            f"{unknown[alike][0]!r} in the ratings and {similar!r} in the user table. "
+            "Ids are compared as text."
         )
     # Either file may cover a part of the other. When most of both is unmatched, the ids are of two kinds.
     if found < max(min(len(users), len(user_ids)) / 2, 1):
         raise InputError(
             f"The user ids do not match: {found:,} of the {len(user_ids):,} users with ratings are among the "
             f"user table's {len(users):,}. The ratings have {unknown[:3].tolist()}, and the user table has "
-            f"{spare[:3].tolist()}. If a wrong column was taken for the id, pass --user-column."
+            f"{unmatched[:3].tolist()}. If a wrong column was taken for the id, pass --user-column."
         )
     return users.reindex(user_ids, fill_value=""), counts
 
@@ -60,16 +61,20 @@ def label_users(
     hidden: Bools,
     options: DataSettings,
     usual_bins: Mapping[str, Sequence[float]],
-    where: Where,
+    where: Locator,
 ) -> tuple[tuple[Attribute, ...], tuple[Attribute, ...], dict[str, Any], list[str]]:
-    """The protected attributes, the other columns that can be audited, a record of both, and notes."""
+    """Turn the user table's columns into attributes.
+
+    The result is the protected attributes, the other columns that can be audited, a record of both, and notes
+    for the user.
+    """
     columns = {attribute_name(column): column for column in table.columns}
-    wanted = list(dict.fromkeys(map(attribute_name, options.attributes)))
+    protected = list(dict.fromkeys(map(attribute_name, options.attributes)))
     named = list(dict.fromkeys(map(attribute_name, options.named_attributes)))
     bins = parse_bins(options.bins)
     ranges = {name: ends for name, ends in options.allowed_ranges.items() if name != "rating"}
     asked = [
-        ("--attribute" if name in options.attributes else "--also-audit", column, about_intersections(name))
+        ("--attribute" if name in options.attributes else "--also-audit", column, intersection_hint(name))
         for name in options.named_attributes
         for column in columns_for(attribute_name(name), columns)
     ]
@@ -91,13 +96,13 @@ def label_users(
     record: dict[str, Any] = {}
     notes = []
     # An intersection's AUC is a mean over its groups, which can be low while one of its parts leaks.
-    parts = [column for name in wanted for column in columns_for(name, columns)]
-    watched = list(dict.fromkeys([*named, *parts]))
-    for name in [*watched, *sorted(columns.keys() - set(watched))]:
+    parts = [column for name in protected for column in columns_for(name, columns)]
+    always_audited = list(dict.fromkeys([*named, *parts]))
+    for name in [*always_audited, *sorted(columns.keys() - set(always_audited))]:
         try:
             if name in _RESERVED or not name:
                 raise InputError(f"An attribute cannot be called {columns[name]!r}. Rename the column.")
-            if len(found) >= len(watched) + MAX_UNPROTECTED:
+            if len(found) >= len(always_audited) + MAX_UNPROTECTED:
                 raise InputError(f"{name} is past the limit of {MAX_UNPROTECTED} unprotected attributes.")
             cells = {column: table[columns[column]] for column in columns_for(name, columns)}
             attribute, changes = (
@@ -108,47 +113,47 @@ def label_users(
             if "pooled_values" in changes:
                 attribute = without_tiny_pool(attribute)
                 changes["unlabelled_users"] = int((~attribute.labelled).sum())
-            grouping.check(attribute, protected=name in wanted)
+            grouping.check(attribute, protected=name in protected)
         except InputError as error:
             if name in named or name in bins or name in ranges:
                 raise
             notes.append(f"Not audited: {str(error).split('. ')[0].rstrip('.')}.")
             continue
         found.append(attribute)
-        record[name] = changes | ({"also_audited": True} if name in watched[len(wanted) :] else {})
+        record[name] = changes | ({"also_audited": True} if name in always_audited[len(protected) :] else {})
         notes += _notes(attribute, changes, options)
         if name in named and (smallest := min(group_sizes(attribute).values())) < SMALL_GROUP:
             notes.append(f"The smallest group of {name} has {smallest} users, so its AUC is uncertain.")
-    if unprotected := [part for part in dict.fromkeys(parts) if part not in wanted]:
+    if unprotected := [part for part in dict.fromkeys(parts) if part not in protected]:
         notes.append(
             f"An intersection's auc is a mean, so {' or '.join(unprotected)} alone can leak more. "
             "To bound a part too, add it to --attribute."
         )
-    return tuple(found[: len(wanted)]), tuple(found[len(wanted) :]), record, notes
+    return tuple(found[: len(protected)]), tuple(found[len(protected) :]), record, notes
 
 
-def about_intersections(name: str) -> str:
-    """A hint for whoever writes one in another way."""
+def intersection_hint(name: str) -> str:
+    """A hint on how to write an intersection, for a name such as gender+age."""
     parts = [attribute_name(part) for part in re.split(r"[+*&:×]", name)]
     return f" An intersection is written {'_x_'.join(parts)}." if len(parts) > 1 and all(parts) else ""
 
 
 def grouping_of(split: Split, options: DataSettings) -> Grouping:
     """The rules that put further labels, read as `options` says, into the groups that a split has."""
-    made = split.record.get("attributes", {})
-    parts = {name: part for record in made.values() for name, part in record.get("parts", {}).items()}
-    made = parts | made
+    records = split.record.get("attributes", {})
+    parts = {name: part for record in records.values() for name, part in record.get("parts", {}).items()}
+    records = parts | records
     in_use = {name: part["groups"] for name, part in parts.items()}
     in_use |= {each.name: each.groups for each in split.protected}
-    bins = {name: record.get("bins", ()) for name, record in made.items()}
-    ranges = {name: record["allowed_range"] for name, record in made.items() if "allowed_range" in record}
+    bins = {name: record.get("bins", ()) for name, record in records.items()}
+    ranges = {name: record["allowed_range"] for name, record in records.items() if "allowed_range" in record}
     ranges |= options.allowed_ranges
-    pooled = [name for name in in_use if "pooled_values" in made.get(name, ())]
+    pooled = [name for name in in_use if "pooled_values" in records.get(name, ())]
     unpooled = {name: in_use[name] for name in pooled if POOLED in in_use[name]}
     # A value such as NA that is one of the split's groups stays one.
     groups = {group.casefold() for each in in_use.values() for group in each}
     missing = options.no_label - (groups & labels_in(USUAL_MISSING))
-    return Grouping(bins, missing, split.hidden, options.decimal, nowhere, ranges, unpooled=unpooled)
+    return Grouping(bins, missing, split.hidden, options.decimal, no_location, ranges, unpooled=unpooled)
 
 
 def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettings) -> Iterator[str]:
@@ -160,14 +165,14 @@ def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettin
         yield f"{name}: {', '.join(map(repr, others))} was read as {group!r}."
     if unlabelled := changes.get("read_as_no_label"):
         keep = "" if "allowed_range" in changes else " If a value names a group, pass it as --keep-labels."
-        yield f"{name}: read as no label: {_some(unlabelled)}.{keep}"
+        yield f"{name}: read as no label: {_commonest(unlabelled)}.{keep}"
     markers = labels_in(USUAL_MISSING) - labels_in(options.keep_labels or "")
     if groups := {group: n for group, n in group_sizes(attribute).items() if group.casefold() in markers}:
-        yield f"{name}: read as groups, as --missing-labels leaves them out: {_some(groups)}."
+        yield f"{name}: read as groups, as --missing-labels leaves them out: {_commonest(groups)}."
     if unlikely := changes.get("unlikely_values"):
         ends = ":".join(map(str, POSSIBLE_AGES)) if is_age(name) else "LOW:HIGH"
         yield (
-            f"{name}: unlikely values are in the outer groups: {_some(unlikely)}. "
+            f"{name}: unlikely values are in the outer groups: {_commonest(unlikely)}. "
             f"To read them as no label, pass --allowed-range '{name}={ends}'."
         )
     if pooled := changes.get("pooled_values"):
@@ -175,7 +180,7 @@ def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettin
         yield f"{name}: the users of {pooled:,} rare value(s) {fate}."
 
 
-def _some(users: Mapping[str, int], most: int = 6) -> str:
+def _commonest(users: Mapping[str, int], most: int = 6) -> str:
     commonest = sorted(users, key=users.__getitem__, reverse=True)[:most]
     more = f" and {len(users) - most:,} more" if len(users) > most else ""
     return ", ".join(f"{text[:40]!r} ({users[text]:,} users)" for text in commonest) + more

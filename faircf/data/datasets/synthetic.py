@@ -4,6 +4,8 @@ A user's taste decides both which genres they pick and how they rate, as in real
 depends on the attributes, so a recommender can leak them only by learning taste.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -73,7 +75,7 @@ def _dataset(name: str, n_users: int, n_items: int, n_ratings: int, seed: int) -
     first_rater = np.searchsorted(ends, rng.choice(n_ratings, n_items, replace=False), side="right")
     certain = np.sort(first_rater * n_items + np.arange(n_items))
     blocks = []
-    for users in np.array_split(np.arange(n_users), min(-(-n_ratings // _BLOCK), n_users)):
+    for users in np.array_split(np.arange(n_users), min(math.ceil(n_ratings / _BLOCK), n_users)):
         low, high = users[0] * n_items, (users[-1] + 1) * n_items
         liking = np.exp(0.4 * taste[users] @ centres.T)
         keys = certain[(certain >= low) & (certain < high)] - low

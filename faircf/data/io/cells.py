@@ -25,7 +25,7 @@ _ID_FORMATS: tuple[tuple[str, str, Any], ...] = (
 
 
 class CellError(ValueError):
-    """`wrong` marks the texts at fault. The caller knows on which line the first of them stands."""
+    """A cell cannot be parsed. `wrong` marks the texts at fault, so that the caller can name the line."""
 
     def __init__(self, wrong: Bools, cause: str) -> None:
         super().__init__(cause)
@@ -33,24 +33,27 @@ class CellError(ValueError):
 
 
 def are_flags(texts: Iterable[str]) -> bool:
-    """Whether each says yes or no, as 0, 1, -1 or a word, or is empty."""
+    """Whether every text is empty or says yes or no, as 0, 1, -1 or a word."""
     return all(_FLAG.fullmatch(text.strip()) for text in texts)
 
 
 def parse_numbers(texts: pd.Index, decimal: str | None, usual: str | None = None) -> Floats:
-    """NaN where a cell is empty. `usual` is the decimal mark that the file's format implies, if it does."""
+    """Parse texts as numbers, with NaN for an empty cell.
+
+    `decimal` is the decimal mark that the user named, and `usual` the one that the file's format implies.
+    """
     cells = pd.Series(texts).str.normalize("NFKC").str.lower().str.replace("−", "-").replace(_TRUTHS)
     given = ~cells.isin(_NO_VALUE).to_numpy()
     if decimal:
         values = _read_numbers(cells, decimal)
     else:
-        values = _either_mark(_read_numbers(cells, "."), _read_numbers(cells, ","), usual)
+        values = _choose_decimal_mark(_read_numbers(cells, "."), _read_numbers(cells, ","), usual)
     if (wrong := given & ~np.isfinite(values)).any():
         raise CellError(wrong, "is not a number" + (f" with the decimal mark {decimal!r}" if decimal else ""))
     return values
 
 
-def parse_marks(texts: pd.Index, decimal: str | None, usual: str | None = None) -> Floats:
+def parse_click_counts(texts: pd.Index, decimal: str | None, usual: str | None = None) -> Floats:
     """Counts of clicks, which may also be written as Y and N, or as PostgreSQL's t and f."""
     return parse_numbers(pd.Index(pd.Series(texts).str.lower().replace(_MARKS)), decimal, usual)
 
@@ -63,15 +66,18 @@ def _read_numbers(cells: pd.Series, mark: str) -> Floats:
     return digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 
 
-def _either_mark(point: Floats, comma: Floats, usual: str | None) -> Floats:
+def _choose_decimal_mark(point: Floats, comma: Floats, usual: str | None) -> Floats:
+    """Choose between a column's readings with a decimal point and with a decimal comma."""
     no_point, no_comma = np.isnan(point), np.isnan(comma)
-    doubtful = ~no_point & ~no_comma & (point != comma)
+    ambiguous = ~no_point & ~no_comma & (point != comma)
     shows_point, shows_comma = (no_comma & ~no_point).any(), (no_point & ~no_comma).any()
     # The column's other cells settle what 1,234 means. Failing that, the format settles 1.234 alone.
-    implied = usual == "." and not shows_comma and (np.abs(point) < np.abs(comma))[doubtful].all()
-    if doubtful.any() and shows_point == shows_comma and not implied:
-        raise CellError(doubtful, "can be read in two ways. Pass --decimal . or --decimal , to name the mark")
-    return np.where(no_point | (doubtful & shows_comma), comma, point)
+    implied = usual == "." and not shows_comma and (np.abs(point) < np.abs(comma))[ambiguous].all()
+    if ambiguous.any() and shows_point == shows_comma and not implied:
+        raise CellError(
+            ambiguous, "can be read in two ways. Pass --decimal . or --decimal , to name the mark"
+        )
+    return np.where(no_point | (ambiguous & shows_comma), comma, point)
 
 
 def unformat_ids(ids: pd.Index) -> pd.Index | None:
@@ -84,7 +90,7 @@ def unformat_ids(ids: pd.Index) -> pd.Index | None:
 
 
 def parse_times(texts: pd.Index, layout: str | None, decimal: str | None) -> Floats:
-    """Numbers as they are, dates as seconds, and NaN where a cell is empty."""
+    """Parse texts as times: numbers stay as they are, dates become seconds, and an empty cell is NaN."""
     cells = pd.Series(texts).mask(texts.str.lower().isin(_NO_VALUE))
     given = cells.notna().to_numpy()
     if not given.any():
@@ -105,9 +111,9 @@ def parse_times(texts: pd.Index, layout: str | None, decimal: str | None) -> Flo
         raise CellError(
             given & np.isnan(best), f"{cause}. Correct it, or pass a --time-format such as '%d/%m/%Y'"
         )
-    if (doubtful := given & (whole[0] != whole[-1])).any():
+    if (ambiguous := given & (whole[0] != whole[-1])).any():
         raise CellError(
-            doubtful,
+            ambiguous,
             "may have the day or the month first. Pass a --time-format such as '%d/%m/%Y' or '%m/%d/%Y'",
         )
     return whole[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faircf.data.io import line_formats, size_check
-from faircf.data.io.rows import HEAD_ROWS, Row, Start, Wanted, collect, find_start
+from faircf.data.io.rows import HEAD_ROWS, ExpectedColumns, FirstRow, Row, build_table, find_first_row
 from faircf.data.io.table import Table
 from faircf.data.limits import check_size, fewest_ids_refused
 from faircf.errors import InputError
@@ -27,7 +27,7 @@ class _StrayQuoteError(Exception):
     """The file's quotes do not follow the CSV rules."""
 
 
-def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> Table:
+def read_delimited(path: Path, encoding: str, gzipped: bool, expected: ExpectedColumns) -> Table:
     with closing(_lines(path, encoding, gzipped)) as lines:
         head = list(islice(lines, HEAD_ROWS))
     if any("\0" in line for line in head):
@@ -36,11 +36,11 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
         )
     if not any(line.strip() for line in head):
         raise InputError(f"{path.name} is empty.")
-    if wanted.adjacency or line_formats.is_json(head):
-        return _read_lines(path, encoding, gzipped, head, wanted)
-    separator, start = _layout(path.name, head, wanted)
+    if expected.adjacency or line_formats.is_json(head):
+        return _read_lines(path, encoding, gzipped, head, expected)
+    separator, start = _layout(path.name, head, expected)
     if _may_have_too_many_ids(path, encoding, gzipped, head, start) and (
-        ids := wanted.id_positions(start.names)
+        ids := expected.id_positions(start.names)
     ):
         if separator == "::":
             patterns = {kind: f"^(?:.*?::){{{at}}}(?P<id>.*?)(?:::|$)" for kind, at in ids.items()}
@@ -52,7 +52,9 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
         spanning: list[int] = []
         with closing(_lines(path, encoding, gzipped)) as lines:
             rows = _rows(path.name, lines, separator, quotes, spanning)
-            table = collect(path.name, "line", rows, start, wanted, "." if separator in (",", "::") else None)
+            table = build_table(
+                path.name, "line", rows, start, expected, "." if separator in (",", "::") else None
+            )
         if not spanning:
             return table
         note = f"{path.name}: {len(spanning):,} row(s) have line breaks in quotes, from line {spanning[0]}."
@@ -68,23 +70,27 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, wanted: Wanted) -> 
         return read("loose")
 
 
-def _read_lines(path: Path, encoding: str, gzipped: bool, head: list[str], wanted: Wanted) -> Table:
+def _read_lines(
+    path: Path, encoding: str, gzipped: bool, head: list[str], expected: ExpectedColumns
+) -> Table:
     with closing(_lines(path, encoding, gzipped)) as lines:
-        if wanted.adjacency:
-            start, rows = line_formats.adjacency_start(head), line_formats.adjacency_rows(lines, wanted)
+        if expected.adjacency:
+            start, rows = line_formats.adjacency_first_row(head), line_formats.adjacency_rows(lines, expected)
             patterns = {"users": line_formats.ADJACENCY_USER}
         else:
-            start = line_formats.json_start(path.name, head)
+            start = line_formats.json_first_row(path.name, head)
             rows = line_formats.json_rows(path.name, lines, start.cells)
-            keys = {kind: start.cells[at] for kind, at in wanted.id_positions(start.names).items()}
+            keys = {kind: start.cells[at] for kind, at in expected.id_positions(start.names).items()}
             patterns = {kind: line_formats.json_value(key) for kind, key in keys.items()}
         if _may_have_too_many_ids(path, encoding, gzipped, head, start) and patterns:
             size_check.count_line_ids(path, gzipped, encoding, start, patterns)
-        return collect(path.name, "line", rows, start, wanted, ".")
+        return build_table(path.name, "line", rows, start, expected, ".")
 
 
-def _may_have_too_many_ids(path: Path, encoding: str, gzipped: bool, head: list[str], start: Start) -> bool:
-    """Whether the file has rows enough for that. Too many rows are refused."""
+def _may_have_too_many_ids(
+    path: Path, encoding: str, gzipped: bool, head: list[str], start: FirstRow
+) -> bool:
+    """Whether the file has so many rows that its ids could pass a limit. Too many rows are refused here."""
     if len(head) < HEAD_ROWS:
         return False
     if not gzipped:
@@ -117,16 +123,16 @@ def _lines(path: Path, encoding: str, gzipped: bool) -> Generator[str, None, Non
         raise InputError(f"--encoding {encoding!r} is not a known text encoding.") from error
 
 
-def _layout(name: str, head: list[str], wanted: Wanted) -> tuple[str, Start]:
-    """The separator under which the header has the most known names, and most rows agree with it."""
+def _layout(name: str, head: list[str], expected: ExpectedColumns) -> tuple[str, FirstRow]:
+    """Choose the separator under which the header has the most known names, and most rows agree with it."""
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0])
-    layouts: list[tuple[str, Start]] = []
+    layouts: list[tuple[str, FirstRow]] = []
     for separator in [declared[1]] if declared else _SEPARATORS:
         if separator == " " and layouts and max(start.agreeing for _, start in layouts):
             break
         # Line by line, so that a stray quote hides no row.
         rows = [(i + 1, _cells(line, separator)) for i, line in enumerate(head)]
-        if start := find_start(rows[1:] if declared else rows, wanted):
+        if start := find_first_row(rows[1:] if declared else rows, expected):
             layouts.append((separator, start))
     if not layouts:
         raise InputError(f"{name} has one column: no comma, semicolon, tab, bar or :: separates its cells.")
@@ -153,7 +159,7 @@ def _reader(lines: Iterable[str], separator: str, quotes: Quotes) -> Any:
 def _rows(
     name: str, lines: Iterable[str], separator: str, quotes: Quotes, spanning: list[int]
 ) -> Iterator[Row]:
-    """`spanning` receives the first line of each row that has several."""
+    """Yield each row with its line. The first line of each row that has several is added to `spanning`."""
     if separator == "::":
         yield from enumerate((line.rstrip("\r\n").split("::") for line in lines), start=1)
         return

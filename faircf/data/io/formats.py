@@ -1,4 +1,4 @@
-"""The one way in for a user's table, in any format, and the one way out to a spreadsheet."""
+"""Reading a user's table in any format, and writing CSV that is safe to open in a spreadsheet."""
 
 import csv
 from collections.abc import Iterable
@@ -15,15 +15,21 @@ from faircf._util.files import replacing
 from faircf.data import column_names
 from faircf.data.io.delimited import read_delimited
 from faircf.data.io.downloads import DAMAGED
-from faircf.data.io.rows import HEAD_ROWS, Wanted, column_name
+from faircf.data.io.rows import HEAD_ROWS, ExpectedColumns, column_name
 from faircf.data.io.table import Table
 from faircf.data.io.workbook import cell_text, read_workbook
 from faircf.data.limits import check_ids, check_size, fewest_ids_refused
 from faircf.data.settings import Source
 from faircf.errors import InputError
 
-_USUAL = (*column_names.USER, *column_names.ITEM, *column_names.RATING, *column_names.ID, *column_names.PART)
-_NOT_READ = {
+_USUAL_COLUMNS = (
+    *column_names.USER,
+    *column_names.ITEM,
+    *column_names.RATING,
+    *column_names.ID,
+    *column_names.PART,
+)
+_UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an .xls or encrypted workbook. Save it as plain .xlsx or CSV.",
     b"BZh": "compressed with bzip2. Unpack it, or use gzip.",
     b"\xfd7zX": "compressed with xz. Unpack it, or use gzip.",
@@ -38,7 +44,7 @@ def open_table(
     *,
     encoding: str = "utf-8",
     sheet: str | None = None,
-    expect: Iterable[Iterable[str]] = _USUAL,
+    expect: Iterable[Iterable[str]] = _USUAL_COLUMNS,
     only: bool = False,
     label: str = "The DataFrame",
 ) -> Table:
@@ -58,23 +64,25 @@ def open_table(
     Raises:
         InputError: The file is missing, damaged, not a table, ambiguous or past a limit.
     """
-    wanted = Wanted(frozenset(name for tier in expect for name in tier), only)
-    return read_table(source, wanted, encoding, sheet, label)
+    expected = ExpectedColumns(frozenset(name for tier in expect for name in tier), only)
+    return read_table(source, expected, encoding, sheet, label)
 
 
-def read_table(source: Source, wanted: Wanted, encoding: str, sheet: str | None, label: str) -> Table:
-    table = _read(source, wanted, encoding, sheet, label)
-    if wanted.adjacency and table.unit != "line":
+def read_table(
+    source: Source, expected: ExpectedColumns, encoding: str, sheet: str | None, label: str
+) -> Table:
+    table = _read(source, expected, encoding, sheet, label)
+    if expected.adjacency and table.unit != "line":
         raise InputError(f"--ratings-format adjacency reads text files, and {table.name} is not one.")
     if len(table) >= fewest_ids_refused():
-        for kind, position in wanted.id_positions(table.names).items():
+        for kind, position in expected.id_positions(table.names).items():
             check_ids(table.name, kind, len(table.distinct(position)))
     return table
 
 
-def _read(source: Source, wanted: Wanted, encoding: str, sheet: str | None, label: str) -> Table:
+def _read(source: Source, expected: ExpectedColumns, encoding: str, sheet: str | None, label: str) -> Table:
     if isinstance(source, pd.DataFrame):
-        return _from_frame(label, source, wanted)
+        return _from_frame(label, source, expected)
     if not isinstance(source, str | Path):
         raise InputError(f"A table is a path or a pandas DataFrame, not a {type(source).__name__}.")
     path = Path(source).expanduser()
@@ -84,35 +92,35 @@ def _read(source: Source, wanted: Wanted, encoding: str, sheet: str | None, labe
         with path.open("rb") as file:
             magic = file.read(6)
         if magic.startswith(b"PAR1"):
-            return _read_parquet(path, wanted)
+            return _read_parquet(path, expected)
         if magic.startswith(b"PK\x03\x04"):
-            return read_workbook(path, sheet, wanted)
-        for start, what in _NOT_READ.items():
+            return read_workbook(path, sheet, expected)
+        for start, what in _UNSUPPORTED.items():
             if magic.startswith(start):
                 raise InputError(f"{path.name} is {what}")
-        return read_delimited(path, encoding, magic.startswith(b"\x1f\x8b"), wanted)
+        return read_delimited(path, encoding, magic.startswith(b"\x1f\x8b"), expected)
     except MemoryError:  # Arrow's is an ArrowException too, and no fault of the file
         raise
     except (*DAMAGED, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _read_parquet(path: Path, wanted: Wanted) -> Table:
+def _read_parquet(path: Path, expected: ExpectedColumns) -> Table:
     schema = pq.read_schema(path)
     names = schema.names
     texts = [column.name for column in schema if column.type in (pa.string(), pa.large_string())]
     with pq.ParquetFile(path, read_dictionary=texts) as file:
         rows = file.metadata.num_rows
         check_size(path.name, rows)
-        head = next(file.iter_batches(HEAD_ROWS)).to_pydict() if rows and wanted.only else {}
-        data = file.read([name for name in names if wanted.reads(name, head.get(name, ()))])
+        head = next(file.iter_batches(HEAD_ROWS)).to_pydict() if rows and expected.only else {}
+        data = file.read([name for name in names if expected.reads(name, head.get(name, ()))])
     found = dict(zip(data.column_names, data.columns, strict=True))
     return Table(
         path.name, list(map(column_name, names)), list(map(found.get, names)), np.arange(1, rows + 1)
     )
 
 
-def _from_frame(label: str, frame: pd.DataFrame, wanted: Wanted) -> Table:
+def _from_frame(label: str, frame: pd.DataFrame, expected: ExpectedColumns) -> Table:
     check_size(label, len(frame))
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
@@ -120,7 +128,7 @@ def _from_frame(label: str, frame: pd.DataFrame, wanted: Wanted) -> Table:
     names = [column_name(str(name)) if has_header else str(i + 1) for i, name in enumerate(frame.columns)]
     data = [
         _from_series(frame.iloc[:, i])
-        if not has_header or wanted.reads(name, frame.iloc[:HEAD_ROWS, i].dropna())
+        if not has_header or expected.reads(name, frame.iloc[:HEAD_ROWS, i].dropna())
         else None
         for i, name in enumerate(names)
     ]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from faircf.data.io.rows import Row, Start, Wanted
+from faircf.data.io.rows import ExpectedColumns, FirstRow, Row
 from faircf.errors import InputError
 
 _JSON = re.compile(r"""\s*(\{\s*(["']|$)|\[\s*([\[{]|$))""")
@@ -25,11 +25,11 @@ def _is_data(line: str) -> bool:
     return bool(line.strip()) and not line.startswith(_REMARKS)
 
 
-def json_start(name: str, head: Iterable[str]) -> Start:
-    """The columns are the keys that the first lines have."""
+def json_first_row(name: str, head: Iterable[str]) -> FirstRow:
+    """Make a header for JSON lines from the keys that the first lines have."""
     records = [record for _, record in _records(name, head)]
     keys = list(dict.fromkeys(key for record in records for key in record))
-    return Start(0, keys, is_header=True, known=0, agreeing=len(records))
+    return FirstRow(0, keys, is_header=True, known=0, agreeing=len(records))
 
 
 def json_value(key: str) -> str:
@@ -58,16 +58,16 @@ def _records(name: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, A
         yield line, record
 
 
-def adjacency_start(head: Iterable[str]) -> Start:
-    """A line with an item counts as one row, which is the fewest that it has."""
+def adjacency_first_row(head: Iterable[str]) -> FirstRow:
+    """Make a header for adjacency lists. A line with an item counts as one row, the fewest that it has."""
     rows = sum(bool(re.match(ADJACENCY_USER, line)) for line in head)
-    return Start(0, ["user", "item"], is_header=True, known=2, agreeing=rows)
+    return FirstRow(0, ["user", "item"], is_header=True, known=2, agreeing=rows)
 
 
-def adjacency_rows(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
+def adjacency_rows(lines: Iterable[str], expected: ExpectedColumns) -> Iterator[Row]:
     """A row for each item on a line that starts with its user. Spaces, tabs or commas part them."""
     for line, text in enumerate(lines, 1):
         user, *items = [cell.strip("'") for cell in re.findall(f"[^{_GAP}]+", text)] or [""]
-        is_header = line == 1 and wanted.known([user])
+        is_header = line == 1 and expected.known([user])
         if _is_data(text) and not is_header:
             yield from ((line, [user, item]) for item in items)

@@ -1,4 +1,4 @@
-"""Rows of cells, from a text file or a sheet, into a table: where the header is, and what is not data."""
+"""Turning rows of cells into a table: finding the header, and leaving out the rows that are not data."""
 
 import re
 from array import array
@@ -30,8 +30,8 @@ class LongRowError(InputError):
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What the caller expects of a table."""
+class ExpectedColumns:
+    """The columns that the caller expects, by which the header is found and other columns are skipped."""
 
     names: frozenset[str]  # plain names that mark a row as the header
     only: bool = False  # whether to skip the other columns, which may be long texts
@@ -39,10 +39,11 @@ class Wanted:
     adjacency: bool = False  # whether a line is a user and all their items
 
     def known(self, cells: Sequence[str]) -> int:
+        """Count the cells that are an expected column's name."""
         return len({plain(column_name(cell)) for cell in cells} & self.names)
 
     def reads(self, name: str, first_cells: Iterable[object]) -> bool:
-        """A column that may say which rows are clicks is read too: one of 0 and 1, or an outcome's."""
+        """Whether a column is read: it is expected, or it may say which rows are clicks."""
         if not self.only or plain(column_name(name)) in self.names:
             return True
         texts = set(map(str, first_cells))
@@ -55,13 +56,13 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Start:
-    """The first row of the table proper."""
+class FirstRow:
+    """The first row of the table proper, which is its header if it has one."""
 
     line: int
     cells: list[str]
     is_header: bool
-    known: int  # how many of the wanted names it has
+    known: int  # how many of the expected names it has
     agreeing: int  # how many of the rows after it are as wide
 
     @property
@@ -77,15 +78,15 @@ def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def find_start(head: Sequence[Row], wanted: Wanted) -> Start | None:
-    """The row with the most known names above the data; failing that, the first row that is full."""
+def find_first_row(head: Sequence[Row], expected: ExpectedColumns) -> FirstRow | None:
+    """Find where the table starts: at the row with the most known names, or else at the first full row."""
     rows = [row for row in head if filled(row[1]) > 1]
     if not rows:
         return None
     usual = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
     above = []
     for line, cells in rows:
-        above.append((wanted.known(cells), filled(cells), line, cells))
+        above.append((expected.known(cells), filled(cells), line, cells))
         if _NUMBER.fullmatch(cells[0]) and filled(cells) >= usual and not above[-1][0]:
             break
     known, _, line, cells = max(above, key=lambda row: row[:2])
@@ -94,7 +95,7 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> Start | None:
         known, _, line, cells = next((row for row in above if _is_full(row[3], row[0], usual)), above[-1])
     is_header = known > 0 or not _is_data(cells, [row[1] for row in rows if row[1] != cells])
     agreeing = sum(len(row[1]) == len(cells) for row in rows if row[0] > line)
-    return Start(line, cells, is_header, known, agreeing)
+    return FirstRow(line, cells, is_header, known, agreeing)
 
 
 def _is_full(cells: list[str], known: int, usual: int) -> bool:
@@ -104,15 +105,17 @@ def _is_full(cells: list[str], known: int, usual: int) -> bool:
 
 
 def _is_data(cells: list[str], others: Sequence[list[str]]) -> bool:
+    """Whether a row looks like data rather than a header: it has a number, or a value that recurs."""
     if cells == ["", *map(str, range(len(cells) - 1))]:  # how pandas heads a matrix
         return False
     recurs = any(cell == other != "" for row in others for cell, other in zip(cells, row, strict=False))
     return recurs or any(_NUMBER.fullmatch(cell) for cell in cells)
 
 
-def collect(
-    name: str, unit: str, rows: Iterable[Row], start: Start, wanted: Wanted, decimal: str | None
+def build_table(
+    name: str, unit: str, rows: Iterable[Row], start: FirstRow, expected: ExpectedColumns, decimal: str | None
 ) -> Table:
+    """Gather the rows from `start` on into columns, and count the rows that are left out."""
     width, names = len(start.cells), start.names
     chunks: dict[int, list[pa.Array]] = {position: [] for position in range(width)}
     lines, flat = array("q"), list[str]()
@@ -125,7 +128,7 @@ def collect(
     def flush() -> None:
         for position in list(chunks):
             cells = flat[position::width]
-            if start.is_header and not wanted.reads(names[position], cells[:HEAD_ROWS]):
+            if start.is_header and not expected.reads(names[position], cells[:HEAD_ROWS]):
                 del chunks[position]
             else:
                 chunks[position].append(pa.array(cells, pa.large_string()).dictionary_encode())
@@ -144,7 +147,7 @@ def collect(
                     f"{name}, {unit} {line}: the row has {len(cells)} cells, and {unit} {start.line} has "
                     f"{width}. A cell that holds the separator, such as a decimal comma, must be in quotes."
                 )
-            if not _mend(cells, width, line, count):
+            if not _fit_row(cells, width, line, count):
                 continue
         if header and cells[1:] == header[1:] and cells[0].lstrip("\ufeff") == header[0]:
             count("repeated_headers", line)
@@ -159,14 +162,14 @@ def collect(
     flush()
     columns = [pa.chunked_array(chunks[i]) if i in chunks else None for i in range(width)]
     notes = [
-        f"{name}: {counts[kind]:,} {_WORDS[kind]}, from {unit} {line}."
+        f"{name}: {counts[kind]:,} {_COUNT_DESCRIPTIONS[kind]}, from {unit} {line}."
         for kind, line in first.items()
-        if kind in _WORDS
+        if kind in _COUNT_DESCRIPTIONS
     ]
     return Table(name, names, columns, np.asarray(lines), unit, start.is_header, decimal, dict(counts), notes)
 
 
-_WORDS = {
+_COUNT_DESCRIPTIONS = {
     "rows_above_header": "row(s) above the table left out",
     "total_rows": "row of totals left out",
     "comment_rows": "comment(s) left out",
@@ -178,8 +181,8 @@ def _is_total(cells: Sequence[str]) -> bool:
     return plain(next((cell for cell in cells if cell.strip()), "")) in _TOTALS
 
 
-def _mend(cells: list[str], width: int, line: int, count: Callable[[str, int], None]) -> bool:
-    """Bring a row to the table's width, or say that it is not data."""
+def _fit_row(cells: list[str], width: int, line: int, count: Callable[[str, int], None]) -> bool:
+    """Pad or cut a row to the table's width, in place. Return False if the row is not data."""
     if not filled(cells):
         count("blank_rows", line)
         return False

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from faircf.data.io.rows import Start
+from faircf.data.io.rows import FirstRow
 from faircf.data.limits import check_ids, check_size
 
 _BLOCK_BYTES = 2**24
@@ -28,17 +28,20 @@ def count_rows(path: Path, gzipped: bool, rows_per_line: float) -> int:
 
 
 def count_cell_ids(
-    path: Path, gzipped: bool, encoding: str, start: Start, separator: str, columns: Mapping[str, int]
+    path: Path, gzipped: bool, encoding: str, start: FirstRow, separator: str, columns: Mapping[str, int]
 ) -> None:
-    """`columns` has, for `users` and `items`, the position of the cell that holds their id."""
+    """Refuse a delimited file with too many ids. `columns` gives the position of `users` and `items`."""
     batches = _batches(path, gzipped, encoding, start, len(start.cells), columns.values(), separator, '"')
     _count(path.name, ({kind: batch[str(at)] for kind, at in columns.items()} for batch in batches))
 
 
 def count_line_ids(
-    path: Path, gzipped: bool, encoding: str, start: Start, patterns: Mapping[str, str]
+    path: Path, gzipped: bool, encoding: str, start: FirstRow, patterns: Mapping[str, str]
 ) -> None:
-    """`patterns` has, for `users` and `items`, a regular expression whose group `id` is a line's id."""
+    """Refuse a file with too many ids, found in each line by regular expressions.
+
+    `patterns` has one for `users` and one for `items`, whose group `id` is the id.
+    """
 
     def ids(lines: pa.Array, pattern: str) -> pa.Array:
         return pc.struct_field(pc.extract_regex(lines, pattern), "id").drop_null()
@@ -51,7 +54,7 @@ def _batches(
     path: Path,
     gzipped: bool,
     encoding: str,
-    start: Start,
+    start: FirstRow,
     width: int,
     positions: Iterable[int],
     separator: str,

@@ -11,12 +11,17 @@ import pyarrow.compute as pc
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.column_names import Names, plain
-from faircf.data.io.cells import CellError, parse_marks, parse_numbers, parse_times, unformat_ids
+from faircf.data.io.cells import CellError, parse_click_counts, parse_numbers, parse_times, unformat_ids
 from faircf.errors import InputError
+
+_SPACES = " \t\r\n\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_SCIENTIFIC = r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+"  # as in 9.78E+12
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The columns of a table as they were read, with the line that each row came from."""
+
     name: str
     names: Sequence[str]  # "1", "2"... where there is no header
     columns: Sequence[pa.ChunkedArray | None]  # None for a column that was not asked for
@@ -24,9 +29,8 @@ class Table:
     unit: str = "row"
     has_header: bool = True
     decimal: str | None = "."  # the mark that the format implies, if any
-    counts: dict[str, int] = field(
-        default_factory=dict
-    )  # what was left out or changed; reading cells adds to it
+    # What was left out or changed. Reading cells adds to it.
+    counts: dict[str, int] = field(default_factory=dict)
     notes: Sequence[str] = ()
     _texts: dict[int, pd.Categorical] = field(default_factory=dict, repr=False)
 
@@ -34,6 +38,7 @@ class Table:
         return len(self.lines)
 
     def where(self, row: int) -> str:
+        """Name a row's file and line, for a message."""
         return f"{self.name}, {self.unit} {self.lines[row]}"
 
     def find(self, names: Names, flag: str) -> int | None:
@@ -49,7 +54,7 @@ class Table:
                 return found[0]
         return None
 
-    def lacks(self, what: str, fix: str) -> InputError:
+    def missing_column_error(self, what: str, fix: str) -> InputError:
         listed = ", ".join(name[:40] or "(no name)" for name in self.names[:40]) or "none"
         columns = (
             f"Its columns are: {listed}"
@@ -65,7 +70,10 @@ class Table:
         return self._texts[position]
 
     def distinct(self, position: int) -> pd.Index:
-        """A column's different texts as they were read, with "" for an empty cell; none if it was not."""
+        """A column's distinct texts as they were read, with an empty one for an empty cell.
+
+        A column that was skipped has none.
+        """
         if self.columns[position] is None:
             return pd.Index([], dtype=str)
         column, raw = self._dictionary(position)
@@ -101,22 +109,22 @@ class Table:
         if (whole := unformat_ids(column.categories)) is not None:
             self.counts["ids_read_as_whole_numbers"] = int((whole != column.categories).sum())
             column = column.rename_categories(whole)
-        if (
-            rounded := np.asarray(column.categories.str.fullmatch(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+"))
-        ).any():
+        rounded = np.asarray(column.categories.str.fullmatch(_SCIENTIFIC))
+        if rounded.any():
             cause = "is an id that was rounded as if it were a number. Export the column as text"
             raise self.cell_error(position, column, rounded[column.codes], cause)
         return column
 
     def first_place(self, position: int, text: str) -> str:
+        """Name the file and line where a column first holds this text."""
         return self.where(int(np.argmax(self.text(position) == text)))
 
     def numbers(self, position: int, decimal: str | None = None, rows: Bools | None = None) -> Floats:
         """A column, or these rows of it, as float64. An empty cell is NaN."""
         return self._parse(position, rows, partial(parse_numbers, decimal=decimal, usual=self.decimal))
 
-    def marks(self, position: int, decimal: str | None = None, rows: Bools | None = None) -> Floats:
-        return self._parse(position, rows, partial(parse_marks, decimal=decimal, usual=self.decimal))
+    def click_counts(self, position: int, decimal: str | None = None, rows: Bools | None = None) -> Floats:
+        return self._parse(position, rows, partial(parse_click_counts, decimal=decimal, usual=self.decimal))
 
     def times(
         self, position: int, layout: str | None, decimal: str | None, rows: Bools | None = None
@@ -139,9 +147,6 @@ class Table:
         return InputError(
             f"{self.where(row)}: {column[row][:60]!r} in the column {self.names[position]!r} {cause}."
         )
-
-
-_SPACES = " \t\r\n\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:

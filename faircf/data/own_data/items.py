@@ -17,7 +17,7 @@ from faircf.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Each Series is indexed by distinct ids."""
+    """The titles and providers of an item table. Each Series is indexed by distinct ids."""
 
     table: Table
     titles: pd.Series | None
@@ -26,7 +26,7 @@ class Items:
 
 
 def read_items(source: Source, options: DataSettings, in_ratings: str, rated: pd.Index) -> Items:
-    """`in_ratings` is the name that the ids' column has in the ratings."""
+    """Read the item table. `in_ratings` is the name that the column of ids has in the ratings."""
     names = given_names(options.item_column, [[plain(in_ratings)], *column_names.ITEM])
     expect = [*names, *column_names.ID, *given_names(options.title_column, column_names.TITLE)]
     expect += given_names(options.provider_column, column_names.PROVIDER)
@@ -44,7 +44,7 @@ def read_items(source: Source, options: DataSettings, in_ratings: str, rated: pd
         providers, notes = None, [f"Exposure is not measured. {error}"]
     if title is None and providers is None:
         fix = "Name it with --title-column or --provider-column."
-        raise table.lacks("for the title or the provider", fix)
+        raise table.missing_column_error("for the title or the provider", fix)
     titles = None if title is None else _titles(table, key, title)
     if not any(
         (given.index.get_indexer(rated) >= 0).any() for given in (titles, providers) if given is not None

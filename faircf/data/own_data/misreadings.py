@@ -21,7 +21,7 @@ _MOST_KINDS = 10  # of events
 _GAP = 200  # times as far from the median as any rating before it
 
 
-def unread_flags(table: Table, read: Collection[int], flag: str, may_ask: bool) -> list[str]:
+def unread_click_column_notes(table: Table, read: Collection[int], flag: str, may_ask: bool) -> list[str]:
     """Notes on unread columns that may say which rows are clicks, where every row would count as one.
 
     With `may_ask`, yes or no under the name of an outcome is an InputError, which names `flag` as the answer.
@@ -34,8 +34,8 @@ def unread_flags(table: Table, read: Collection[int], flag: str, may_ask: bool) 
         if are_flags(texts):
             says = "says yes or no for each row"
             if may_ask and is_outcome(name):
-                doubt = f"{table.name}: the column {name!r} {says}."
-                raise InputError(f"{doubt} {fix} If every row is a click, pass {flag} ''.")
+                finding = f"{table.name}: the column {name!r} {says}."
+                raise InputError(f"{finding} {fix} If every row is a click, pass {flag} ''.")
         elif is_outcome(name) and texts.str.fullmatch("0([.,]0+)?").any():
             says = "is 0 in some rows"
         elif is_outcome(name) and len(texts) <= _MOST_KINDS and texts.str.contains("[a-zA-Z]").any():
@@ -58,7 +58,7 @@ def _plain_texts(table: Table, position: int) -> pd.Index:
 
 
 def odd_ids_note(table: Table, kind: str, ids: pd.Categorical) -> list[str]:
-    """A few words among ids that are numbers, such as NA or #REF!, may each stand for many lost ids."""
+    """Point out a few words among numeric ids, such as NA or #REF!, which may stand for many lost ids."""
     used = ids.categories[np.bincount(ids.codes, minlength=len(ids.categories)) > 0]
     odd = used[~used.str.fullmatch("[0-9]+")]
     if not 0 < len(odd) <= _MOST_ODD_IDS or len(used) < _FEWEST_ROWS:
@@ -70,7 +70,7 @@ def odd_ids_note(table: Table, kind: str, ids: pd.Categorical) -> list[str]:
 
 
 def check_not_adjacency(table: Table) -> None:
-    """Lines of equal length, each a user and their items, would pass for a table without a header."""
+    """Refuse lines of a user and all their items, which at equal lengths would pass for a table."""
     if table.has_header or len(table.names) < 3 or len(table) < _FEWEST_ROWS:
         return
     if len(table.distinct(0)) == len(table):
@@ -80,8 +80,8 @@ def check_not_adjacency(table: Table) -> None:
         )
 
 
-def check_not_lists(table: Table, user: pd.Categorical, item: pd.Categorical) -> None:
-    """A cell with all of a user's items would pass for one item's id."""
+def check_not_item_lists(table: Table, user: pd.Categorical, item: pd.Categorical) -> None:
+    """Refuse cells that hold all of a user's items, which would pass for one item's id."""
     if len(table) < _FEWEST_ROWS or np.bincount(user.codes).max() > 1:
         return
     if np.asarray(item.categories.str.contains("[ ,;]"))[item.codes].mean() > 0.5:
@@ -91,8 +91,11 @@ def check_not_lists(table: Table, user: pd.Categorical, item: pd.Categorical) ->
         )
 
 
-def off_the_scale(value: Floats) -> Bools:
-    """The few ratings beyond a vast gap, as 1e9 is among 1 to 5. Counts have a long tail, but no such gap."""
+def is_off_the_scale(value: Floats) -> Bools:
+    """Mark the few ratings beyond a vast gap, as 1e9 is among 1 to 5.
+
+    Counts have a long tail, but no such gap.
+    """
     if len(value) < _FEWEST_ROWS:
         return np.zeros(len(value), dtype=bool)
     distance = np.abs(value - np.median(value))
@@ -102,10 +105,10 @@ def off_the_scale(value: Floats) -> Bools:
 
 
 def far_ratings_note(value: Floats) -> list[str]:
-    """A code for "no rating" such as 99, or a shifted cell, would otherwise pass for a rating."""
+    """Point out outlying ratings, which may be a shifted cell, or a code such as 99 for no rating."""
     low, high = np.quantile(value, [0.02, 0.98])
     is_far = (value < low - 3 * (high - low)) | (value > high + 3 * (high - low)) if low < high else False
-    is_far = is_far | np.isin(value, _codes(np.unique(value)))
+    is_far = is_far | np.isin(value, _no_rating_codes(np.unique(value)))
     if not is_far.any():
         return []
     far, low, high = value[is_far], value[~is_far].min(), value[~is_far].max()
@@ -116,7 +119,7 @@ def far_ratings_note(value: Floats) -> list[str]:
     ]
 
 
-def _codes(distinct: Floats) -> list[float]:
+def _no_rating_codes(distinct: Floats) -> list[float]:
     """The highest or lowest value where it stands apart, however common: 99 or -1 beside 1 to 5."""
     if len(distinct) < 4:
         return []

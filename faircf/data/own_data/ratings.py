@@ -10,7 +10,7 @@ from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data import column_names
 from faircf.data.column_names import Names, given_names
 from faircf.data.io.formats import read_table
-from faircf.data.io.rows import LongRowError, Wanted
+from faircf.data.io.rows import ExpectedColumns, LongRowError
 from faircf.data.io.table import Table
 from faircf.data.limits import MAX_RATING, check_size
 from faircf.data.own_data import misreadings
@@ -18,7 +18,7 @@ from faircf.data.settings import DataSettings, Source
 from faircf.errors import InputError
 
 _YES_OR_NO = (*column_names.CLICK_FLAGS[0], "click", "clicked")
-_IN_ORDER = ("time", "leave-one-out")  # the splits that follow the times
+_SPLITS_BY_TIME = ("time", "leave-one-out")  # the splits that follow the times
 _PART_NAMES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
 
 
@@ -45,7 +45,7 @@ def find_column(
         return None
     if given is not None:
         if (position := table.find(given_names(given, ()), flag)) is None:
-            raise table.lacks(repr(given), f"Correct {flag}.")
+            raise table.missing_column_error(repr(given), f"Correct {flag}.")
         return position
     if not table.has_header:
         return place if place is not None and place < len(table.names) else None
@@ -55,7 +55,7 @@ def find_column(
 def read_ratings(
     source: Source, options: DataSettings, label: str, known: Floats | None = None
 ) -> RatingRows:
-    """`known` are earlier ratings, on whose scale these must be."""
+    """Read one table of ratings or clicks. `known` are earlier ratings, on whose scale these must be."""
     implicit = options.feedback == "implicit"
     values = (
         [*column_names.CLICK_FLAGS, *column_names.CLICKS, *column_names.RATING]
@@ -75,11 +75,11 @@ def read_ratings(
         misreadings.check_not_adjacency(table)
     found = {role: find_column(table, role, *roles[role], place) for place, role in enumerate(roles)}
     needed = {"user": True, "item": True, "rating": not implicit, "time": options.split_by == "time"}
-    at = _settle(table, found, needed)
+    columns = _assign_columns(table, found, needed)
 
-    user, item = table.ids(at["user"]), table.ids(at["item"])
+    user, item = table.ids(columns["user"]), table.ids(columns["item"])
     if may_be_lists:
-        misreadings.check_not_lists(table, user, item)
+        misreadings.check_not_item_lists(table, user, item)
     kept = np.asarray((user != "") & (item != ""))
     counts, notes = Counter(rows_read=len(table), empty_ratings=0), list[str]()
 
@@ -92,30 +92,33 @@ def read_ratings(
 
     leave_out("rows_without_id", ~kept, "without a user or an item")
     value = np.ones(len(table))
-    if "rating" in at:
-        value[kept] = (table.marks if implicit else table.numbers)(at["rating"], options.decimal, kept)
+    if "rating" in columns:
+        parse = table.click_counts if implicit else table.numbers
+        value[kept] = parse(columns["rating"], options.decimal, kept)
     if implicit:
-        marks = table.names[at["rating"]] if "rating" in at else ""
-        leave_out("rows_not_clicked", value <= 0, f"that are no clicks, as {marks!r} is 0 or less,")
-        if (blank := np.isnan(value)).any() and column_names.plain(marks) in _YES_OR_NO:
+        click_column = table.names[columns["rating"]] if "rating" in columns else ""
+        leave_out("rows_not_clicked", value <= 0, f"that are no clicks, as {click_column!r} is 0 or less,")
+        if (blank := np.isnan(value)).any() and column_names.plain(click_column) in _YES_OR_NO:
             cause = "is neither 1 for a click nor 0. If every row is a click, pass --rating-column ''"
-            raise table.cell_error(at["rating"], table.text(at["rating"]), blank, cause)
+            raise table.cell_error(columns["rating"], table.text(columns["rating"]), blank, cause)
         if empty := int(blank.sum()):
-            notes.append(f"{table.name}: {empty:,} row(s) with nothing in {marks!r} count as clicks.")
+            notes.append(f"{table.name}: {empty:,} row(s) with nothing in {click_column!r} count as clicks.")
         if options.rating_column is None and "rows_not_clicked" not in counts:
             labels = [
                 table.find(column_names.attribute_names(name), "--attribute")
                 for name in options.attribute_columns
             ]
-            read = [*at.values(), *(position for position in labels if position is not None)]
-            notes += misreadings.unread_flags(table, read, "--rating-column", may_ask="rating" not in at)
+            read = [*columns.values(), *(position for position in labels if position is not None)]
+            notes += misreadings.unread_click_column_notes(
+                table, read, "--rating-column", may_ask="rating" not in columns
+            )
         value[:] = 1
     else:
         leave_out("empty_ratings", np.isnan(value), "without a rating")
         if allowed := options.allowed_ranges.get("rating"):
             outside = kept & ((value < allowed[0]) | (value > allowed[1]))
             leave_out("ratings_out_of_range", outside, "with a rating outside --allowed-range")
-        _check_scale(table, at["rating"], value, kept, known, stated=bool(allowed))
+        _check_scale(table, columns["rating"], value, kept, known, stated=bool(allowed))
     user, item, value = user[kept], item[kept], value[kept].astype(np.float32)
     users, items = (int(np.count_nonzero(np.bincount(ids.codes))) for ids in (user, item))
     check_size(table.name, len(value), users, items)
@@ -123,12 +126,12 @@ def read_ratings(
 
     time = None
     # Times are read only where they decide something, so that an odd date stops no other study.
-    if "time" in at and (options.split_by in _IN_ORDER or _has_conflicts(user, item, value)):
-        time = _times(table, at["time"], kept, options)
+    if "time" in columns and (options.split_by in _SPLITS_BY_TIME or _has_conflicts(user, item, value)):
+        time = _times(table, columns["time"], kept, options)
     else:
-        at.pop("time", None)
+        columns.pop("time", None)
     part = _parts(table, kept) if options.split_by == "column" else None
-    chosen = {role: table.names[position] for role, position in at.items()}
+    chosen = {role: table.names[position] for role, position in columns.items()}
     if not table.has_header:
         places = ", ".join(f"{name} as the {role}" for role, name in chosen.items())
         notes.append(f"{table.name} has no header. Its columns were read by position: {places}.")
@@ -148,8 +151,8 @@ def _open(source: Source, options: DataSettings, label: str, roles: dict[str, Na
     # The columns of a table without a header are called 1, 2...
     ids = {"users": [*roles["user"], ["1"]], "items": [*roles["item"], ["2"]]}
     try:
-        wanted = Wanted(names, only=True, ids=ids, adjacency=adjacency)
-        return read_table(source, wanted, options.encoding, options.sheet, label)
+        expected = ExpectedColumns(names, only=True, ids=ids, adjacency=adjacency)
+        return read_table(source, expected, options.encoding, options.sheet, label)
     except LongRowError as error:
         raise InputError(f"{error} {misreadings.ADJACENCY_HINT}") from None
 
@@ -161,7 +164,7 @@ def _check_scale(
     wrong, cause = kept & (np.abs(value) > MAX_RATING), f"is past the limit of {MAX_RATING:g}"
     if not stated and not wrong.any():
         every = value[kept] if known is None else np.concatenate([value[kept], known])
-        far = misreadings.off_the_scale(every)
+        far = misreadings.is_off_the_scale(every)
         wrong[kept] = far[: kept.sum()]
         if wrong.any():
             low, high = every[~far].min(), every[~far].max()
@@ -173,18 +176,20 @@ def _check_scale(
         raise table.cell_error(position, table.text(position), wrong, cause)
 
 
-def _settle(table: Table, found: dict[str, int | None], needed: dict[str, bool]) -> dict[str, int]:
-    at: dict[str, int] = {}
+def _assign_columns(table: Table, found: dict[str, int | None], needed: dict[str, bool]) -> dict[str, int]:
+    """Give each role its column, and refuse a table that lacks a needed one."""
+    columns: dict[str, int] = {}
     for role, position in found.items():
-        if position is not None and position not in at.values():
-            at[role] = position
+        if position is not None and position not in columns.values():
+            columns[role] = position
         elif needed[role]:
             clicks = " For clicks or plays, pass --feedback implicit." if role == "rating" else ""
-            raise table.lacks(f"for the {role}", f"Name it with --{role}-column.{clicks}")
-    return at
+            raise table.missing_column_error(f"for the {role}", f"Name it with --{role}-column.{clicks}")
+    return columns
 
 
 def _has_conflicts(user: pd.Categorical, item: pd.Categorical, value: Floats) -> bool:
+    """Whether any user rates the same item twice with different values."""
     key = user.codes.astype(np.int64) << 32 | item.codes
     order = np.argsort(key)
     return bool(((np.diff(key[order]) == 0) & (np.diff(value[order]) != 0)).any())
@@ -192,7 +197,7 @@ def _has_conflicts(user: pd.Categorical, item: pd.Categorical, value: Floats) ->
 
 def _times(table: Table, position: int, kept: Bools, options: DataSettings) -> Floats:
     time = table.times(position, options.time_format, options.decimal, kept)
-    if options.split_by in _IN_ORDER and np.isnan(time).any():
+    if options.split_by in _SPLITS_BY_TIME and np.isnan(time).any():
         row = np.flatnonzero(kept)[np.argmax(np.isnan(time))]
         fix = "" if options.split_by == "time" else " To hold out at random, pass --time-column ''."
         raise InputError(
@@ -204,13 +209,12 @@ def _times(table: Table, position: int, kept: Bools, options: DataSettings) -> F
 
 def _parts(table: Table, kept: Bools) -> Ints:
     if (position := table.find(column_names.PART, "a new name")) is None:
-        raise table.lacks(
+        raise table.missing_column_error(
             "named part or split", "--split-by column needs one that says train, valid or test."
         )
     column = table.text(position)
-    part = np.array([_PART_NAMES.get(text.casefold(), -1) for text in column.categories], dtype=np.int8)[
-        column.codes
-    ]
+    part_of_text = np.array([_PART_NAMES.get(text.casefold(), -1) for text in column.categories], np.int8)
+    part = part_of_text[column.codes]
     if (wrong := kept & (part < 0)).any():
         raise table.cell_error(position, column, wrong, "is not train, valid or test")
     return part[kept]

@@ -12,7 +12,7 @@ from pandas.api.types import union_categoricals
 
 from faircf._util.arrays import Floats, Texts
 from faircf.data.attributes.intersections import columns_for
-from faircf.data.attributes.labelling import about_intersections, label_users, match_users
+from faircf.data.attributes.labelling import intersection_hint, label_users, match_users
 from faircf.data.column_names import attribute_name, attribute_names, parts_of
 from faircf.data.io.table import Table
 from faircf.data.own_data.items import read_items
@@ -28,6 +28,7 @@ _SMALL_BYTES = 2**22
 
 
 def read_own(options: DataSettings) -> RawDataset:
+    """Read the ratings, users and items that the options name."""
     # A small user table comes first, so that a fault in it is reported before the ratings are read. A large
     # one comes last, so that ratings past a limit are refused at once.
     user_table = open_users(options.users, options) if _is_small(options.users) else None
@@ -71,10 +72,20 @@ def read_own(options: DataSettings) -> RawDataset:
         given = [position for position, source in enumerate(sources.values()) if source is not None]
         part = np.repeat(np.array(given, np.int8), [len(file.value) for file in files])
     return RawDataset(
-        _name(options.ratings), user, item, value, users, _times(files), part, titles,
-        counts=counts, notes=[*notes, *far_ratings_note(value)], columns=files[0].chosen,
-        where=partial(_where, user_table), providers=providers,
-    )  # fmt: skip
+        name=_name(options.ratings),
+        user=user,
+        item=item,
+        value=value,
+        users=users,
+        time=_times(files),
+        part=part,
+        titles=titles,
+        counts=counts,
+        notes=[*notes, *far_ratings_note(value)],
+        columns=files[0].chosen,
+        where=partial(_where, user_table),
+        providers=providers,
+    )
 
 
 def load_attributes(
@@ -102,10 +113,12 @@ def load_attributes(
         for column in columns_for(attribute_name(name), users.columns):
             if column not in users:
                 raise _lacking(table, name, column, "Pass --attribute.")
-    nobody = np.zeros(len(user_ids), dtype=bool)
-    return label_users(
-        table.name, match_users(users, user_ids)[0], nobody, options, {}, partial(_where, table)
-    )[:2]
+    matched, _ = match_users(users, user_ids)
+    none_hidden = np.zeros(len(user_ids), dtype=bool)
+    protected, unprotected, _, _ = label_users(
+        table.name, matched, none_hidden, options, {}, partial(_where, table)
+    )
+    return protected, unprotected
 
 
 def _is_small(source: Source | None) -> TypeGuard[Source]:
@@ -134,7 +147,7 @@ def _add_from_ratings(
 
 def _lacking(table: Table, name: str, column: str, fix: str) -> InputError:
     what = repr(name) if column == attribute_name(name) else f"{name!r}, nor its part {column!r}"
-    return table.lacks(what, fix + about_intersections(name))
+    return table.missing_column_error(what, fix + intersection_hint(name))
 
 
 def _from_ratings(files: Sequence[RatingRows], name: str) -> pd.Series | None:

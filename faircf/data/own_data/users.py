@@ -1,4 +1,4 @@
-"""What a user's tables say about their users and items: a row for each id, however often it is repeated."""
+"""Reading the user table: a row for each id, however often the table repeats it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def _guess_header(table: Table, attributes: Sequence[str]) -> Sequence[str]:
     for names in _MOVIELENS_HEADERS if len(table.names) == 5 else ():
         if set(table.text(names.index("gender")).categories.str.upper()) <= {"F", "M", ""}:
             return names
-    raise table.lacks("with a name", "Name them all, as in --users-header user,gender,age.")
+    raise table.missing_column_error("with a name", "Name them all, as in --users-header user,gender,age.")
 
 
 def find_attributes(table: Table, attributes: Sequence[str]) -> dict[str, int]:
@@ -67,14 +67,17 @@ def find_attributes(table: Table, attributes: Sequence[str]) -> dict[str, int]:
 def id_column(table: Table, role: str, names: Names) -> int:
     if (position := table.find([*names, *column_names.ID], f"--{role}-column")) is None:
         fix = f"Name it with --{role}-column; if the ratings call it otherwise, give both names, as in A,B."
-        raise table.lacks(f"for the {role}", fix)
+        raise table.missing_column_error(f"for the {role}", fix)
     return position
 
 
 def read_users(
     table: Table, options: DataSettings, in_ratings: str = ""
 ) -> tuple[pd.DataFrame, Counter[str], list[str]]:
-    """Every column by user. `in_ratings` is the name that the ids' column has in the ratings."""
+    """Read every column by user, with counts and notes of what was left out.
+
+    `in_ratings` is the name that the column of ids has in the ratings.
+    """
     key = id_column(
         table,
         "user",
@@ -110,7 +113,10 @@ def read_users(
 
 
 def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools, kind: str = "user") -> pd.Series:
-    """A column's one value for each id that has one. `ids` belong to the table's `rows`."""
+    """Reduce a column to one value for each id, and refuse an id that has two.
+
+    `ids` are those of the table's `rows`.
+    """
     cells = table.text(position)[rows]
     pairs = pd.DataFrame({"id": ids, "text": cells}, index=np.flatnonzero(rows)).drop_duplicates().astype(str)
     pairs = pairs[pairs.text != ""].sort_values("text", kind="stable")

@@ -14,12 +14,15 @@ _MOST_ITEMS, _MOST_PROVIDERS = 4000, 20
 
 
 def attack_providers(vectors: Floats, catalogue: Catalogue, seed: int) -> Attack | None:
-    """Each of the largest providers against the rest, over five folds of items. None if they are too few."""
+    """Attack each of the largest providers against the rest, over five folds of items.
+
+    The result is None if there are too few items for the folds.
+    """
     classes = provider_classes(catalogue)
-    codes = np.where(catalogue.provider == NO_PROVIDER, UNLABELLED, classes * (classes <= _MOST_PROVIDERS))
-    codes[np.random.default_rng(0).permutation(np.flatnonzero(codes != UNLABELLED))[_MOST_ITEMS:]] = (
-        UNLABELLED
-    )
+    classes[classes > _MOST_PROVIDERS] = 0  # the class of all small providers
+    codes = np.where(catalogue.provider == NO_PROVIDER, UNLABELLED, classes)
+    with_provider = np.random.default_rng(0).permutation(np.flatnonzero(codes != UNLABELLED))
+    codes[with_provider[_MOST_ITEMS:]] = UNLABELLED
     try:
         folds = stratified_folds(Attribute("provider", tuple(map(str, range(codes.max() + 1))), codes), seed)
     except TooFewLabelsError:

@@ -9,19 +9,23 @@ _K = 10
 
 
 def click_metrics(clicked: Bools, lengths: Ints) -> dict[str, Floats]:
-    """`clicked` holds each impression's labels in ranked order. Each needs a click and a non-click."""
+    """Compute each impression's AUC, MRR and nDCG@10, all impressions at once.
+
+    `clicked` holds the labels in ranked order, one impression after another. Each impression needs a click
+    and a non-click.
+    """
     rows = Ragged.of_lengths(clicked.astype(np.int8), lengths)
-    owner, rank = rows.owners()[clicked], rows.offsets()[clicked] + 1
+    impression, rank = rows.row_indices()[clicked], rows.offsets()[clicked] + 1
 
-    def total(values: Floats | Ints) -> Floats:
-        return np.asarray(np.bincount(owner, values, len(lengths)), np.float64)
+    def per_impression(values: Floats | Ints) -> Floats:
+        return np.asarray(np.bincount(impression, values, len(lengths)), np.float64)
 
-    clicks = np.bincount(owner, minlength=len(lengths))
-    wrong_pairs = total(rank) - clicks * (clicks + 1) / 2
-    ideal = np.cumsum(1 / np.log2(np.arange(_K) + 2))[np.minimum(clicks, _K) - 1]
+    clicks = np.bincount(impression, minlength=len(lengths))
+    wrong_pairs = per_impression(rank) - clicks * (clicks + 1) / 2
+    ideal_dcg = np.cumsum(1 / np.log2(np.arange(_K) + 2))[np.minimum(clicks, _K) - 1]
     return {
         "click_auc": 1 - wrong_pairs / (clicks * (lengths - clicks)),
         # The mean over all the clicks, not the first click's alone.
-        "mrr": total(1 / rank) / clicks,
-        "ndcg_at_10": total((rank <= _K) / np.log2(rank + 1)) / ideal,
+        "mrr": per_impression(1 / rank) / clicks,
+        "ndcg_at_10": per_impression((rank <= _K) / np.log2(rank + 1)) / ideal_dcg,
     }

@@ -35,7 +35,7 @@ def evaluate(
         split: The data that it was trained on.
         reranker: One of `faircf.news.rerank`, applied to the lists before they are measured.
         protocol: Which share of the providers is protected, and how much held-out data is read.
-        seed: The seed of the attackers, and of the ranking where it draws lots.
+        seed: The seed of the attackers, and of the ranking where it breaks ties.
         attack: Whether attackers try to read the provider from the news vectors.
 
     Returns:
@@ -49,39 +49,37 @@ def evaluate(
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {"resamples": {}, "notes": []}
 
-    def keep(name: str, estimate: Floats, with_error: bool = True) -> None:
+    def add_metric(name: str, estimate: Floats, with_error: bool = True) -> None:
         metrics[name] = float(estimate[0])
         if with_error:
             metrics[f"{name}_se"] = float(estimate[1:].std(ddof=1))
             details["resamples"][name] = np.round(estimate[1:], 6).tolist()
 
     for prefix, part in (("", split.behaviour.valid), ("test_", split.behaviour.test)):
-        shown_to, users = (
-            _sample(part, protocol.impressions),
-            _sample(part[part.latest()], protocol.exposure_users),
-        )
-        # Like histories side by side need little padding.
+        shown_to = _sample(part, protocol.impressions)
+        users = _sample(part[part.latest()], protocol.exposure_users)
+        # Histories of similar length need little padding when they are scored together.
         users = users[np.argsort(users.history.lengths, kind="stable")]
         lists, spread = top_of_catalogue(ranker, users, reranker, item_features, seed)
         details.setdefault("spread", spread)
         order = ranked_shown(ranker, shown_to, reranker, item_features, spread, seed)
         for name, values in click_metrics(shown_to.labels()[order], shown_to.shown.lengths).items():
-            keep(prefix + name, mean_and_resamples(shown_to.user, values))
-        keep(f"{prefix}catalogue_recall_at_50", mean_and_resamples(users.user, recall(lists, users)))
+            add_metric(prefix + name, mean_and_resamples(shown_to.user, values))
+        add_metric(f"{prefix}catalogue_recall_at_50", mean_and_resamples(users.user, recall(lists, users)))
         for suffix, protected in groups.items():
             for name, estimate in exposure(lists, protected, users.user):
-                keep(prefix + name + suffix, estimate, not suffix and "per_user" not in name)
+                add_metric(prefix + name + suffix, estimate, not suffix and "per_user" not in name)
         metrics |= {f"{prefix}impressions": len(shown_to), f"{prefix}exposure_users": len(users)}
 
     if attack and (vectors := ranker.news_vectors) is not None:
         if (found := attack_providers(vectors, catalogue, seed)) is None:
             details["notes"].append("No attacker ran: that takes two providers with five items each.")
         else:
-            keep("provider_attacker_auc", np.append(found.auc, found.resampled(found.strongest)))
+            add_metric("provider_attacker_auc", np.append(found.auc, found.resampled(found.strongest)))
             details["attackers"] = found.aucs
     return Audit(metrics, details)
 
 
 def _sample(impressions: Impressions, most: int) -> Impressions:
-    """The same ones for every model and seed, so that comparisons are paired."""
+    """Draw the same impressions for every model and seed, so that comparisons are paired."""
     return impressions[np.sort(np.random.default_rng(0).permutation(len(impressions))[:most])]

@@ -9,8 +9,8 @@ from faircf.news.data.split import Impressions
 from faircf.news.rankers import Ranker
 from faircf.ranking.providers.candidates import DEPTH, Candidates, ItemFeatures, ProviderReranker
 
-_SHORTLIST = 200
-_USERS_TOGETHER = 128
+_SHORTLIST = 200  # best items that a re-ranker sees, beside the best protected ones
+_USERS_PER_BLOCK = 128
 
 
 def ranked_shown(
@@ -21,10 +21,14 @@ def ranked_shown(
     spread: float,
     seed: int,
 ) -> Ints:
-    """The order of `shown_to.shown.flat()`, impression by impression. Chance breaks ties, not the file."""
-    scores, owner = ranker.score_shown(shown_to), shown_to.shown.owners()
+    """Rank the items of each impression, and return the order of `shown_to.shown.flat()`.
+
+    Ties are broken at random, and not by the order of the file. A re-ranker gets the scores in units of
+    `spread`.
+    """
+    scores, impression = ranker.score_shown(shown_to), shown_to.shown.row_indices()
     shuffled = np.random.default_rng(seed).permutation(len(scores))
-    order = shuffled[np.lexsort((-scores[shuffled], owner[shuffled]))]
+    order = shuffled[np.lexsort((-scores[shuffled], impression[shuffled]))]
     if reranker is None:
         return order
     bounds = np.append(0, np.cumsum(shown_to.shown.lengths))
@@ -32,9 +36,11 @@ def ranked_shown(
     chosen = reranker.choose(
         Candidates(bounds, items, scores[order] / np.float32(spread), shown_to.history), item_features, seed
     )
+    # The items that the re-ranker did not choose follow its places, in the model's order.
     place = DEPTH + np.arange(len(order))
-    place[chosen[chosen >= 0]] = np.nonzero(chosen >= 0)[1]
-    return order[np.lexsort((place, owner))]
+    is_filled = chosen >= 0
+    place[chosen[is_filled]] = np.nonzero(is_filled)[1]
+    return order[np.lexsort((place, impression))]
 
 
 def top_of_catalogue(
@@ -44,19 +50,23 @@ def top_of_catalogue(
     item_features: ItemFeatures,
     seed: int,
 ) -> tuple[Ints, float]:
-    """(users, up to 50) items, and the mean standard deviation of a user's scores if they were re-ranked."""
+    """Rank the whole catalogue, and return each user's top 50 items with the spread of the scores.
+
+    The spread is the mean standard deviation of a user's scores, which is the unit that a re-ranker works in.
+    It is 1 without a re-ranker.
+    """
     count = len(item_features.provider)
     # Columns are shuffled, so that the catalogue's order does not break ties.
     shuffle = np.random.default_rng(seed).permutation(count)
     protected = item_features.protected[shuffle]
-    items = np.empty((len(users), min(_width(reranker, count), count)), np.int32)
+    items = np.empty((len(users), min(_candidate_count(reranker, count), count)), np.int32)
     scores, spreads = np.empty(items.shape, np.float32), np.zeros(len(users))
-    for start in range(0, len(users), _USERS_TOGETHER):
-        rows = slice(start, start + _USERS_TOGETHER)
+    for start in range(0, len(users), _USERS_PER_BLOCK):
+        rows = slice(start, start + _USERS_PER_BLOCK)
         block = np.take(ranker.score_catalogue(users[rows]), shuffle, axis=1)
         if reranker:
             spreads[rows] = block.std(axis=1)
-        pool = pool_of(block, protected, reranker)
+        pool = candidate_columns(block, protected, reranker)
         items[rows], scores[rows] = shuffle[pool], np.take_along_axis(block, pool, axis=1)
     if reranker is None:
         return items, 1.0
@@ -69,19 +79,20 @@ def top_of_catalogue(
     return items.ravel()[chosen[:, :count]], spread
 
 
-def pool_of(scores: Floats, protected: Bools, reranker: ProviderReranker | None) -> Ints:
+def candidate_columns(scores: Floats, protected: Bools, reranker: ProviderReranker | None) -> Ints:
     """The columns of (users, items) scores that a list is made from, best first."""
-    width = _width(reranker, scores.shape[1])
-    return _shortlist(scores, np.flatnonzero(protected), width) if reranker else best(scores, width)
+    width = _candidate_count(reranker, scores.shape[1])
+    return _shortlist(scores, np.flatnonzero(protected), width) if reranker else top_columns(scores, width)
 
 
-def _width(reranker: ProviderReranker | None, items: int) -> int:
+def _candidate_count(reranker: ProviderReranker | None, items: int) -> int:
     if reranker is None:
         return DEPTH
     return items if reranker.whole_catalogue else _SHORTLIST + DEPTH
 
 
-def best(scores: Floats, count: int) -> Ints:
+def top_columns(scores: Floats, count: int) -> Ints:
+    """The columns of each row's `count` highest scores, best first."""
     if count >= scores.shape[1]:
         return np.argsort(-scores, axis=1)
     return torch.from_numpy(scores).topk(count).indices.numpy()
@@ -90,15 +101,17 @@ def best(scores: Floats, count: int) -> Ints:
 def _shortlist(scores: Floats, protected: Ints, width: int) -> Ints:
     """Each user's best items, always with their best protected ones, which the model may rank far down."""
     if width >= scores.shape[1]:
-        return best(scores, width)
+        return top_columns(scores, width)
+    best_protected = protected[top_columns(np.take(scores, protected, axis=1), DEPTH)]
     lifted = scores.copy()
-    np.put_along_axis(lifted, protected[best(np.take(scores, protected, axis=1), DEPTH)], np.inf, axis=1)
-    kept = best(lifted, width)
-    return np.take_along_axis(kept, np.argsort(-np.take_along_axis(scores, kept, axis=1), axis=1), axis=1)
+    np.put_along_axis(lifted, best_protected, np.inf, axis=1)
+    kept = top_columns(lifted, width)
+    by_true_score = np.argsort(-np.take_along_axis(scores, kept, axis=1), axis=1)
+    return np.take_along_axis(kept, by_true_score, axis=1)
 
 
 def recall(lists: Ints, users: Impressions) -> Floats:
-    """(users,) the share of each one's clicks that are in their list."""
+    """The share of each user's held-out clicks that are in their list."""
     clicked = Ragged.of_lengths(users.shown.flat()[users.labels()], users.clicks())
-    found = (lists[clicked.owners()] == clicked.values[:, None]).any(axis=1)
-    return np.bincount(clicked.owners(), found, len(users)) / clicked.lengths
+    found = (lists[clicked.row_indices()] == clicked.values[:, None]).any(axis=1)
+    return np.bincount(clicked.row_indices(), found, len(users)) / clicked.lengths

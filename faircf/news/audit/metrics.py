@@ -1,4 +1,4 @@
-"""Which metrics can be objectives or bounds, and which way is better."""
+"""The metrics of a news study: their names, what they mean, and whether more or less is better."""
 
 import re
 from collections.abc import Mapping
@@ -9,33 +9,7 @@ from faircf.metrics.descriptions import RND as RND
 from faircf.metrics.spec import MetricSpec, MetricValues
 
 CLICK_METRICS = ("click_auc", "mrr", "ndcg_at_10")
-_EXPOSURE = r"_at_(10|30|50)(_r(10|30|50))?"
-
-
-def check_metric(name: str) -> None:
-    if name.startswith("test_"):
-        raise InputError(f"The search may not see test clicks. Use {name.removeprefix('test_')}.")
-    if name not in (*CLICK_METRICS, "catalogue_recall_at_50", "provider_attacker_auc") and not re.fullmatch(
-        f"(er|rnd|rnd_per_user){_EXPOSURE}", name
-    ):
-        raise InputError(
-            f"News studies have no metric {name!r}. There are {', '.join(CLICK_METRICS)}, "
-            "catalogue_recall_at_50, provider_attacker_auc, and er_at_K, rnd_at_K and rnd_per_user_at_K for "
-            "K = 10, 30 or 50, which may end in _r10, _r30 or _r50."
-        )
-
-
-def direction(name: str) -> str:
-    check_metric(name)
-    if name.startswith("er_"):
-        raise InputError(f"{name} is best at 1, not at either end. Search on rnd{name[2:]}.")
-    return "minimize" if name.startswith(("rnd_", "provider_")) else "maximize"
-
-
-def is_held_out(name: str) -> bool:
-    """Whether the figure needs clicks that training did not see."""
-    return name.startswith(("test_", *CLICK_METRICS, "catalogue_recall", "impressions"))
-
+_EXPOSURE = r"(er|rnd|rnd_per_user)_at_(10|30|50)(_r(10|30|50))?"
 
 CLICK_AUC = MetricSpec(
     "click_auc", "click AUC", "maximize", "how well clicked items are ranked above the others"
@@ -51,11 +25,37 @@ ATTACKER = MetricSpec(
 )
 
 
+def check_metric(name: str) -> None:
+    """Refuse a name that cannot be an objective or a constraint."""
+    if name.startswith("test_"):
+        raise InputError(f"The search may not see test clicks. Use {name.removeprefix('test_')}.")
+    has_fixed_name = name in (*CLICK_METRICS, "catalogue_recall_at_50", "provider_attacker_auc")
+    if not has_fixed_name and not re.fullmatch(_EXPOSURE, name):
+        raise InputError(
+            f"News studies have no metric {name!r}. There are {', '.join(CLICK_METRICS)}, "
+            "catalogue_recall_at_50, provider_attacker_auc, and er_at_K, rnd_at_K and rnd_per_user_at_K for "
+            "K = 10, 30 or 50, which may end in _r10, _r30 or _r50."
+        )
+
+
+def direction(name: str) -> str:
+    check_metric(name)
+    if name.startswith("er_"):
+        raise InputError(f"{name} is best at 1, not at either end. Search on rnd{name[2:]}.")
+    return "minimize" if name.startswith(("rnd_", "provider_")) else "maximize"
+
+
+def is_held_out(name: str) -> bool:
+    """Whether the metric needs clicks that training did not see."""
+    return name.startswith(("test_", *CLICK_METRICS, "catalogue_recall", "impressions"))
+
+
 def other_metric(name: str) -> MetricSpec:
     return MetricSpec(name, name, direction(name))
 
 
 def remarks(references: Mapping[str, MetricValues]) -> list[str]:
+    """Sentences that give the click AUC of the untrained baselines, for comparison."""
     plain = references.get("none", {})
     untrained = {
         "popular": "popularity",

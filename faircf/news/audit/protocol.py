@@ -1,4 +1,4 @@
-"""Who is protected, and how much of the held-out data an audit reads."""
+"""The evaluation protocol: which providers are protected, and how much held-out data an audit reads."""
 
 from dataclasses import dataclass
 

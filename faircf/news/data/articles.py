@@ -20,7 +20,7 @@ from faircf.news.data.split import NO_PROVIDER, Catalogue, Codebook, Content
 
 TITLE_TOKENS, ABSTRACT_TOKENS = 30, 50
 UNKNOWN_WORD = 1
-MOST_OFTEN = 10  # mentions of one entity that are told apart
+MAX_MENTIONS = 10  # mentions of one entity that are told apart
 _ENTITIES, _NEIGHBOURS = 5, 4
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -54,7 +54,10 @@ def tokens(text: str) -> list[str]:
 
 
 def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue:
-    """`pretrained` names a GloVe file or a Hugging Face model."""
+    """Tokenise articles and code their words, categories, entities and providers.
+
+    `pretrained` names a GloVe file or a Hugging Face model that gives the words' vectors.
+    """
     count = len(articles.ids)
     titles = [tokens(text)[:TITLE_TOKENS] for text in articles.titles]
     abstracts = [tokens(text)[:ABSTRACT_TOKENS] for text in articles.abstracts] or [[]] * count
@@ -83,8 +86,8 @@ def catalogue_of(articles: Articles, pretrained: str | None = None) -> Catalogue
     return Catalogue(ids, content, provider + NO_PROVIDER, names, tuple(articles.titles), codebook)
 
 
-def coded_like(known: Catalogue, articles: Articles) -> Catalogue:
-    """Later articles, in the codes of a catalogue. A word or name that it lacks counts as unknown."""
+def catalogue_in_codes_of(known: Catalogue, articles: Articles) -> Catalogue:
+    """Code later articles as a known catalogue is coded. A word or name that it lacks counts as unknown."""
     count, codebook = len(articles.ids), known.codebook
     code = {word: position for position, word in enumerate(codebook.words)}
     title = _coded_titles([tokens(text)[:TITLE_TOKENS] for text in articles.titles], code)
@@ -124,7 +127,7 @@ def _coded(texts: Sequence[Sequence[str]], code: Mapping[str, int]) -> Ints:
 def _knowledge(
     by_row: Mapping[int, Sequence[Mention]], entities: Sequence[str], titles: Sequence[list[str]], width: int
 ) -> tuple[Ints, Ints, Ints]:
-    """`mentions`, `title_entities` and `neighbours`, as Content lays them out."""
+    """Build the entity arrays of `Content`: `mentions`, `title_entities` and `neighbours`."""
     code = {entity: position for position, entity in enumerate(entities)}
     kinds = {kind: i for i, kind in enumerate(sorted({m.kind for row in by_row.values() for m in row}), 1)}
     most = min(_ENTITIES, max([1, *map(len, by_row.values())]))
@@ -132,7 +135,7 @@ def _knowledge(
     beside: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for row, found in by_row.items():
         for slot, mention in enumerate(found[:most]):
-            times = min(mention.times, MOST_OFTEN)
+            times = min(mention.times, MAX_MENTIONS)
             mentions[row, slot] = code[mention.entity], 2 - mention.in_title, times, kinds[mention.kind]
             if mention.in_title:
                 spans = [i for i, word in enumerate(titles[row]) if word in mention.words]

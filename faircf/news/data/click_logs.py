@@ -7,15 +7,22 @@ import numpy as np
 from faircf._util.arrays import Bools, Floats, Ints, Texts
 from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news.data.split import HISTORY, Behaviour, Impressions, check_parts, divided, parts_by_time
+from faircf.news.data.split import (
+    HISTORY,
+    Behaviour,
+    Impressions,
+    check_parts,
+    parts_by_time,
+    split_impressions,
+)
 
 FEWEST_CLICKS = 5
 NEGATIVES = 49
-_TOGETHER = 8  # training clicks that share one history, and so one pass of the user encoder
+_CLICKS_PER_GROUP = 8  # training clicks that share one history, and so one pass of the user encoder
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class ClickLog:
     """A row for each click, or for each item shown."""
 
     user_ids: Texts
@@ -26,7 +33,8 @@ class Log:
     impression: Ints | None = None
 
 
-def behaviour_of(log: Log, items: int, seed: int) -> Behaviour:
+def behaviour_of(log: ClickLog, items: int, seed: int) -> Behaviour:
+    """Turn a log into training, validation and test impressions."""
     if not log.clicked.any():
         raise InputError("No row of the clicks is a click.")
     if log.impression is not None:
@@ -40,7 +48,7 @@ def behaviour_of(log: Log, items: int, seed: int) -> Behaviour:
     return behaviour
 
 
-def _from_impressions(log: Log, items: int) -> Behaviour:
+def _from_impressions(log: ClickLog, items: int) -> Behaviour:
     assert log.impression is not None
     if log.time is None:
         raise InputError(
@@ -51,27 +59,28 @@ def _from_impressions(log: Log, items: int) -> Behaviour:
     np.minimum.at(times, group, log.time)
     # An item that is listed twice in an impression counts once, and as clicked if either row is.
     order = np.lexsort((~log.clicked, log.item, group, times[group], log.user))
-    order = order[np.append(True, (np.diff(group[order]) != 0) | (np.diff(log.item[order]) != 0))]
+    order = order[_starts_run(group[order], log.item[order])]
     group, user, item, clicked = group[order], log.user[order], log.item[order], log.clicked[order]
-    start = np.flatnonzero(np.append(True, np.diff(group) != 0))
-    moment = np.append(True, (np.diff(user) != 0) | (np.diff(times[group]) != 0))
-    before = np.cumsum(clicked) - clicked
-    stop = before[_run_starts(moment)][start]
-    history = Ragged(item[clicked], before[np.searchsorted(user, user[start])], stop).last(HISTORY)
-    impressions = Impressions(
-        user[start], history, Ragged(item, start, np.append(start[1:], len(item))), clicked
-    )
+    start = np.flatnonzero(_starts_run(group))
+    # A history holds the user's clicks from before that moment, and none of another impression at that time.
+    clicks_before = np.cumsum(clicked) - clicked
+    first_of_moment = _first_of_run(_starts_run(user, times[group]))
+    history_start = clicks_before[np.searchsorted(user, user[start])]
+    history_stop = clicks_before[first_of_moment[start]]
+    history = Ragged(item[clicked], history_start, history_stop).last(HISTORY)
+    shown = Ragged(item, start, np.append(start[1:], len(item)))
+    impressions = Impressions(user[start], history, shown, clicked)
     times = times[group[start]]
-    return divided(impressions, times, parts_by_time(times), log.user_ids, items)
+    return split_impressions(impressions, times, parts_by_time(times), log.user_ids, items)
 
 
-def _from_clicks(log: Log, items: int, rng: np.random.Generator) -> Behaviour:
+def _from_clicks(log: ClickLog, items: int, rng: np.random.Generator) -> Behaviour:
     timed = log.time is not None and np.ptp(log.time[log.clicked]) > 0
     user, item = log.user[log.clicked], log.item[log.clicked]
     times = log.time[log.clicked] if log.time is not None and timed else np.zeros(len(user))
     # Each pair once, at its first time, and in an order that the file's does not affect.
     order = np.lexsort((times, item, user))
-    order = order[np.append(True, (np.diff(user[order]) != 0) | (np.diff(item[order]) != 0))]
+    order = order[_starts_run(user[order], item[order])]
     notes = [f"{again:,} repeated click(s) counted once."] if (again := len(user) - len(order)) else []
     if not timed:
         counts = np.bincount(user[order])
@@ -84,21 +93,24 @@ def _from_clicks(log: Log, items: int, rng: np.random.Generator) -> Behaviour:
     present, user = np.unique(user[order], return_inverse=True)
     item, times = item[order].astype(np.int32), times[order]
     row, first = np.arange(len(user)), np.searchsorted(user, user)
-    after = np.searchsorted(user, user, "right") - 1 - row
-    part = parts_by_time(times) if timed else np.maximum(2 - after, 0)
+    clicks_after = np.searchsorted(user, user, "right") - 1 - row
+    # Without times, a user's last click is for test (2), and the one before for validation (1).
+    part = parts_by_time(times) if timed else np.maximum(2 - clicks_after, 0)
     history = Ragged(item, first, row).last(HISTORY)
 
     # Groups grow with the history, 1, 2, 4 and then 8 clicks, so that few are predicted from little.
     place = row - first
-    opens = (part == 0) & (place > 0) & ((place % _TOGETHER == 0) | np.isin(place, (1, 2, 4)))
-    ends = first + np.bincount(user, part == 0).astype(np.int64)[user]
-    stop = np.minimum(row + np.minimum(place, _TOGETHER), ends)
+    opens = (part == 0) & (place > 0) & ((place % _CLICKS_PER_GROUP == 0) | np.isin(place, (1, 2, 4)))
+    training_clicks = np.bincount(user, part == 0).astype(np.int64)
+    ends = first + training_clicks[user]
+    stop = np.minimum(row + np.minimum(place, _CLICKS_PER_GROUP), ends)
     train = Impressions(user, history, Ragged(item, row, stop), np.ones(len(item), bool))[opens]
 
     def held_out(rows: Ints) -> Impressions:
         rows = rows[np.argsort(times[rows], kind="stable")]
         drawn = _negatives(user[rows], user.astype(np.int64) * items + item, items, rng)
-        rows, drawn = rows[(drawn >= 0).any(axis=1)], drawn[(drawn >= 0).any(axis=1)]
+        has_negative = (drawn >= 0).any(axis=1)
+        rows, drawn = rows[has_negative], drawn[has_negative]
         table = np.column_stack([item[rows], drawn])
         shown = Ragged.of_lengths(table[table >= 0].astype(np.int32), (table >= 0).sum(axis=1))
         return Impressions(user[rows], history[rows], shown, shown.offsets() == 0)
@@ -114,12 +126,21 @@ def _from_clicks(log: Log, items: int, rng: np.random.Generator) -> Behaviour:
 
 
 def _negatives(users: Ints, pairs: Ints, items: int, rng: np.random.Generator) -> Ints:
-    """(users, NEGATIVES) distinct items that the user never clicked, and -1 for a draw that was not one."""
+    """Draw (users, NEGATIVES) distinct items that the user never clicked. A draw that fails is -1.
+
+    `pairs` holds every click as user * items + item.
+    """
     drawn = np.sort(rng.integers(items, size=(len(users), NEGATIVES)), axis=1)
-    again = np.diff(drawn, axis=1, prepend=-1) == 0
-    return np.where(again | np.isin(users.astype(np.int64)[:, None] * items + drawn, pairs), -1, drawn)
+    is_repeat = np.diff(drawn, axis=1, prepend=-1) == 0
+    was_clicked = np.isin(users.astype(np.int64)[:, None] * items + drawn, pairs)
+    return np.where(is_repeat | was_clicked, -1, drawn)
 
 
-def _run_starts(opens: Bools) -> Ints:
+def _starts_run(*columns: Ints | Floats) -> Bools:
+    """Whether each row differs from the one before it in any of these columns."""
+    return np.append(True, np.any([np.diff(column) != 0 for column in columns], axis=0))
+
+
+def _first_of_run(opens: Bools) -> Ints:
     """For each row, the last row up to it that opens a run."""
     return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))

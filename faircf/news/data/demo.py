@@ -9,7 +9,7 @@ import numpy as np
 from faircf._util.arrays import Floats, Ints
 from faircf._util.ragged import Ragged
 from faircf.news.data.articles import Articles, Mention, catalogue_of
-from faircf.news.data.split import Impressions, NewsSplit, divided, parts_by_time
+from faircf.news.data.split import Impressions, NewsSplit, parts_by_time, split_impressions
 
 _TOPICS, _PROVIDERS = 8, 12
 _TOPIC_WORDS, _STYLE_WORDS, _COMMON_WORDS, _TOPIC_ENTITIES = 12, 2, 30, 6
@@ -51,7 +51,7 @@ def generate(
         clicked.ravel(),
     )
     times, user_ids = np.arange(impressions), np.array([f"U{user + 1}" for user in range(users)])
-    behaviour = divided(seen, times, parts_by_time(times), user_ids, items)
+    behaviour = split_impressions(seen, times, parts_by_time(times), user_ids, items)
     return NewsSplit(
         "demo", catalogue_of(_articles(provider, topic, rng), pretrained), behaviour, "synthetic"
     )

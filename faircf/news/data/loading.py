@@ -41,7 +41,8 @@ class NewsDataOptions(NewsDataSettings):
             books, ratings = bookcrossing.tables(self._folder())
             split, rows = self._from_tables("bookcrossing", books, ratings)
             # A tenth of the release's ratings are of books that it does not list.
-            split = replace(split, caveat="sample" * (rows < 0.8 * bookcrossing.RATINGS_IN_RELEASE))
+            is_sample = rows < 0.8 * bookcrossing.RATINGS_IN_RELEASE
+            split = replace(split, caveat="sample" if is_sample else "")
         else:
             name = Path(self.clicks).name.partition(".")[0] if isinstance(self.clicks, str | Path) else "own"
             split, _ = self._from_tables(name, self.items, self.clicks)

@@ -20,7 +20,14 @@ from faircf.errors import InputError
 from faircf.news.data.articles import Articles, Mention, catalogue_of, tokens
 from faircf.news.data.own_data import read_providers
 from faircf.news.data.settings import NewsDataSettings
-from faircf.news.data.split import HISTORY, Behaviour, Impressions, NewsSplit, divided, parts_by_time
+from faircf.news.data.split import (
+    HISTORY,
+    Behaviour,
+    Impressions,
+    NewsSplit,
+    parts_by_time,
+    split_impressions,
+)
 
 NEWS, BEHAVIOURS, ENTITIES = "news.tsv", "behaviors.tsv", "entity_embedding.vec"
 _FOLDERS = ("", "mind", "MIND", "MINDlarge", "MINDsmall", "mind-sample")
@@ -53,8 +60,8 @@ def read_mind(root: Path, options: NewsDataSettings) -> NewsSplit:
     articles = Articles(ids, titles, providers, abstracts, categories, subcategories, mentions, vectors)
     catalogue = catalogue_of(articles, options.word_vectors)
     behaviour = _behaviour(places, ids)
-    sample = len(behaviour.train) + len(behaviour.valid) + len(behaviour.test) < _SMALLEST_RELEASE
-    return NewsSplit("mind", catalogue, behaviour, "sample" * sample, tuple(notes))
+    is_sample = len(behaviour.train) + len(behaviour.valid) + len(behaviour.test) < _SMALLEST_RELEASE
+    return NewsSplit("mind", catalogue, behaviour, "sample" if is_sample else "", tuple(notes))
 
 
 def _locate(root: Path) -> list[Path]:
@@ -164,9 +171,11 @@ def _behaviour(places: Sequence[Path], ids: Sequence[str]) -> Behaviour:
         cut = np.quantile(times[parts == 0], 1 - _VALID_SHARE_BESIDE_DEV, method="lower")
         parts[(parts == 0) & (times > cut)] = 1
     user_ids = np.array(user.dictionary.to_pylist(), dtype=np.str_)
-    behaviour = divided(impressions, times, parts, user_ids, len(ids))
+    behaviour = split_impressions(impressions, times, parts, user_ids, len(ids))
+    if not unknown:
+        return behaviour
     note = f"{unknown:,} mention(s) of articles that are not in {NEWS} left out."
-    return replace(behaviour, notes=behaviour.notes + (note,) * bool(unknown))
+    return replace(behaviour, notes=(*behaviour.notes, note))
 
 
 def _blocks(place: Path) -> Iterator[pa.RecordBatch]:
@@ -193,17 +202,17 @@ def _items(cells: pa.Array, known: pa.Array, labelled_in: Path | None = None) ->
     words = lists.flatten()
     codes = pc.index_in(words, known).fill_null(-1).to_numpy()
     missing = np.flatnonzero(codes < 0)
-    strange = words.take(missing)
-    strange = strange.filter(pc.not_equal(strange, ""))
-    if labelled_in and len(bare := strange.filter(pc.invert(pc.match_substring_regex(strange, "-[01]$")))):
+    unknown = words.take(missing)
+    unknown = unknown.filter(pc.not_equal(unknown, ""))
+    if labelled_in and len(bare := unknown.filter(pc.invert(pc.match_substring_regex(unknown, "-[01]$")))):
         raise InputError(
             f"{labelled_in / BEHAVIOURS}: {bare[0].as_py()[:40]!r} has no label, as in N7-1. "
             "MIND's test part has none, so use its train and dev parts."
         )
     offsets = lists.offsets.to_numpy()
-    return Ragged.of_lengths(codes[codes >= 0], np.diff(offsets - np.searchsorted(missing, offsets))), len(
-        strange
-    )
+    missing_before = np.searchsorted(missing, offsets)
+    lengths = np.diff(offsets - missing_before)
+    return Ragged.of_lengths(codes[codes >= 0], lengths), len(unknown)
 
 
 def _times(cells: pa.Array, place: Path) -> Ints:

@@ -10,15 +10,15 @@ import pandas as pd
 from faircf.data import column_names, open_table
 from faircf.data.column_names import Names, given_names
 from faircf.data.io.formats import read_table
-from faircf.data.io.rows import Wanted
+from faircf.data.io.rows import ExpectedColumns
 from faircf.data.io.table import Table
-from faircf.data.own_data.misreadings import odd_ids_note, unread_flags
+from faircf.data.own_data.misreadings import odd_ids_note, unread_click_column_notes
 from faircf.data.own_data.ratings import find_column
 from faircf.data.pairs import number_ids
-from faircf.data.providers import is_stand_in, without_blanks
+from faircf.data.providers import blank_missing_providers, is_stand_in
 from faircf.errors import InputError
 from faircf.news.data.articles import Articles
-from faircf.news.data.click_logs import Log
+from faircf.news.data.click_logs import ClickLog
 from faircf.news.data.settings import NewsDataSettings
 
 _ITEM: Names = (("newsid", "nid"), *column_names.ITEM, ("news", "story", "storyid"), *column_names.ID)
@@ -34,11 +34,11 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
     item, title = given_names(options.item_column, _ITEM), given_names(options.title_column, _TITLE)
     provider = given_names(options.provider_column, column_names.PROVIDER)
     table = _open(source, options, "items", item, title, provider, _ABSTRACT, _CATEGORY, _SUBCATEGORY)
-    key = _column(table, "item", options.item_column, _ITEM, either=True)
-    ids, rows = _distinct(table, key)
+    key = _column(table, "item", options.item_column, _ITEM, or_usual=True)
+    ids, rows = _distinct_ids(table, key)
 
     def cells(position: int | None) -> list[str]:
-        return [] if position is None else _agreed(table, key, position)[rows].tolist()
+        return [] if position is None else _consistent_texts(table, key, position)[rows].tolist()
 
     titles = cells(_column(table, "title", options.title_column, _TITLE))
     notes = [f"{table.name}: {empty:,} item(s) have no title."] if (empty := titles.count("")) else []
@@ -50,7 +50,7 @@ def read_items(source: Path | pd.DataFrame, options: NewsDataSettings) -> tuple[
     if own is None:
         providers, more = read_providers(options, ids)
     else:
-        providers, more = without_blanks(cells(own)), []
+        providers, more = blank_missing_providers(cells(own)), []
     # A column that serves as the provider must not reach the fair half as content, nor may a finer one.
     category, finer = (table.find(names, "another name") for names in (_CATEGORY, _SUBCATEGORY))
     if is_stand_in(options.provider_column) or (own is not None and own in (category, finer)):
@@ -75,9 +75,11 @@ def read_later_articles(source: Path | pd.DataFrame, encoding: str) -> dict[str,
     }
     key = places.pop("item")
     if key is None or places["title"] is None:
-        raise table.lacks("for the item" if key is None else "for the title", "Name it in a header.")
-    ids, rows = _distinct(table, key)
-    cells = {role: _agreed(table, key, at)[rows] for role, at in places.items() if at is not None}
+        raise table.missing_column_error(
+            "for the item" if key is None else "for the title", "Name it in a header."
+        )
+    ids, rows = _distinct_ids(table, key)
+    cells = {role: _consistent_texts(table, key, at)[rows] for role, at in places.items() if at is not None}
     return {item: {role: column[row] for role, column in cells.items()} for row, item in enumerate(ids)}
 
 
@@ -101,10 +103,10 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
         ):
             key, position = 0, 1
         else:
-            key = _column(table, "item", options.item_column, _ITEM, either=True)
+            key = _column(table, "item", options.item_column, _ITEM, or_usual=True)
             position = _column(table, "provider", options.provider_column, column_names.PROVIDER)
         notes = list(table.notes)
-    named = dict(zip(table.ids(key).astype(str), _agreed(table, key, position), strict=True))
+    named = dict(zip(table.ids(key).astype(str), _consistent_texts(table, key, position), strict=True))
     if named.keys().isdisjoint(ids):
         theirs = f"Its first id is {next(iter(named))!r}" if named else "It is empty"
         raise InputError(
@@ -113,18 +115,18 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
     if table.has_header:
         # Two unlike texts in the first row look like a header, but they are data if the first is an id.
         named.setdefault(table.names[key], table.names[position])
-    return without_blanks([named.get(each, "") for each in ids]), notes
+    return blank_missing_providers([named.get(each, "") for each in ids]), notes
 
 
 def read_clicks(
     source: Path | pd.DataFrame, options: NewsDataSettings, item_ids: Sequence[str]
-) -> tuple[Log, list[str]]:
+) -> tuple[ClickLog, list[str]]:
     user, item = given_names(options.user_column, column_names.USER), given_names(options.item_column, _ITEM)
     time = given_names(options.time_column, column_names.TIME)
     click = given_names(options.click_column, _CLICKED)
     table = _open(source, options, "clicks", user, item, time, _IMPRESSION, click)
     user_at = _column(table, "user", options.user_column, column_names.USER)
-    item_at = _column(table, "item", options.item_column, _ITEM[:-1], either=True)
+    item_at = _column(table, "item", options.item_column, _ITEM[:-1], or_usual=True)
     users, items = table.ids(user_at), table.ids(item_at)
     rows = pd.Index(item_ids).get_indexer(items.categories)[items.codes]
     kept = (rows >= 0) & np.asarray(users != "")
@@ -144,41 +146,48 @@ def read_clicks(
         times = table.times(position, options.time_format, None)
         _refuse(table, position, np.isnan(times) & kept, "is no time. Give every row one, or drop the column")
     if (label := find_column(table, "click", options.click_column, _CLICKED)) is not None:
-        counts = table.marks(label)
+        counts = table.click_counts(label)
         _refuse(table, label, ~(counts >= 0) & kept, "is neither 0 for no click nor a count of clicks")
         clicked = counts > 0
     if options.click_column is None and clicked.all():
-        notes += unread_flags(table, (user_at, item_at), "--click-column", may_ask=label is None)
+        notes += unread_click_column_notes(table, (user_at, item_at), "--click-column", may_ask=label is None)
     if (group := table.find(_IMPRESSION, "another name")) is not None and not clicked[kept].all():
         _refuse(table, group, np.asarray(table.ids(group) == "") & kept, "names no impression")
         impression = number_ids(table.ids(group)[kept], "impression")[1]
     user_ids, codes = number_ids(users[kept], "user")
-    log = Log(user_ids, codes, rows[kept], clicked[kept], None if times is None else times[kept], impression)
+    log = ClickLog(
+        user_ids, codes, rows[kept], clicked[kept], None if times is None else times[kept], impression
+    )
     return log, notes
 
 
 def _open(source: Path | pd.DataFrame, options: NewsDataSettings, label: str, *names: Names) -> Table:
-    """The first of `names` is the column of ids: users in the clicks, and otherwise items."""
+    """Open a table. The first of `names` is its column of ids: users in the clicks, and otherwise items."""
     expect = frozenset(name for each in names for tier in each for name in tier)
     ids = {"users" if label == "clicks" else "items": names[0]}
-    table = read_table(source, Wanted(expect, label != "providers", ids), options.encoding, None, label)
+    table = read_table(
+        source, ExpectedColumns(expect, label != "providers", ids), options.encoding, None, label
+    )
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
     return table
 
 
-def _column(table: Table, role: str, given: str | None, usual: Names, either: bool = False) -> int:
-    """With `either`, the flag serves several files, so one of them may use a usual name instead."""
+def _column(table: Table, role: str, given: str | None, usual: Names, or_usual: bool = False) -> int:
+    """Find the column for a role, or raise an error that names the flag to pass.
+
+    With `or_usual`, the flag serves several files, so this one may use a usual name instead.
+    """
     flag = f"--{role}-column"
-    position = table.find(given_names(given, usual if either or not given else ()), flag)
+    position = table.find(given_names(given, usual if or_usual or not given else ()), flag)
     if position is None:
-        raise table.lacks(
+        raise table.missing_column_error(
             f"{given!r}" if given else f"for the {role}", f"Name it in a header, or with {flag}."
         )
     return position
 
 
-def _distinct(table: Table, key: int) -> tuple[list[str], np.ndarray]:
+def _distinct_ids(table: Table, key: int) -> tuple[list[str], np.ndarray]:
     """The ids in an order that no file's row order affects, and a row for each."""
     column = table.ids(key)
     rows = np.flatnonzero(column != "")
@@ -188,8 +197,8 @@ def _distinct(table: Table, key: int) -> tuple[list[str], np.ndarray]:
     return ids.tolist(), rows[np.unique(codes, return_index=True)[1]]
 
 
-def _agreed(table: Table, key: int, position: int) -> np.ndarray:
-    """A column's texts, if the rows that repeat an id repeat these too."""
+def _consistent_texts(table: Table, key: int, position: int) -> np.ndarray:
+    """A column's texts. An id that is repeated with another text is refused."""
     ids, cells = table.ids(key), table.text(position)
     _, first, group = np.unique(ids.codes, return_index=True, return_inverse=True)
     folded = pd.factorize(cells.categories.str.casefold())[0][cells.codes]

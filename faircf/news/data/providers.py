@@ -12,15 +12,16 @@ _FEWEST_CLASSES = 10
 
 
 def protected_items(split: NewsSplit, share: float) -> Bools:
-    """D⁺: the items of the least popular `share` of the providers."""
+    """Mark the items of the least popular `share` of the providers, which the paper calls D⁺."""
     catalogue = split.catalogue
     chosen = least_popular(catalogue.by_provider(split.behaviour.train_clicks), catalogue.articles, share)
     return np.isin(catalogue.provider, np.flatnonzero(chosen))
 
 
 def provider_classes(catalogue: Catalogue) -> Ints:
-    """(items,) 1, 2... for the providers with over 100 articles, largest first, and 0 for all the rest.
+    """The class that the adversary predicts for each item, which stands for its provider.
 
+    Providers with over 100 articles are the classes 1, 2..., largest first, and all the rest are class 0.
     In a small catalogue that would leave the adversary nothing to learn, so the ten largest always count.
     """
     articles = catalogue.articles

@@ -1,4 +1,7 @@
-"""The immutable values that the readers hand to training and to the audit."""
+"""The types that hold news data, from `NewsSplit` down, and how impressions are divided by time.
+
+The names of these classes and of their fields are written into split.npz, so they must not change.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +14,7 @@ from faircf.errors import InputError
 
 HISTORY = 50  # clicks kept before an impression
 NO_PROVIDER = -1
-STRANGER = -1  # an impression's user whom the data does not have
+UNKNOWN_USER = -1  # an impression's user whom the data does not have
 NOT_SPLIT = "nothing: every click is trained on"
 _BLOCK = 100_000
 _TRAIN_SHARE, _VALID_SHARE = 0.7, 0.15
@@ -66,10 +69,11 @@ class Catalogue:
 
     @property
     def articles(self) -> Ints:
-        """(providers,) how many items each has."""
+        """The number of articles that each provider has."""
         return self.by_provider(np.ones(len(self)))
 
     def by_provider(self, counts: Ints | Floats) -> Ints:
+        """Sum a count for each item over each provider's items."""
         sums = np.bincount(self.provider + 1, counts, len(self.provider_names) + 1)
         return sums[1:].astype(np.int64)
 
@@ -81,7 +85,7 @@ class Impressions:
     user: Ints  # (impressions,)
     history: Ragged  # items, oldest first
     shown: Ragged  # items
-    clicked: Bools  # beside `shown.values`
+    clicked: Bools  # one for each of `shown.values`
 
     def __len__(self) -> int:
         return len(self.user)
@@ -91,13 +95,13 @@ class Impressions:
 
     @classmethod
     def of_histories(cls, user: Ints, history: Ragged) -> "Impressions":
-        """In which nothing is shown yet."""
+        """Impressions that have only a user and a history, with nothing shown yet."""
         nothing = Ragged.of_lengths(np.zeros(0, np.int32), np.zeros(len(user), np.int64))
         return cls(user, history, nothing, np.zeros(0, bool))
 
     @classmethod
     def joined(cls, parts: Sequence["Impressions"]) -> "Impressions":
-        """One after another, with no values but those that they use."""
+        """Concatenate impressions, keeping no values but those that they use."""
         return cls(
             np.concatenate([part.user for part in parts]),
             Ragged.joined([block.history for part in parts for block in part.blocks()]),
@@ -106,16 +110,16 @@ class Impressions:
         )
 
     def labels(self) -> Bools:
-        """Beside `shown.flat()`."""
-        return self.clicked[self.shown.places()]
+        """Whether each item of `shown.flat()` was clicked."""
+        return self.clicked[self.shown.value_indices()]
 
     def blocks(self, size: int = _BLOCK) -> Iterator["Impressions"]:
-        """A few at a time, since an index over all of MIND's candidates would take gigabytes."""
+        """Yield a block at a time, since an index over all of MIND's candidates would take gigabytes."""
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def clicks(self) -> Ints:
-        """(impressions,) how many each has."""
-        each = [np.bincount(b.shown.owners()[b.labels()], minlength=len(b)) for b in self.blocks()]
+        """The number of clicks in each impression."""
+        each = [np.bincount(b.shown.row_indices()[b.labels()], minlength=len(b)) for b in self.blocks()]
         return np.concatenate([np.zeros(0, np.int64), *each])
 
     def clicks_by_item(self, items: int) -> Ints:
@@ -149,7 +153,10 @@ class Behaviour:
         return each[each.latest()]
 
     def trained_on_all(self) -> "Behaviour":
-        """For a refit. Validation and test stay, to say whose lists are audited, but are not held out."""
+        """Put every impression into training, for a refit.
+
+        Validation and test stay, to say whose lists are audited, but they are no longer held out.
+        """
         later = sum(part.clicks_by_item(len(self.train_clicks)) for part in (self.valid, self.test))
         everything = Impressions.joined([self.train, self.valid, self.test])
         return replace(self, train=everything, train_clicks=self.train_clicks + later, split_by=NOT_SPLIT)
@@ -162,20 +169,23 @@ class NewsSplit:
     name: str
     catalogue: Catalogue
     behaviour: Behaviour
-    caveat: str = ""  # synthetic, a sample, a stand-in for providers: shown wherever the figures are
+    caveat: str = ""  # synthetic, a sample, a stand-in for providers: shown beside every result
     notes: tuple[str, ...] = ()
 
 
 def parts_by_time(times: Floats | Ints) -> Ints:
-    """0, 1 or 2 for each event: the first 70 %, the next 15 % and the rest. One moment is never divided."""
+    """Assign each event to training (0), validation (1) or test (2): 70, 15 and 15 % in order of time.
+
+    Events of the same moment stay together.
+    """
     cuts = np.quantile(times, [_TRAIN_SHARE, _TRAIN_SHARE + _VALID_SHARE], method="lower")
     return np.searchsorted(cuts, times)
 
 
-def divided(
+def split_impressions(
     impressions: Impressions, times: Floats | Ints, part: Ints, users: Texts, items: int
 ) -> Behaviour:
-    """The impressions that can be learnt from or scored, by their `part`."""
+    """Divide impressions by their `part`, leaving out those that cannot be learnt from or scored."""
     clicks = impressions.clicks()
     usable = (clicks > 0) & ((part == 0) | (clicks < impressions.shown.lengths))
     order = np.argsort(times, kind="stable")
@@ -183,7 +193,8 @@ def divided(
     check_parts(train, valid, test)
     dropped = int((~usable).sum())
     note = f"{dropped:,} impression(s) left out: they have no click, or are held out and have no non-click."
-    return Behaviour(users, train, valid, test, train.clicks_by_item(items), "time", (note,) * bool(dropped))
+    notes = (note,) if dropped else ()
+    return Behaviour(users, train, valid, test, train.clicks_by_item(items), "time", notes)
 
 
 def check_parts(train: Impressions, valid: Impressions, test: Impressions) -> None:

@@ -1,4 +1,7 @@
-"""Nested dataclasses of arrays as one .npz file, without pickle."""
+"""Saving nested dataclasses of arrays as one .npz file, without pickle.
+
+A file names each class and field, but no module. So a stored class may move, and must keep its names.
+"""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +21,7 @@ T = TypeVar("T")
 
 
 def save(value: Any, file: IO[bytes]) -> None:
-    """An array that occurs twice is stored once. `layout` says, as JSON, where each belongs."""
+    """Write `value`. An array that occurs twice is stored once, and JSON says where each belongs."""
     places: dict[int, str] = {}
     arrays: dict[str, Any] = {}
 
@@ -39,7 +42,7 @@ def save(value: Any, file: IO[bytes]) -> None:
 
 
 def load(path: Path, kind: type[T], *inner: type) -> T:
-    """Only a split's classes, `kind` and `inner` are ever built."""
+    """Read a value of the class `kind`. No class is built but that, those in `inner`, and a split's."""
     kinds = {each.__name__: each for each in (*_OF_A_SPLIT, kind, *inner)}
 
     def built(part: Any) -> Any:

@@ -18,7 +18,7 @@ _LITTLE_KNOWLEDGE = 0.1
 
 
 def describe(split: NewsSplit, share: float) -> dict[str, Any]:
-    """JSON values. `notes` are sentences to show beside any figure."""
+    """Say what a split holds, as JSON values. Its `notes` are sentences to show beside any result."""
     catalogue, behaviour = split.catalogue, split.behaviour
     protected = {each: int(protected_items(split, each).sum()) for each in sorted({*SHARES, share})}
     notes = [*split.notes, *behaviour.notes]
@@ -77,14 +77,16 @@ def ranked_providers(split: NewsSplit, share: float) -> pd.DataFrame:
 
 
 def knowledge_note(split: NewsSplit) -> str:
-    """What must be said of KRED and DKN on this data, if anything."""
+    """A warning for KRED and DKN if few items have entities, and otherwise an empty string."""
     count, items = _with_entities(split), len(split.catalogue)
     if count >= _LITTLE_KNOWLEDGE * items:
         return ""
-    return f"ran {'almost ' * bool(count)}without knowledge: {count:,} of {items:,} items have entities"
+    almost = "almost " if count else ""
+    return f"ran {almost}without knowledge: {count:,} of {items:,} items have entities"
 
 
 def fingerprint(split: NewsSplit) -> str:
+    """Hash all that results depend on, as 16 hexadecimal digits."""
     digest = hashlib.sha256()
     for array in arrays_of(split):
         digest.update(str(array.shape).encode())

@@ -1,4 +1,4 @@
-"""A catalogue's titles as frozen sentence embeddings."""
+"""Sentence embeddings of a catalogue's titles, cached so that a model encodes each title only once."""
 
 import hashlib
 import sys
@@ -19,11 +19,13 @@ _TITLES_PER_FILE = 4096  # of the cache, and so the most work that an interrupti
 
 
 def with_sentences(split: NewsSplit, encoder: TextEncoder) -> NewsSplit:
+    """Add the titles' sentence embeddings to a split."""
     vectors = embeddings(encoder, split.catalogue.titles)
     return replace(split, catalogue=with_vectors(split.catalogue, vectors, vectors.mean(axis=0), encoder))
 
 
 def with_vectors(catalogue: Catalogue, vectors: Floats, centre: Floats, encoder: TextEncoder) -> Catalogue:
+    """Add embeddings to a catalogue, with `centre` subtracted and each scaled to length 1."""
     centred = vectors - centre
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
     sentences = Sentences(centred, centre, encoder.source, encoder.digest)
@@ -31,7 +33,10 @@ def with_vectors(catalogue: Catalogue, vectors: Floats, centre: Floats, encoder:
 
 
 def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
-    """(titles, width). The cache holds a hash of each title, and not its text."""
+    """Encode the titles that the user's cache lacks, and return all as (titles, width).
+
+    The cache holds a hash of each title, and not its text.
+    """
     import pooch  # here, since a model server does not have it
 
     folder = pooch.os_cache("faircf") / "sentences" / encoder.digest
@@ -47,10 +52,8 @@ def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
         some = missing[start : start + _TITLES_PER_FILE]
         vectors = encoder.encode([wanted[key] for key in some])
         found |= zip(some, vectors, strict=True)
-        with (
-            suppress(OSError),
-            replacing(folder / f"{uuid.uuid4().hex}.npz") as draft,
-        ):  # home may be read-only
+        # The user's home may be read-only.
+        with suppress(OSError), replacing(folder / f"{uuid.uuid4().hex}.npz") as draft:
             np.savez(draft, keys=np.array(some, "S"), vectors=vectors)
     return np.array([found[key] for key in keys], np.float32)
 

@@ -15,8 +15,8 @@ from faircf.news.models.scoring import News, Users
 from faircf.news.models.titles import FrozenTitles
 from faircf.news.sizes import Sizes
 
-_LENGTHS = (3, 6, 9, 12, 16)  # titles between two of these share a pass of the news encoder
-_TOGETHER = 1024  # at most
+_LENGTH_BUCKETS = (3, 6, 9, 12, 16)  # titles between two of these share a pass of the news encoder
+_MOST_TITLES_PER_PASS = 1024
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def check_backbone(name: str, with_profairrec: bool = False) -> Backbone:
 
 
 class Encoders(nn.Module):
-    """A plain model, and the fair half of ProFairRec."""
+    """A backbone's news and user encoders. They are a plain model, or the fair half of ProFairRec."""
 
     def __init__(self, backbone: Backbone, features: Features, sizes: Sizes) -> None:
         super().__init__()
@@ -65,8 +65,8 @@ class Encoders(nn.Module):
         self.titles = None if frozen is None else FrozenTitles(frozen.shape[1], sizes.dim)
         self.width = sizes.dim + (0 if frozen is None else frozen.shape[1])  # of a whole vector
 
-    def reading(self, features: Features) -> "Encoders":
-        """The same weights, over other items in the same codes."""
+    def with_features(self, features: Features) -> "Encoders":
+        """A model that shares these weights, and reads other items that are coded in the same way."""
         shared = {id(weight): weight for weight in self.parameters()}
         return deepcopy(self, shared | {id(self.features): features})
 
@@ -77,19 +77,20 @@ class Encoders(nn.Module):
     def _own_news(self, items: Tensor) -> News:
         """Encode items in order of length, so that little of the work is padding."""
         lengths, order = self.features.lengths[items].sort(stable=True)
-        ends = torch.searchsorted(lengths, lengths.new_tensor(_LENGTHS), right=True).tolist()
-        alike = [rows for some in order.tensor_split(ends) if len(some) for rows in some.split(_TOGETHER)]
-        parts = [self.news_encoder(items[rows]) for rows in alike]
-        back = order.argsort()
-        vectors = torch.cat([part.vectors for part in parts]).index_select(0, back)
+        ends = torch.searchsorted(lengths, lengths.new_tensor(_LENGTH_BUCKETS), right=True).tolist()
+        buckets = [bucket for bucket in order.tensor_split(ends) if len(bucket)]
+        passes = [rows for bucket in buckets for rows in bucket.split(_MOST_TITLES_PER_PASS)]
+        parts = [self.news_encoder(items[rows]) for rows in passes]
+        original_order = order.argsort()
+        vectors = torch.cat([part.vectors for part in parts]).index_select(0, original_order)
         if parts[0].words is None:
             return News(vectors)
         width = parts[-1].words.shape[1]
         words = torch.cat([functional.pad(p.words, (0, 0, 0, width - p.words.shape[1])) for p in parts])
-        return News(vectors, words.index_select(0, back), self.features.title[items, :width] > 0)
+        return News(vectors, words.index_select(0, original_order), self.features.title[items, :width] > 0)
 
     def users(self, encoded: News, history: Tensor, mask: Tensor, users: Tensor) -> Users:
-        """`history` holds (users, slots) rows of `encoded`."""
+        """Encode users from their clicks. `history` holds (users, slots) rows of `encoded`."""
         query = self.news_encoder.query(users)
         own = self.user_encoder(encoded.seen_by(query, history), mask, users)._replace(query=query)
         if self.titles and encoded.sentences is not None:

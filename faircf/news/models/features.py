@@ -11,7 +11,7 @@ from faircf._util.ragged import Ragged
 from faircf.news.data.articles import UNKNOWN_WORD
 from faircf.news.data.split import Content, Impressions
 
-_READERS = 4
+_READERS_PER_ITEM = 4
 
 
 class Features:
@@ -32,7 +32,7 @@ class Features:
         self.words = int(max(self.title.max(), self.abstract.max())) + 1
         # Users without a training impression share row 0 of any table of users.
         trained = np.unique(train.user)
-        self.user_rows = np.zeros(users + 1, np.int64)  # the last is for a STRANGER
+        self.user_rows = np.zeros(users + 1, np.int64)  # the last is for UNKNOWN_USER
         self.user_rows[trained] = np.arange(1, len(trained) + 1)
         self.users = len(trained) + 1
 
@@ -40,7 +40,7 @@ class Features:
         return torch.tensor(array, device=self.device)
 
     def histories(self, history: Ragged, most: int) -> tuple[Ints, np.ndarray]:
-        """(users, slots) items and their mask. No row is empty."""
+        """Pad each user's last `most` clicks into (users, slots) items and their mask. No row is empty."""
         items, mask = history.last(most).padded(self.blank)
         mask[:, 0] = True
         return items, mask
@@ -52,10 +52,10 @@ class Features:
         Later clicks are what training predicts, so an edge for one would give its label away.
         """
         first = self._train[self._train.first()]
-        items, users = first.history.flat(), self.user_rows[first.user][first.history.owners()]
+        items, users = first.history.flat(), self.user_rows[first.user][first.history.row_indices()]
         order = np.lexsort((np.random.default_rng(0).random(len(items)), items))
         by_item = Ragged.of_lengths(users[order], np.bincount(items, minlength=self.blank + 1))
-        return self.tensor(by_item.last(_READERS).padded(0)[0])
+        return self.tensor(by_item.last(_READERS_PER_ITEM).padded(0)[0])
 
     def _with_blank(self, array: np.ndarray) -> Tensor:
         return self.tensor(np.concatenate([array, np.zeros_like(array[:1])]))

@@ -7,48 +7,55 @@ from torch.nn import functional
 
 from faircf._util.arrays import Floats
 
-_SPREAD = 0.4
-_USERS_PACE = 0.1
+_INITIAL_STD = 0.4
+_USER_SCALE = 0.1
 _DENSE_UP_TO = 2**20  # numbers in a table; past that, a step touches only the rows that it used
 
 
-def table(rows: int, dim: int, pretrained: Floats | None = None, spread: float = _SPREAD) -> nn.Embedding:
+def embedding_table(
+    rows: int, dim: int, pretrained: Floats | None = None, std: float = _INITIAL_STD
+) -> nn.Embedding:
     """An embedding whose row 0 stays zero. Pretrained vectors that are too wide keep their main axes."""
-    weights = torch.randn(rows, dim) * spread
+    weights = torch.randn(rows, dim) * std
     if pretrained is not None and (known := np.flatnonzero(pretrained[:rows].any(axis=1))).size:
         vectors = pretrained[known].astype(np.float64)
         if vectors.shape[1] > dim:
             vectors = vectors - vectors.mean(axis=0)
-            vectors = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -dim:]
-        scale = _SPREAD / (np.sqrt(np.mean(vectors**2)) or 1)
+            principal_axes = np.linalg.eigh(vectors.T @ vectors)[1][:, -dim:]
+            vectors = vectors @ principal_axes
+        scale = _INITIAL_STD / (np.sqrt(np.mean(vectors**2)) or 1)
         weights[known, : vectors.shape[1]] = torch.from_numpy(vectors * scale).float()
     weights[0] = 0
     return nn.Embedding.from_pretrained(weights, False, padding_idx=0, sparse=rows * dim > _DENSE_UP_TO)
 
 
-class Labels(nn.Module):
-    """Vectors of categories. Training hides half, or a model learns this shortcut and never reads titles."""
+class CategoryEmbedding(nn.Module):
+    """An embedding of categories, of which training drops half.
+
+    Otherwise a model learns this shortcut, and never reads the titles.
+    """
 
     def __init__(self, count: int, dim: int) -> None:
         super().__init__()
-        self.vectors = table(count, dim)
+        self.vectors = embedding_table(count, dim)
 
     def forward(self, codes: Tensor) -> Tensor:
-        return self.vectors(half_hidden(codes) if self.training else codes)
+        return self.vectors(drop_half(codes) if self.training else codes)
 
 
-class UserVectors(nn.Module):
-    """A vector for each user's id. It moves slowly, since a user has too few clicks to outweigh chance."""
+class UserEmbedding(nn.Module):
+    """An embedding of user ids. It is scaled down to learn slowly, since each user has few clicks."""
 
     def __init__(self, users: int, dim: int) -> None:
         super().__init__()
-        self.vectors = table(users, dim, spread=0)
+        self.vectors = embedding_table(users, dim, std=0)
 
     def forward(self, users: Tensor) -> Tensor:
-        return _USERS_PACE * self.vectors(users)
+        return _USER_SCALE * self.vectors(users)
 
 
-def half_hidden(codes: Tensor) -> Tensor:
+def drop_half(codes: Tensor) -> Tensor:
+    """Replace a random half of the codes by 0, the code for padding."""
     return codes * (torch.rand(codes.shape, device=codes.device) < 0.5)
 
 
@@ -62,15 +69,15 @@ def weighted_sum(weights: Tensor, vectors: Tensor) -> Tensor:
 
 
 def attend(query: Tensor, vectors: Tensor, mask: Tensor) -> Tensor:
-    """Pool (..., slots, dim) by each slot's likeness to `query`, (..., dim)."""
+    """Dot-product attention: pool (..., slots, dim) by each slot's likeness to `query`, (..., dim)."""
     return weighted_sum(masked_softmax((vectors * query.unsqueeze(-2)).sum(-1), mask), vectors)
 
 
-def mean(vectors: Tensor, mask: Tensor) -> Tensor:
+def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
     return weighted_sum(mask / mask.sum(-1, keepdim=True).clamp(min=1), vectors)
 
 
-class Pooling(nn.Module):
+class AdditiveAttention(nn.Module):
     """Additive attention with a learned query: (n, slots, dim) to (n, dim)."""
 
     def __init__(self, dim: int) -> None:
@@ -91,7 +98,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         query, key, value = self.project(vectors).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        # Written out, since torch's fused attention is the slower one on sequences as short as titles.
+        # scaled_dot_product_attention is about as fast, but rounds differently, and so changes results.
         logits = query @ key.mT * query.shape[-1] ** -0.5 - 1e9 * ~mask[:, None, None, :]
         return (logits.softmax(-1) @ value).transpose(1, 2).flatten(2)
 

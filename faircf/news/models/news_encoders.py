@@ -4,17 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faircf.news.data.articles import MOST_OFTEN
+from faircf.news.data.articles import MAX_MENTIONS
 from faircf.news.models.features import Features
 from faircf.news.models.layers import (
+    AdditiveAttention,
+    CategoryEmbedding,
     Convolution,
-    Labels,
-    Pooling,
     SelfAttention,
-    UserVectors,
+    UserEmbedding,
     attend,
-    mean,
-    table,
+    embedding_table,
+    masked_mean,
 )
 from faircf.news.models.scoring import News
 from faircf.news.sizes import Sizes
@@ -24,7 +24,7 @@ class NewsEncoder(nn.Module):
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__()
         self.features = features
-        self.words = table(features.words, sizes.word_dim, features.content.word_vectors)
+        self.words = embedding_table(features.words, sizes.word_dim, features.content.word_vectors)
         self.dropout = nn.Dropout(sizes.dropout)
 
     def read(self, texts: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,8 +37,8 @@ class NewsEncoder(nn.Module):
         return None
 
 
-def _labels(codes: Tensor, dim: int) -> Labels:
-    return Labels(int(codes.max()) + 1, dim)
+def _category_embedding(codes: Tensor, dim: int) -> CategoryEmbedding:
+    return CategoryEmbedding(int(codes.max()) + 1, dim)
 
 
 class SelfAttentive(NewsEncoder):
@@ -46,7 +46,10 @@ class SelfAttentive(NewsEncoder):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.context, self.pool = SelfAttention(sizes.word_dim, sizes.dim, sizes.heads), Pooling(sizes.dim)
+        self.context, self.pool = (
+            SelfAttention(sizes.word_dim, sizes.dim, sizes.heads),
+            AdditiveAttention(sizes.dim),
+        )
 
     def forward(self, items: Tensor) -> News:
         words, mask = self.read(self.features.title[items])
@@ -61,15 +64,18 @@ class MeanOfWords(NewsEncoder):
         self.dense = nn.Linear(sizes.word_dim, sizes.dim)
 
     def forward(self, items: Tensor) -> News:
-        return News(self.dense(mean(*self.read(self.features.title[items]))).tanh())
+        return News(self.dense(masked_mean(*self.read(self.features.title[items]))).tanh())
 
 
 class Convolutional(NewsEncoder):
     """A CNN over the title, pooled by additive attention."""
 
-    def __init__(self, features: Features, sizes: Sizes, spare: int = 0) -> None:
+    def __init__(self, features: Features, sizes: Sizes, reserved: int = 0) -> None:
         super().__init__(features, sizes)
-        self.context, self.pool = Convolution(sizes.word_dim, sizes.dim - spare), Pooling(sizes.dim - spare)
+        self.context, self.pool = (
+            Convolution(sizes.word_dim, sizes.dim - reserved),
+            AdditiveAttention(sizes.dim - reserved),
+        )
 
     def title(self, items: Tensor) -> Tensor:
         words, mask = self.read(self.features.title[items])
@@ -84,9 +90,9 @@ class WithTopics(Convolutional):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         width = sizes.dim // 8
-        super().__init__(features, sizes, spare=2 * width)
-        self.category = _labels(features.category, width)
-        self.subcategory = _labels(features.subcategory, width)
+        super().__init__(features, sizes, reserved=2 * width)
+        self.category = _category_embedding(features.category, width)
+        self.subcategory = _category_embedding(features.subcategory, width)
 
     def forward(self, items: Tensor) -> News:
         category = self.category(self.features.category[items])
@@ -99,12 +105,12 @@ class MultiView(Convolutional):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.body, self.pool_body = Convolution(sizes.word_dim, sizes.dim), Pooling(sizes.dim)
+        self.body, self.pool_body = Convolution(sizes.word_dim, sizes.dim), AdditiveAttention(sizes.dim)
         self.category, self.subcategory = (
-            nn.Sequential(_labels(codes, sizes.dim), nn.Linear(sizes.dim, sizes.dim), nn.ReLU())
+            nn.Sequential(_category_embedding(codes, sizes.dim), nn.Linear(sizes.dim, sizes.dim), nn.ReLU())
             for codes in (features.category, features.subcategory)
         )
-        self.pool_views = Pooling(sizes.dim)
+        self.pool_views = AdditiveAttention(sizes.dim)
 
     def forward(self, items: Tensor) -> News:
         features, title = self.features, self.title(items)
@@ -138,7 +144,7 @@ class Personalised(NewsEncoder):
 def preference_query(features: Features, sizes: Sizes) -> nn.Module:
     width = min(sizes.dim, 50)
     layers = nn.Linear(width, sizes.dim), nn.ReLU(), nn.Linear(sizes.dim, sizes.dim), nn.Tanh()
-    return nn.Sequential(UserVectors(features.users, width), *layers)
+    return nn.Sequential(UserEmbedding(features.users, width), *layers)
 
 
 class KnowledgeEnhanced(SelfAttentive):
@@ -147,9 +153,9 @@ class KnowledgeEnhanced(SelfAttentive):
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
         dim = sizes.dim
-        self.entities = table(len(features.neighbours), dim, features.content.entity_vectors)
-        self.place, self.times = table(3, dim), table(MOST_OFTEN + 1, dim)
-        self.kind = _labels(features.mentions[..., 3], dim)
+        self.entities = embedding_table(len(features.neighbours), dim, features.content.entity_vectors)
+        self.place, self.times = embedding_table(3, dim), embedding_table(MAX_MENTIONS + 1, dim)
+        self.kind = _category_embedding(features.mentions[..., 3], dim)
         self.ask_neighbours, self.ask_entities = nn.Linear(dim, dim), nn.Linear(dim, dim)
         self.with_neighbours, self.with_entities = nn.Linear(2 * dim, dim), nn.Linear(2 * dim, dim)
 
@@ -172,7 +178,7 @@ class KnowledgeAware(NewsEncoder):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.entities = table(len(features.neighbours), sizes.dim, features.content.entity_vectors)
+        self.entities = embedding_table(len(features.neighbours), sizes.dim, features.content.entity_vectors)
         self.align = nn.Linear(sizes.dim, sizes.word_dim // 2, bias=False)
         self.context = Convolution(sizes.word_dim + 2 * (sizes.word_dim // 2), sizes.dim)
 
@@ -180,7 +186,9 @@ class KnowledgeAware(NewsEncoder):
         words, mask = self.read(self.features.title[items])
         distinct, rows = self.features.title_entities[items, : mask.shape[1]].unique(return_inverse=True)
         neighbours = self.features.neighbours[distinct]
-        both = torch.stack([self.entities(distinct), mean(self.entities(neighbours), neighbours > 0)], dim=1)
+        both = torch.stack(
+            [self.entities(distinct), masked_mean(self.entities(neighbours), neighbours > 0)], dim=1
+        )
         channels = torch.cat([words, functional.embedding(rows, self.align(both).tanh().flatten(1))], dim=-1)
         return News((self.context(channels) * mask[..., None]).max(1).values)
 
@@ -191,13 +199,13 @@ class OnGraph(Convolutional):
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
         self.topics, self.readers = (
-            _labels(features.category, sizes.dim),
-            UserVectors(features.users, sizes.dim),
+            _category_embedding(features.category, sizes.dim),
+            UserEmbedding(features.users, sizes.dim),
         )
         self.gather = nn.Linear(3 * sizes.dim, sizes.dim)
 
     def forward(self, items: Tensor) -> News:
         readers = self.features.readers[items]
-        around = mean(self.readers(readers), readers > 0)
+        around = masked_mean(self.readers(readers), readers > 0)
         nodes = self.title(items), self.topics(self.features.category[items]), around
         return News(self.gather(torch.cat(nodes, dim=1)).tanh())

@@ -1,4 +1,4 @@
-"""What the encoders yield, and how a user and an item give a score."""
+"""Encoded items and users, and the score that a user and an item give."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from faircf.news.models.layers import attend, masked_softmax
 
-_CELLS = 2**20  # of a (users, slots, items) block, so that it stays in the cache
+_BLOCK_SIZE = 2**20  # numbers in a (users, slots, items) block, so that it stays in the cache
 
 
 class News(NamedTuple):
@@ -22,10 +22,10 @@ class News(NamedTuple):
     @property
     def whole(self) -> Tensor:
         """All that is served of each item, and so what an adversary or attacker reads."""
-        return _beside(self.vectors, self.sentences)
+        return _concatenated(self.vectors, self.sentences)
 
     def seen_by(self, query: Tensor | None, rows: Tensor) -> Tensor:
-        """(users, slots, dim) for (users, slots) rows."""
+        """The vectors of these (users, slots) rows as each user sees them, as (users, slots, dim)."""
         if self.words is None or self.mask is None or query is None:
             return functional.embedding(rows, self.vectors)
         words = self.words.index_select(0, rows.flatten()).unflatten(0, rows.shape)
@@ -41,10 +41,10 @@ class News(NamedTuple):
 
         def join(own: Tensor, others: Tensor) -> Tensor:
             if own.shape[1] != others.shape[1]:  # the longest titles differ
-                most, last = max(own.shape[1], others.shape[1]), (0, 0) * (own.dim() - 2)
-                own, others = (
-                    functional.pad(each, (*last, 0, most - each.shape[1])) for each in (own, others)
-                )
+                longest = max(own.shape[1], others.shape[1])
+                later_axes = (0, 0) * (own.dim() - 2)
+                own = functional.pad(own, (*later_axes, 0, longest - own.shape[1]))
+                others = functional.pad(others, (*later_axes, 0, longest - others.shape[1]))
             return torch.cat([own[:-1], others])
 
         pairs = zip(self[1:], more[1:], strict=True)
@@ -63,7 +63,7 @@ class Users(NamedTuple):
 
     @property
     def whole(self) -> Tensor:
-        return _beside(self.vectors, self.taste)
+        return _concatenated(self.vectors, self.taste)
 
     def take(self, rows: Tensor) -> "Users":
         return Users(self.vectors[rows], *(None if part is None else part[rows] for part in self[1:]))
@@ -72,27 +72,27 @@ class Users(NamedTuple):
         return self._replace(vectors=self.vectors + biased)
 
 
-def _beside(vectors: Tensor, more: Tensor | None) -> Tensor:
+def _concatenated(vectors: Tensor, more: Tensor | None) -> Tensor:
     return vectors if more is None else torch.cat([vectors, more], dim=1)
 
 
 def match(users: Users, news: News, rows: Tensor) -> Tensor:
-    """(users, candidates) scores of the items in `rows`."""
-    scores = _match_own(users, news, rows)
+    """Score each user's candidates, which `rows` holds as (users, candidates)."""
+    scores = _match_learned(users, news, rows)
     if users.taste is None or news.sentences is None:
         return scores
     return scores + (functional.embedding(rows, news.sentences) @ users.taste[:, :, None])[..., 0]
 
 
 def match_all(users: Users, news: News) -> Tensor:
-    """(users, items): what `match` gives for every pair, without building a vector for each."""
-    scores = _match_all_own(users, news)
-    return (
-        scores if users.taste is None or news.sentences is None else scores + users.taste @ news.sentences.T
-    )
+    """Score every item for every user, as `match` would, but without building a vector for each pair."""
+    scores = _match_all_learned(users, news)
+    if users.taste is None or news.sentences is None:
+        return scores
+    return scores + users.taste @ news.sentences.T
 
 
-def _match_own(users: Users, news: News, rows: Tensor) -> Tensor:
+def _match_learned(users: Users, news: News, rows: Tensor) -> Tensor:
     candidates = news.seen_by(users.query, rows)
     if users.keys is None:
         return (candidates * users.vectors[:, None]).sum(-1)
@@ -101,10 +101,10 @@ def _match_own(users: Users, news: News, rows: Tensor) -> Tensor:
     return (weights * (candidates @ users.vectors.mT)).sum(-1)
 
 
-def _match_all_own(users: Users, news: News) -> Tensor:
+def _match_all_learned(users: Users, news: News) -> Tensor:
     if users.keys is not None:
         mask = None if users.mask is None else users.mask[:, :, None]
-        blocks = news.vectors.split(max(1, _CELLS // users.keys[..., 0].numel()))
+        blocks = news.vectors.split(max(1, _BLOCK_SIZE // users.keys[..., 0].numel()))
         each = [(masked_softmax(users.keys @ b.T, mask, 1) * (users.vectors @ b.T)).sum(1) for b in blocks]
         return torch.cat(each, dim=1)
     if news.words is None or news.mask is None or users.query is None:
@@ -112,9 +112,10 @@ def _match_all_own(users: Users, news: News) -> Tensor:
     scores = users.vectors.new_empty(len(news.vectors), len(users.vectors))
     lengths = news.mask.sum(1)
     for length in lengths.unique().tolist():
-        for rows in (
-            (lengths == length).nonzero()[:, 0].split(max(1, _CELLS // (length * len(users.vectors))))
-        ):
+        items = (lengths == length).nonzero()[:, 0]
+        items_per_block = max(1, _BLOCK_SIZE // (length * len(users.vectors)))
+        for rows in items.split(items_per_block):
             words = news.words[rows, :length]
-            scores[rows] = ((words @ users.query.T).softmax(1) * (words @ users.vectors.T)).sum(1)
+            attention = (words @ users.query.T).softmax(1)
+            scores[rows] = (attention * (words @ users.vectors.T)).sum(1)
     return scores.T

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faircf.news.models.layers import mean
+from faircf.news.models.layers import masked_mean
 from faircf.news.models.scoring import News
 
 _GAIN = 10.0  # at the start, since cosines lie too close together to be logits
@@ -27,5 +27,8 @@ class FrozenTitles(nn.Module):
         return own.plus(self.dense(sentences))._replace(sentences=sentences * self.log_weights.exp())
 
     def taste(self, sentences: Tensor, history: Tensor, mask: Tensor) -> Tensor:
-        """(users, width). `history` holds (users, slots) rows of `sentences`."""
-        return _GAIN * self.log_gain.exp() * mean(functional.embedding(history, sentences), mask)
+        """Each user's taste: the scaled mean of their clicked titles' embeddings, as (users, width).
+
+        `history` holds (users, slots) rows of `sentences`.
+        """
+        return _GAIN * self.log_gain.exp() * masked_mean(functional.embedding(history, sentences), mask)

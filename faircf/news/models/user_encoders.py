@@ -9,13 +9,13 @@ from torch.nn import functional
 
 from faircf.news.models.features import Features
 from faircf.news.models.layers import (
-    Pooling,
+    AdditiveAttention,
     SelfAttention,
-    UserVectors,
+    UserEmbedding,
     attend,
-    half_hidden,
+    drop_half,
+    masked_mean,
     masked_softmax,
-    mean,
 )
 from faircf.news.models.news_encoders import preference_query
 from faircf.news.models.scoring import Users
@@ -39,7 +39,7 @@ class Attentive(UserEncoder):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.pool = Pooling(sizes.dim)
+        self.pool = AdditiveAttention(sizes.dim)
 
     def forward(self, clicked: Tensor, mask: Tensor, users: Tensor) -> Users:
         return Users(self.pool(clicked, mask))
@@ -79,11 +79,11 @@ class LongAndShortTerm(Recurrent):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.long_term = UserVectors(features.users, sizes.dim)
+        self.long_term = UserEmbedding(features.users, sizes.dim)
 
     def first_state(self, users: Tensor) -> Tensor:
         # As in the paper, training hides half, so that the model also serves users it has not met.
-        return self.long_term(half_hidden(users) if self.training else users)[None]
+        return self.long_term(drop_half(users) if self.training else users)[None]
 
 
 class Personalised(UserEncoder):
@@ -131,7 +131,7 @@ class OnGraph(UserEncoder):
 
     def __init__(self, features: Features, sizes: Sizes) -> None:
         super().__init__(features, sizes)
-        self.lstm, self.pool = nn.LSTM(sizes.dim, sizes.dim, batch_first=True), Pooling(sizes.dim)
+        self.lstm, self.pool = nn.LSTM(sizes.dim, sizes.dim, batch_first=True), AdditiveAttention(sizes.dim)
         self.dense = nn.Linear(2 * sizes.dim, sizes.dim)
 
     def forward(self, clicked: Tensor, mask: Tensor, users: Tensor) -> Users:
@@ -139,4 +139,4 @@ class OnGraph(UserEncoder):
         recent = (mask.sum(1, keepdim=True) - _RECENT).clamp(min=0) + steps
         states, _ = self.lstm(clicked.take_along_dim(recent[..., None], dim=1))
         short_term = self.pool(states, mask.take_along_dim(recent, dim=1))
-        return Users(self.dense(torch.cat([mean(clicked, mask), short_term], dim=1)))
+        return Users(self.dense(torch.cat([masked_mean(clicked, mask), short_term], dim=1)))

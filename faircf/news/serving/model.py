@@ -1,5 +1,9 @@
-"""The served news model. It encodes whatever clicks and articles a request brings."""
+"""The served news model. It encodes whatever clicks and articles a request brings.
 
+Registered models import `NewsModel` from this module by name, so it must stay here.
+"""
+
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property
@@ -11,11 +15,11 @@ import numpy as np
 from faircf._util.arrays import Floats, Ints
 from faircf._util.ragged import Ragged
 from faircf.errors import InputError
-from faircf.news.audit.lists import best, pool_of
-from faircf.news.data.articles import Articles, coded_like
-from faircf.news.data.split import HISTORY, STRANGER, Catalogue, Impressions
+from faircf.news.audit.lists import candidate_columns, top_columns
+from faircf.news.data.articles import Articles, catalogue_in_codes_of
+from faircf.news.data.split import HISTORY, UNKNOWN_USER, Catalogue, Impressions
 from faircf.news.data.title_embeddings import with_vectors
-from faircf.news.methods import parts_of
+from faircf.news.methods import build_stages
 from faircf.news.profairrec import Shares
 from faircf.news.rankers import ModelRanker
 from faircf.news.rerank import catalogue_features
@@ -26,24 +30,24 @@ from faircf.serving.model import FALLBACK, FOLDED_IN, TRAINED, Answer, RequestEr
 from faircf.serving.package import Ratings
 
 ARTICLE_COLUMNS = ("title", "provider", "abstract", "category", "subcategory")
-_READERS_TOGETHER = 128
+_READERS_PER_BLOCK = 128
 _LONGEST_TEXT = 2000  # characters that are read, which is more than the encoders' words take
 
 
 class _Reader(NamedTuple):
-    row: int  # among the trained ones, or STRANGER
+    row: int  # among the trained ones, or UNKNOWN_USER
     history: Ints
     clicked: Ints
     source: str
 
 
 class NewsModel:
-    """Clicks that are given take the place of a reader's stored history."""
+    """A trained news model that answers requests. A request's clicks replace the reader's stored history."""
 
     def __init__(self, stored: Stored, text_encoder: str | None = None) -> None:
         """`text_encoder` is a copy of the model that the study named."""
         trained, catalogue = stored.trained, stored.split.catalogue
-        method, self.reranker = parts_of(trained.method, trained.params)
+        method, self.reranker = build_stages(trained.method, trained.params)
         shares = method.shares if method else Shares()
         model = stored.split, trained.backbone, trained.sizes, trained.weights
         self.stored, self._ranker = stored, ModelRanker.restore(*model, shares=shares)
@@ -74,12 +78,12 @@ class NewsModel:
         check_ids(ids)
         texts = [[articles[name].get(key, "")[:_LONGEST_TEXT] for name in ids] for key in ARTICLE_COLUMNS]
         known = self.stored.split.catalogue
-        later = coded_like(known, Articles(ids, *texts))  # type: ignore[arg-type]
+        later = catalogue_in_codes_of(known, Articles(ids, *texts))  # type: ignore[arg-type]
         if sentences := known.content.sentences:
             encoder = self.text_encoder()
             later = with_vectors(later, encoder.encode(later.titles), sentences.centre, encoder)
         other = copy(self)
-        vars(other).pop("_average", None)
+        vars(other).pop("_average_scores", None)
         other._ranker = self._ranker.with_items(later)
         other.item_ids, other._titles = np.append(self.item_ids, ids), np.append(self._titles, later.titles)
         other._item_rows = self._item_rows | _rows(ids, len(self.item_ids))
@@ -111,7 +115,7 @@ class NewsModel:
         """The columns `user`, `vector`, `bias` and `source`, for a nearest-neighbour index of one's own."""
         check_ids(users)
         readers = [self._reader(user, (ratings or {}).get(user, {})) for user in users]
-        typical = self._ranker.user_vectors(self._typical)
+        typical = self._ranker.user_vectors(self._sample_of_readers)
         vectors = self._ranker.user_vectors(_as_impressions(readers))
         if self.reranker or typical is None or vectors is None:
             raise RequestError("This model's lists do not follow from one vector for each reader.")
@@ -128,7 +132,7 @@ class NewsModel:
         self, users: Sequence[str], ratings: Ratings, k: int, candidates: Mapping[str, list[int]] | None
     ) -> Iterator[Answer]:
         check_ids(users)
-        for ids in self._rounds(users):
+        for ids in self._batches(users):
             readers = [self._reader(user, ratings.get(user, {})) for user in ids]
             scores = self._scores(readers)
             if candidates is None:
@@ -136,18 +140,23 @@ class NewsModel:
             else:
                 offered = [np.array(candidates[user]) for user in ids]
             lists = self._lists(scores, offered, readers, k, shortlisted=candidates is None)
-            row, items = lists.owners(), lists.flat()
+            row, items = lists.row_indices(), lists.flat()
             user, source = np.array(ids, str)[row], np.array([reader.source for reader in readers])[row]
             listed = self.item_ids[items], scores[row, items].astype(np.float64), self._titles[items]
             yield Answer(user, lists.offsets() + 1, *listed, source)
 
-    def _rounds(self, users: Sequence[str]) -> Iterator[Sequence[str]]:
-        """A re-ranker that shares out exposure gets about as many readers at once as it was audited on."""
+    def _batches(self, users: Sequence[str]) -> Iterator[Sequence[str]]:
+        """Divide readers into batches that are answered together.
+
+        A re-ranker that shares out exposure gets about as many readers at once as it was audited on.
+        """
         shares_out = self.reranker and self.reranker.whole_catalogue
-        most = self.stored.trained.protocol.exposure_users if shares_out else _READERS_TOGETHER
-        count = -(-len(users) // most)
-        # Neighbours may be alike, so those who share a budget are taken from all over.
-        return (users[i::count] if shares_out else users[i * most : (i + 1) * most] for i in range(count))
+        most = self.stored.trained.protocol.exposure_users if shares_out else _READERS_PER_BLOCK
+        count = math.ceil(len(users) / most)
+        if shares_out:
+            # Neighbours may be alike, so those who share a budget are taken from all over.
+            return (users[i::count] for i in range(count))
+        return (users[i * most : (i + 1) * most] for i in range(count))
 
     def _reader(self, user: str, given: Mapping[str, float]) -> _Reader:
         known = [
@@ -155,7 +164,7 @@ class NewsModel:
         ]
         clicks = np.array(known, np.int64)
         if (place := self._user_rows.get(user)) is None:
-            return _Reader(STRANGER, clicks, clicks, FOLDED_IN if known else FALLBACK)
+            return _Reader(UNKNOWN_USER, clicks, clicks, FOLDED_IN if known else FALLBACK)
         row = int(self._latest.user[place])
         history, source = (clicks, FOLDED_IN) if known else (self._latest.history.row(place), TRAINED)
         return _Reader(row, history, np.append(self.stored.clicked.row(row), clicks), source)
@@ -166,44 +175,51 @@ class NewsModel:
         return np.flatnonzero(unread[: self._listed]).astype(np.int32)
 
     def _scores(self, readers: Sequence[_Reader]) -> Floats:
-        blocks = _as_impressions(readers).blocks(_READERS_TOGETHER)
+        blocks = _as_impressions(readers).blocks(_READERS_PER_BLOCK)
         scores = np.concatenate([self._ranker.score_catalogue(block) for block in blocks])
         if unknown := [row for row, reader in enumerate(readers) if reader.source == FALLBACK]:
-            scores[unknown] = self._average
+            scores[unknown] = self._average_scores
         return scores
 
     def _lists(
         self, scores: Floats, offered: Sequence[Ints], readers: Sequence[_Reader], k: int, shortlisted: bool
     ) -> Ragged:
-        """The re-ranker's places, and then the rest in the model's order."""
-        pairs = list(zip(scores, offered, strict=True))
-        in_order = [items[best(own[None, items], k + DEPTH)[0]] for own, items in pairs]
+        """Build each reader's list: the re-ranker's choices first, and then the rest in the model's order."""
+        ranked = [
+            items[top_columns(row[None, items], k + DEPTH)[0]]
+            for row, items in zip(scores, offered, strict=True)
+        ]
         if not self.reranker or not any(map(len, offered)):
-            return Ragged.of_rows([items[:k] for items in in_order])
-        pooled = in_order
+            return Ragged.of_rows([items[:k] for items in ranked])
+        shortlists = ranked
         if shortlisted:
             protected = self._item_features.protected
-            pooled = [
-                items[pool_of(own[None, items], protected[items], self.reranker)[0]] for own, items in pairs
+            shortlists = [
+                items[candidate_columns(row[None, items], protected[items], self.reranker)[0]]
+                for row, items in zip(scores, offered, strict=True)
             ]
-        trained, items = self.stored.trained, np.concatenate(pooled, dtype=np.int32)
-        units = np.concatenate([own[pool] / trained.spread for own, pool in zip(scores, pooled, strict=True)])
-        bounds = np.cumsum([0, *map(len, pooled)])
-        pools = Candidates(bounds, items, units, _as_impressions(readers).history)
-        heads = [
-            items[places[places >= 0]]
-            for places in self.reranker.choose(pools, self._item_features, trained.seed)
-        ]
-        both = zip(heads, in_order, strict=True)
-        return Ragged.of_rows([np.append(head, rest[~np.isin(rest, head)])[:k] for head, rest in both])
+        trained = self.stored.trained
+        scaled_scores = [row[items] / trained.spread for row, items in zip(scores, shortlists, strict=True)]
+        candidates = Candidates(
+            bounds=np.cumsum([0, *map(len, shortlists)]),
+            items=np.concatenate(shortlists, dtype=np.int32),
+            scores=np.concatenate(scaled_scores),
+            history=_as_impressions(readers).history,
+        )
+        chosen = self.reranker.choose(candidates, self._item_features, trained.seed)
+        lists = []
+        for positions, rest in zip(chosen, ranked, strict=True):
+            head = candidates.items[positions[positions >= 0]]
+            lists.append(np.append(head, rest[~np.isin(rest, head)])[:k])
+        return Ragged.of_rows(lists)
 
     @property
-    def _typical(self) -> Impressions:
-        return self._latest[:: -(-len(self._latest) // _READERS_TOGETHER)]
+    def _sample_of_readers(self) -> Impressions:
+        return self._latest[:: math.ceil(len(self._latest) / _READERS_PER_BLOCK)]
 
     @cached_property
-    def _average(self) -> Floats:
-        return np.asarray(self._ranker.score_catalogue(self._typical).mean(axis=0))
+    def _average_scores(self) -> Floats:
+        return np.asarray(self._ranker.score_catalogue(self._sample_of_readers).mean(axis=0))
 
     def _features_of(self, catalogue: Catalogue) -> ItemFeatures:
         return catalogue_features(catalogue, np.append(self.stored.protected, False)[catalogue.provider])

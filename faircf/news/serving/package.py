@@ -14,7 +14,7 @@ _FOR_TEXT = ("sentence-transformers", "transformers")
 
 def package(model: NewsModel) -> Package:
     reads_text = model.stored.split.catalogue.content.sentences is not None
-    requirements = _LIBRARIES + _FOR_TEXT * reads_text
+    requirements = _LIBRARIES + _FOR_TEXT if reads_text else _LIBRARIES
     return Package(partial(_write, model, reads_text), [_FAIRCF], requirements, ARTICLE_COLUMNS)
 
 

@@ -1,4 +1,7 @@
-"""All that a served news model is made from."""
+"""What is stored of a news model: a trial's encoders.npz, and a registered model's news.npz.
+
+The names of these classes and of their fields are written into those files, so they must not change.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +21,7 @@ from faircf.news.sizes import Sizes
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """What a trial keeps of its model."""
+    """A trial's trained weights, with the settings that are needed to use them."""
 
     backbone: str
     sizes: Sizes
@@ -36,6 +39,8 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class Stored:
+    """A trained model together with the part of its data that serving needs."""
+
     trained: Trained
     split: NewsSplit  # with only each reader's first and last history
     clicked: Ragged  # (users,) every item that each has clicked
@@ -43,7 +48,7 @@ class Stored:
 
     @classmethod
     def of(cls, trained: Trained, split: NewsSplit) -> "Stored":
-        """`split` is what it was trained on."""
+        """Keep what serving needs of `split`, the data that the model was trained on."""
         behaviour, catalogue = split.behaviour, split.catalogue
         # The encoders read who was trained on, and GNewsRec what they had clicked at first.
         first, latest = map(_unshown, (behaviour.train[behaviour.train.first()], behaviour.latest()))
@@ -66,15 +71,15 @@ def _unshown(impressions: Impressions) -> Impressions:
 
 
 def _clicked(behaviour: Behaviour, count: int) -> Ragged:
-    """Held-out clicks included."""
+    """Every item that each user has clicked, held-out clicks included."""
     users, items = [], []
     for part in (behaviour.train, behaviour.valid, behaviour.test):
         for block in part.blocks():
-            users.append(block.user[block.shown.owners()[block.labels()]])
+            users.append(block.user[block.shown.row_indices()[block.labels()]])
             items.append(block.shown.flat()[block.labels()])
         # A history also holds the clicks from before the first impression.
         for block in part[np.union1d(part.first(), part.latest())].blocks():
-            users.append(block.user[block.history.owners()])
+            users.append(block.user[block.history.row_indices()])
             items.append(block.history.flat())
     user, item = np.concatenate(users), np.concatenate(items)
     table = sparse.csr_array((np.ones(len(user), bool), (user, item)), (len(behaviour.user_ids), count))

@@ -1,4 +1,4 @@
-"""The served model of a trial that kept its vectors but not its encoders, as earlier releases did."""
+"""Serving a stored trial that has user and item vectors, but no encoders.npz."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from faircf.serving.rated import Rated
 
 
 def from_vectors(model: Recommender, clicks: Path) -> ServedModel:
-    """`clicks` holds which items each reader has clicked, so that lists leave them out."""
+    """Serve the vectors. The file `clicks` says which items each reader's lists must leave out."""
     with np.load(clicks) as stored:
         user_ids, starts, items = stored["user_ids"], stored["starts"], stored["items"]
     everyone = sparse.csr_array(

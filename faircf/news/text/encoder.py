@@ -34,7 +34,7 @@ class TextEncoder:
 
     @cached_property
     def digest(self) -> str:
-        """Tells this model from any other, wherever it is kept."""
+        """A hash of the model's files, which tells it from any other wherever it is kept."""
         whole = hashlib.sha256()
         for name in self._files():
             with (self._folder / name).open("rb") as file:
@@ -47,8 +47,8 @@ class TextEncoder:
             shutil.copyfile(self._folder / name, folder / name)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """(texts, width), each of length 1."""
-        with self._refusing():
+        """Embed texts as (texts, width) vectors of length 1."""
+        with self._errors_as_bad_input():
             vectors = self._model.encode(
                 list(texts) or [""], normalize_embeddings=True, show_progress_bar=False
             )
@@ -66,13 +66,13 @@ class TextEncoder:
         )
 
     def _files(self) -> list[Path]:
-        """The model's own, and its modules', which lie one folder down."""
+        """The files of the model, and those of its modules, which lie one folder down."""
         found = (path for kind in _KINDS for at in (kind, f"*/{kind}") for path in self._folder.glob(at))
         names = (path.relative_to(self._folder) for path in found)
         return sorted(name for name in names if name.parts[0] not in _EXPORTS and name.parts[0][0] != ".")
 
     @contextmanager
-    def _refusing(self) -> Iterator[None]:
+    def _errors_as_bad_input(self) -> Iterator[None]:
         try:
             yield
         except MemoryError:
@@ -91,14 +91,14 @@ def _downloaded(name: str) -> Path:
 
     failure = None
     # The copy that a study began with stays its model, and needs no network.
-    for kept in (True, False):
+    for cached_only in (True, False):
         try:
             wanted = {"allow_patterns": list(_KINDS), "ignore_patterns": [f"{each}/*" for each in _EXPORTS]}
-            folder = Path(snapshot_download(name, local_files_only=kept, **wanted))  # type: ignore[call-overload]
+            folder = Path(snapshot_download(name, local_files_only=cached_only, **wanted))  # type: ignore[call-overload]
         except Exception as error:  # its errors differ between releases
             failure = type(error).__name__
         else:
-            if not kept or (_is_model(folder) and (folder / "modules.json").is_file()):
+            if not cached_only or (_is_model(folder) and (folder / "modules.json").is_file()):
                 return folder
     raise InputError(
         f"--text-encoder {name} is no folder, and could not be fetched from the Hugging Face Hub ({failure})."

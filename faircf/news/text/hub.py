@@ -15,7 +15,7 @@ WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
 @dataclass(frozen=True)
 class HubModel:
     source: str
-    flag: str  # that named it
+    flag: str  # the flag that named the model, for messages
 
     def __post_init__(self) -> None:
         try:

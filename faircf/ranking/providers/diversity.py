@@ -25,7 +25,7 @@ class MMR:
     whole_catalogue: ClassVar[bool] = False
 
     def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
-        return _choose(candidates, item_features, self.strength)
+        return _diversify(candidates, item_features, self.strength)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class XQuAD:
     whole_catalogue: ClassVar[bool] = False
 
     def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
-        return _choose(candidates, item_features, self.strength, once=True)
+        return _diversify(candidates, item_features, self.strength, penalise_once=True)
 
 
 @dataclass(frozen=True)
@@ -55,24 +55,32 @@ class OFAiR:
         weights = np.full((len(item_features.provider), 3), _UNPROTECTED_WEIGHT)
         weights[item_features.protected, :2] = 1
         weights[item_features.category == 0, 2] = 0
-        return _choose(candidates, item_features, self.strength, weights=weights, tolerance=tolerance)
+        return _diversify(candidates, item_features, self.strength, weights=weights, tolerance=tolerance)
 
 
 def entropy(history: Ragged, codes: Ints) -> Floats:
-    """(requests,) the entropy in bits of the codes of each one's clicked items."""
-    pairs, counts = np.unique(history.owners() << 32 | codes[history.flat()], return_counts=True)
-    shares = counts / history.lengths[pairs >> 32]
-    return np.bincount(pairs >> 32, -shares * np.log2(shares), len(history)).astype(np.float64)
+    """The entropy, in bits, of the codes of each request's clicked items."""
+    # One integer holds the request in its high bits and the code in its low ones.
+    pairs, counts = np.unique(history.row_indices() << 32 | codes[history.flat()], return_counts=True)
+    request = pairs >> 32
+    shares = counts / history.lengths[request]
+    return np.bincount(request, -shares * np.log2(shares), len(history)).astype(np.float64)
 
 
-def _choose(
+def _diversify(
     candidates: Candidates,
     item_features: ItemFeatures,
     strength: float,
-    once: bool = False,
+    penalise_once: bool = False,
     weights: Floats | None = None,
     tolerance: Floats | None = None,
 ) -> Ints:
+    """Re-rank greedily, with a penalty for each feature that a candidate shares with a listed item.
+
+    The features are the provider, whether it is protected, and the category. OFAiR weighs them by item
+    (`weights`) and by user (`tolerance`); otherwise the first two count equally. With `penalise_once`, a
+    feature costs a candidate only the first time that it is shared, which is xQuAD's coverage.
+    """
     codes = np.column_stack([item_features.provider, item_features.protected, item_features.category]).astype(
         np.int64
     )
@@ -88,7 +96,7 @@ def _choose(
         weights,
         tolerance,
         float(strength),
-        once,
+        penalise_once,
     )
     return chosen
 
@@ -103,7 +111,7 @@ def _fill(
     weights: Floats,
     tolerance: Floats,
     strength: float,
-    once: bool,
+    penalise_once: bool,
 ) -> None:
     for request in range(len(chosen)):
         start, stop = bounds[request], bounds[request + 1]
@@ -114,13 +122,13 @@ def _fill(
             length = max(unit[i, 0] + unit[i, 1] + unit[i, 2], 1e-12)
             for feature in range(3):
                 unit[i, feature] = np.sqrt(unit[i, feature] / length)
-        worth = scores[start:stop].astype(np.float64)
+        objective = scores[start:stop].astype(np.float64)
         covered = np.zeros(values.shape, np.bool_)
         for place in range(min(chosen.shape[1], stop - start)):
-            best = worth.argmax()
-            chosen[request, place], worth[best] = start + best, -np.inf
-            for i in range(len(worth)):
+            best = objective.argmax()
+            chosen[request, place], objective[best] = start + best, -np.inf
+            for i in range(len(objective)):
                 for feature in range(3):
                     if values[i, feature] == values[best, feature] and not covered[i, feature]:
-                        worth[i] -= strength * unit[i, feature] * unit[best, feature]
-                        covered[i, feature] = once
+                        objective[i] -= strength * unit[i, feature] * unit[best, feature]
+                        covered[i, feature] = penalise_once

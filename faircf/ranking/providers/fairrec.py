@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from faircf._kernels.compiler import compiled_strictly
-from faircf._util.arrays import Bools, Ints
+from faircf._util.arrays import Bools, Floats, Ints
 from faircf.hyperparameters.declaration import knob
 from faircf.ranking.providers.candidates import (
     DEPTH,
@@ -20,7 +20,7 @@ from faircf.ranking.providers.candidates import (
 
 @dataclass(frozen=True)
 class FairRec:
-    """`alpha` is the share of an item's maximin exposure, users × places / items, that is kept for it.
+    """FairRec keeps for each item the share `alpha` of its maximin exposure, users × places / items.
 
     On the first ten places, no user envies another by more than one item. With ℓ = ⌊alpha × 10 × users /
     items⌋, all but a share ℓ / (users + 1) of the items are shown ℓ times, and all at least once if ℓ ≥ 1.
@@ -36,26 +36,35 @@ class FairRec:
     def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
         rng = np.random.default_rng(seed)
         chosen, taken = candidates.top_positions(), np.zeros(len(candidates.items), bool)
-        shares, turns = (
-            candidate_shares(candidates.items, len(item_features.provider)),
-            rng.permutation(len(chosen)),
-        )
+        shares = candidate_shares(candidates.items, len(item_features.provider))
+        turns = rng.permutation(len(chosen))
         for first in range(0, DEPTH, PAGE):
             page = chosen[:, first : first + PAGE]
-            owed = self.alpha * (page >= 0).sum() * shares
-            # The paper rounds down, which leaves nothing where items outnumber places. Here the fractions
-            # add up to whole copies, which go to items at random.
-            order, copies = rng.permutation(len(owed)), np.empty(len(owed), np.int64)
-            copies[order] = np.diff(np.floor(np.cumsum(owed[order]) + 1e-6), prepend=0)
+            exists = page >= 0
+            copies = _whole_copies(self.alpha * exists.sum() * shares, rng)
             _share_out(page, taken, candidates.bounds, candidates.items, copies, turns)
-            # A page is a set, shown in the order of the model's scores.
-            page[page >= 0] = np.sort(np.where(page >= 0, page, len(taken)), axis=1)[page >= 0]
+            # A page is a set, shown in the order of the model's scores. Empty places sort last.
+            by_score = np.sort(np.where(exists, page, len(taken)), axis=1)
+            page[exists] = by_score[exists]
         return chosen
+
+
+def _whole_copies(owed: Floats, rng: np.random.Generator) -> Ints:
+    """Round the exposure that each item is owed to whole copies.
+
+    The paper rounds down, which leaves nothing where items outnumber places. Here the fractions add up to
+    whole copies, which go to items at random.
+    """
+    order = rng.permutation(len(owed))
+    running_total = np.floor(np.cumsum(owed[order]) + 1e-6)
+    copies = np.empty(len(owed), np.int64)
+    copies[order] = np.diff(running_total, prepend=0)
+    return copies
 
 
 @compiled_strictly
 def _share_out(page: Ints, taken: Bools, bounds: Ints, items: Ints, copies: Ints, turns: Ints) -> None:
-    """Round robin. A user who finds no copy left takes their best remaining item instead.
+    """Fill a page by round robin. A user who finds no copy left takes their best remaining item instead.
 
     Over the whole catalogue all the others then do so too, as in the paper, or they could envy that user.
     """

@@ -22,7 +22,7 @@ EXPOSURE = 1 / np.log2(np.arange(DEPTH) + 2)  # of each place
 
 @dataclass(frozen=True)
 class TFROM:
-    """`alpha` is the share of all exposure that is budgeted by providers' sizes. The paper's is 1.
+    """TFROM budgets the share `alpha` of all exposure by providers' sizes. The paper's share is 1.
 
     At 1, each provider with ten items or more gets its share of the first ten places' exposure, to within
     one first place. That exposure is discounted by place and ER's is not, so ER can pass 1.
@@ -35,36 +35,27 @@ class TFROM:
         check_alpha(self.alpha)
 
     def choose(self, candidates: Candidates, item_features: ItemFeatures, seed: int) -> Ints:
-        chosen, taken = candidates.top_positions(), np.zeros(len(candidates.items), bool)
-        shares = np.bincount(
-            item_features.provider, candidate_shares(candidates.items, len(item_features.provider))
-        )
+        bounds, items, scores = candidates.bounds, candidates.items, candidates.scores
+        provider = item_features.provider
+        chosen, taken = candidates.top_positions(), np.zeros(len(items), bool)
+        provider_shares = np.bincount(provider, candidate_shares(items, len(provider)))
         # Scores may be negative, so a user's gain is measured from their worst candidate.
-        worst = candidates.scores[candidates.bounds[1:] - 1]
-        ideal = np.maximum(
-            np.where(chosen >= 0, candidates.scores[chosen] - worst[:, None], 0) @ EXPOSURE, 1e-12
-        )
-        quality, order = np.zeros(len(chosen)), np.random.default_rng(seed).permutation(len(chosen))
+        worst = scores[bounds[1:] - 1]
+        ideal_gains = np.where(chosen >= 0, scores[chosen] - worst[:, None], 0)
+        ideal_dcg = np.maximum(ideal_gains @ EXPOSURE, 1e-12)
+        ndcg = np.zeros(len(chosen))  # of each user's list so far
+        shuffled = np.random.default_rng(seed).permutation(len(chosen))
         for first in range(0, DEPTH, PAGE):
-            total = (chosen[:, first : first + PAGE] >= 0).sum(axis=0) @ EXPOSURE[first : first + PAGE]
+            page = slice(first, first + PAGE)
+            total = (chosen[:, page] >= 0).sum(axis=0) @ EXPOSURE[page]
             # The last entry is the common budget, which a provider draws on once its own is spent.
-            budgets = np.append(self.alpha * total * shares, (1 - self.alpha) * total)
+            budgets = np.append(self.alpha * total * provider_shares, (1 - self.alpha) * total)
             for place in range(first, first + PAGE):
-                turns = order[np.argsort(quality[order], kind="stable")]
+                turns = shuffled[np.argsort(ndcg[shuffled], kind="stable")]
                 column = chosen[:, place]
-                _fill(
-                    column,
-                    turns,
-                    EXPOSURE[place],
-                    budgets,
-                    taken,
-                    candidates.bounds,
-                    candidates.items,
-                    item_features.provider,
-                )
-                quality += (
-                    np.where(column >= 0, candidates.scores[column] - worst, 0) * EXPOSURE[place] / ideal
-                )
+                _fill(column, turns, EXPOSURE[place], budgets, taken, bounds, items, provider)
+                gains = np.where(column >= 0, scores[column] - worst, 0)
+                ndcg += gains * EXPOSURE[place] / ideal_dcg
         return chosen
 
 

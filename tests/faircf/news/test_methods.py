@@ -7,7 +7,7 @@ from faircf.news.model_options import TrainingOptions
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_sweep_moves_one_knob_from_end_to_end(method):
+def test_a_sweep_moves_one_hyperparameter_from_end_to_end(method):
     space, points = spaces_of([method], {})[method], sweep(method, 3)
     (moved,) = [name for name in space.hyperparameters if len({point[name] for point in points}) > 1]
     low, middle, high = (point[moved] for point in points)

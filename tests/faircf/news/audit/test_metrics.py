@@ -25,7 +25,7 @@ class Fixed:
         self.table = np.atleast_2d(table).astype(np.float32)
 
     def score_shown(self, impressions):
-        users = impressions.user[impressions.shown.owners()]
+        users = impressions.user[impressions.shown.row_indices()]
         return self.table[users % len(self.table), impressions.shown.flat()]
 
     def score_catalogue(self, impressions):

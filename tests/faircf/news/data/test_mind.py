@@ -18,7 +18,7 @@ from faircf.news import load_news
 from faircf.news.data import mind
 from faircf.news.data.pretrained_vectors import word_vectors
 from faircf.news.data.summary import describe, fingerprint, knowledge_note
-from faircf.news.models.layers import table
+from faircf.news.models.layers import embedding_table
 from tests.news_cases import rows
 
 PARIS = [{"Type": "G", "WikidataId": "Q90", "OccurrenceOffsets": [0], "SurfaceForms": ["Paris"]}]
@@ -130,7 +130,7 @@ def test_glove_vectors_reach_the_words_of_titles(head, tmp_path):
     split = load(write(tmp_path), provider_column="category", word_vectors=str(tmp_path / "glove.txt"))
     content = split.catalogue.content
     assert content.word_vectors[content.title[0]].tolist() == [[1, 2], [0, 0], [-3, 0.5]]
-    rain = table(len(content.word_vectors), 2, content.word_vectors).weight[content.title[0, 0]]
+    rain = embedding_table(len(content.word_vectors), 2, content.word_vectors).weight[content.title[0, 0]]
     assert (rain[1] / rain[0]).item() == pytest.approx(2)
 
 
@@ -181,7 +181,10 @@ def test_a_model_is_fetched_by_name(model, tmp_path):
         # The Hub's client reads its address once, when it is imported.
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "home")}
         others = {name: text for name, text in os.environ.items() if not name.startswith("HF_")}
-        code = "from faircf.news.data.pretrained_vectors import word_vectors as w; print(w('owner/model', ['playing']))"
+        code = (
+            "from faircf.news.data.pretrained_vectors import word_vectors as w; "
+            "print(w('owner/model', ['playing']))"
+        )
         done = subprocess.run(
             [sys.executable, "-c", f"{code}; w('owner/absent', ['play'])"],
             env=others | hub | {"no_proxy": "127.0.0.1"},

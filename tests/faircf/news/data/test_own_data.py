@@ -21,7 +21,7 @@ def load(items=ITEMS, clicks=CLICKS, **options):
 
 
 def clicked_pairs(split, part):
-    users, items = part.user[part.shown.owners()][part.labels()], part.shown.flat()[part.labels()]
+    users, items = part.user[part.shown.row_indices()][part.labels()], part.shown.flat()[part.labels()]
     return list(zip(split.behaviour.user_ids[users], split.catalogue.ids[items], strict=True))
 
 

@@ -34,7 +34,7 @@ def test_contract(backbone, small):
     scores = ranker.score_catalogue(valid)
     assert scores.shape == (len(valid), 200)
     assert ranker.score_shown(valid) == pytest.approx(
-        scores[valid.shown.owners(), valid.shown.flat()], abs=1e-4
+        scores[valid.shown.row_indices(), valid.shown.flat()], abs=1e-4
     )
     shortest = valid.history.lengths.argmin()
     alone = ranker.score_catalogue(valid[[shortest]])

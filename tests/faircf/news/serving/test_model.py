@@ -38,7 +38,7 @@ def served(split, folder, backbone, method, **params):
 def as_request(split, impressions):
     users, ids = split.behaviour.user_ids[impressions.user].tolist(), split.catalogue.ids
     histories = zip(users, rows(impressions.history, ids), strict=True)
-    owners = np.array(users)[impressions.shown.owners()].tolist()
+    owners = np.array(users)[impressions.shown.row_indices()].tolist()
     return owners, ids[impressions.shown.flat()].tolist(), {u: dict.fromkeys(h, 1.0) for u, h in histories}
 
 
