@@ -15,8 +15,8 @@ class Pooled:
     seeds: int
 
     @classmethod
-    def of(cls, values: BySeed) -> "Pooled":
-        values = list(values.values())
+    def of(cls, by_seed: BySeed) -> "Pooled":
+        values = list(by_seed.values())
         return cls(fmean(values) if values else None, stdev(values) if len(values) > 1 else None, len(values))
 
 
