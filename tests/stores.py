@@ -53,9 +53,9 @@ def assert_told(trial, record, study):
     is_reference = record.method in study.manifest.references
     assert trial.state.name == ("PRUNED" if is_reference else record.state)
     assert trial.user_attrs["method"] == record.method
-    knobs = {name: value for name, value in trial.params.items() if not name.endswith(">0")}
+    params = {name: value for name, value in trial.params.items() if not name.endswith(">0")}
     off = {name[:-2]: 0 for name, is_on in trial.params.items() if name.endswith(">0") and not is_on}
-    assert knobs | off == ({} if is_reference else {"method": record.method, **record.params})
+    assert params | off == ({} if is_reference else {"method": record.method, **record.params})
     values = [record.metrics[name] for name in study.manifest.objectives] if record.metrics else None
     assert trial.values == values
     assert trial.datetime_start.timestamp() == pytest.approx(record.started, abs=1e-3)
@@ -105,14 +105,14 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
         assert run.data.tags["on_front"] == str(row["on_front"]).lower()
         assert row["on_front"] == (record.trial in study.on_front)
         assert row["method"] == record.method
-        figures = record.params | record.metrics | study.confirmed.get(record.trial, {})
-        assert {name: row[name] for name in figures} == figures
+        values = record.params | record.metrics | study.confirmed.get(record.trial, {})
+        assert {name: row[name] for name in values} == values
         logged = {name: value for name, value in run.data.metrics.items() if not name.startswith("curve/")}
         changes = {
             name: logged.pop(name) for name in list(logged) if name.endswith(("_change", "_change_pct"))
         }
         assert changes == pytest.approx(against_the_base(record, study) if told is assert_told else {})
-        assert logged == pytest.approx(figures | {"seconds": row["seconds"]}, rel=1e-12)
+        assert logged == pytest.approx(values | {"seconds": row["seconds"]}, rel=1e-12)
         files = {f.name: f.stat().st_size for f in study.trial_folder(record.trial).iterdir()}
         sent = {f.path: f.file_size for f in client.list_artifacts(row["run_id"]) if not f.is_dir}
         assert sent == {

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 ARTIFACTS = "artifacts"
 
-# MLflow has no call that changes a location, so these statements are the one place that knows its tables.
+# MLflow has no call that changes a location, so this is the only SQL on its tables.
 _STUDIES = f"""
     SELECT experiment_id, value, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id)
     WHERE key = '{STUDY_TAG}' AND artifact_location LIKE 'file:%/{ARTIFACTS}/' || value"""

@@ -73,11 +73,11 @@ class Experiment:
         `started` has the time at which each trial in the folder began, and `logged_here` the ids of the runs
         that the folder has logged.
         """
-        # MLflow keeps milliseconds.
+        # A run is a trial's only if both began at the same time, which MLflow rounds to milliseconds.
         strays = [n for n, run in self.trials.items() if abs(run.started - started.get(n, 0)) > 0.01]
-        if foreign := [number for number in strays if self.trials[number].run_id not in logged_here]:
+        if unknown := [number for number in strays if self.trials[number].run_id not in logged_here]:
             raise InputError(
-                f"MLflow at {self.store} holds a trial {min(foreign)} of {parent.name} that is not this "
+                f"MLflow at {self.store} holds a trial {min(unknown)} of {parent.name} that is not this "
                 "folder's. Go on from the copy of the folder that ran it, or name a new store, as in "
                 "--tracking-uri sqlite:///new.db."
             )
@@ -181,7 +181,7 @@ class Experiment:
         metrics = as_metrics(entry.metrics, entry.started)
         for name, curve in entry.curves.items():
             for step, value in _thinned(curve):
-                # The UI shows a metric's last value, so a curve must not share a final figure's name.
+                # The UI shows a metric's last value, so a curve must not share a final metric's name.
                 metrics += as_metrics({f"curve/{name}": value}, entry.started, step)
         params = [Param(as_key(k), str(v)[:_LONGEST_VALUE]) for k, v in entry.params.items()]
         tags = [RunTag(k, v[:_LONGEST_VALUE]) for k, v in entry.tags.items()]
@@ -201,21 +201,23 @@ def runs_of_trials(client: "MlflowClient", parent_run_id: str) -> list["Run"]:
     return [run for run in children if TRIAL_TAG in run.data.tags]
 
 
-def unlogged(figures: Mapping[str, float], logged: Mapping[str, float]) -> dict[str, float]:
-    """Those of the figures that a run lacks, or has with another value."""
-    there = {as_key(name): value for name, value in logged.items()}
+def unlogged(metrics: Mapping[str, float], logged: Mapping[str, float]) -> dict[str, float]:
+    """The metrics that a run lacks, or has with another value."""
+    by_key = {as_key(name): value for name, value in logged.items()}
     return {
         name: value
-        for name, value in figures.items()
-        if math.isfinite(value) and not math.isclose(value, there.get(as_key(name), math.nan))
+        for name, value in metrics.items()
+        if math.isfinite(value) and not math.isclose(value, by_key.get(as_key(name), math.nan))
     }
 
 
-def as_metrics(figures: Mapping[str, float], when: float | None = None, step: int = 0) -> list["Metric"]:
+def as_metrics(metrics: Mapping[str, float], when: float | None = None, step: int = 0) -> list["Metric"]:
     from mlflow.entities import Metric
 
     stamp = int((time.time() if when is None else when) * 1000)
-    return [Metric(as_key(k), v, stamp, step) for k, v in figures.items() if math.isfinite(v)]
+    return [
+        Metric(as_key(name), value, stamp, step) for name, value in metrics.items() if math.isfinite(value)
+    ]
 
 
 def _search(client: "MlflowClient", experiment_id: str, where: str, stages: int) -> list["Run"]:
@@ -230,10 +232,11 @@ def _search(client: "MlflowClient", experiment_id: str, where: str, stages: int)
 
 @lru_cache(maxsize=4096)
 def as_key(name: str) -> str:
-    """Names can hold a user's column name, and MLflow refuses most punctuation."""
+    """The name as an MLflow key. It can hold a user's column name, and MLflow refuses most punctuation."""
     return re.sub(r"[^\w./ -]", "_", name)
 
 
 def _thinned(curve: Sequence[tuple[int, float]]) -> Sequence[tuple[int, float]]:
+    """Evenly spaced points of the curve, and its last one."""
     stride = math.ceil(len(curve) / _CURVE_POINTS) or 1
     return [*curve[:-1:stride], *curve[-1:]]

@@ -58,7 +58,7 @@ def model_name(store: Store, asked: str | None, usual: str, alias: str) -> str:
 
 
 def check_names(name: str, alias: str) -> None:
-    """Both become part of a URI, and MLflow would refuse them only after the model was logged."""
+    """Refuse a name or alias that cannot be in a URI. MLflow would do so only after logging the model."""
     if not re.fullmatch(r"\w[\w.+-]{0,199}", name):
         raise InputError(f"{name!r} cannot name a model. Use letters, digits and . _ + -.")
     if not re.fullmatch(r"[\w-]{1,100}", alias, re.ASCII) or re.fullmatch(
@@ -130,11 +130,9 @@ def aliased(store: Store, name: str, alias: str) -> Source | None:
         namesakes = client.search_registered_models(f"name = '{name}'")
         number = client.get_registered_model(name).aliases.get(alias) if namesakes else None
         entry = client.get_model_version(name, number) if number else None
-        return (
-            Source(entry.tags["study"], int(entry.tags[TRIAL_TAG]))
-            if entry and _is_ours(store, entry)
-            else None
-        )
+        if entry is None or not _is_ours(store, entry):
+            return None
+        return Source(entry.tags["study"], int(entry.tags[TRIAL_TAG]))
 
 
 def _serve_command(store: Store, model_uri: str) -> str:
@@ -142,9 +140,8 @@ def _serve_command(store: Store, model_uri: str) -> str:
     addresses = {"MLFLOW_TRACKING_URI": store}
     if store.registry != store:
         addresses["MLFLOW_REGISTRY_URI"] = store.registry
-    mlflow = (
-        " ".join(f"{name}={shlex.quote(str(address))}" for name, address in addresses.items()) + " mlflow"
-    )
+    environment = " ".join(f"{name}={shlex.quote(str(address))}" for name, address in addresses.items())
+    mlflow = f"{environment} mlflow"
     model, how = shlex.quote(model_uri), "--env-manager local --port 5001"
     if store.is_server or unquote(str(store.out)) == str(store.out):
         return f"{mlflow} models serve -m {model} {how}"

@@ -95,7 +95,7 @@ class Store:
 
 
 def mend_after_move(out: Path, study_id: str | None = None) -> None:
-    """Any command that opens a moved folder mends it, so that a bare `mlflow ui` works from then on."""
+    """Correct MLflow's paths if the folder has moved, so that a bare `mlflow ui` works from then on."""
     if (out / DATABASE).is_file():
         with suppress(sqlite3.Error):  # a folder that is only for reading can still be read
             relocate(out / DATABASE, study_id)

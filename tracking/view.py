@@ -27,7 +27,8 @@ class Column:
 
     @property
     def width(self) -> int:
-        return 36 + 7 * max(len(self.name), min(self.longest_text, 32))
+        characters = max(len(self.name), min(self.longest_text, 32))
+        return 36 + 7 * characters  # in pixels, with the padding
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ def view_link(address: str, experiment_ids: Sequence[str]) -> str:
 
 
 def with_link_to_view(description: str, experiment_id: str, *, front: bool) -> str:
-    """A bare `mlflow ui` opens an experiment on a page for language models, which shows this and no run."""
+    """Put a link to the saved view into an experiment's description.
+
+    A bare `mlflow ui` opens an experiment on a page for language models, which shows that text but no runs.
+    """
     link = f"[Open the {'front' if front else 'runs'}]({view_link('.', [experiment_id])})."
     linked, found = _OUR_LINK.subn(link, description, count=1)
     return linked if found else f"{link} {description}"

@@ -34,7 +34,7 @@ def audit_run(
     Args:
         run: A trial's `run_id`, as trials.csv and MLflow show it.
         out: The folder that holds results/.
-        seed: By default the run's own, so that `quick=True` gives the figures that it logged.
+        seed: By default the run's own, so that `quick=True` gives the values that it logged.
         quick: Only the audit that a search runs on each trial.
         extra: Further metrics, such as `paper_auc`.
         skip: Attacks to leave out, such as `auc_histories`.

@@ -33,7 +33,7 @@ def compare(
     Args:
         *names: The studies. By default, all in the folder that are of the same kind as its latest.
         format: How the table is written.
-        levels: The fairness at which accuracy is read, as figures or as shares of the unfair base's.
+        levels: The fairness at which accuracy is read, as values or as shares of the unfair base's.
             Default: 0.55,0.6 for an AUC, and otherwise 25%,50%.
         against: The method that the others are paired with. By default, the first.
         accuracy: The metric to read at each level. By default, the studies' first objective.
@@ -82,7 +82,7 @@ def _all_in(out: StrPath) -> list[Study]:
 
 
 def _usual_files(comparison: Comparison) -> list[Path]:
-    """Named for what they show, so that another comparison does not overwrite them."""
+    """The plots' default files. Their names hash what they show, so another comparison keeps them."""
     studies = comparison.studies
     shown = {"studies": [study.name for study in studies], "question": repr(comparison.question)}
     return [studies[0].out / _FOLDER / (with_hash("fronts", shown) + kind) for kind in _KINDS]

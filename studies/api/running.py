@@ -69,7 +69,9 @@ def run_study(
     data, saved, _, files, search, _ = each[0]
     if saved.saved_split and (data.dataset or data.ratings is not None):
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
-    loaded = dataset if isinstance(dataset, Split) else saved.saved_split and load_split(saved.saved_split)
+    loaded = dataset if isinstance(dataset, Split) else None
+    if loaded is None and saved.saved_split:
+        loaded = load_split(saved.saved_split)
     if files.are_named:
         from faircf.pipeline.repair import Given
 
@@ -139,7 +141,7 @@ def _files_are_gone(flags: Mapping[str, Any]) -> bool:
 
 
 def _from_files(values: dict[str, Any], own_copy: Path, is_loaded: bool) -> dict[str, Any]:
-    """The flags, with the study's own copy in the place of whatever no other file holds."""
+    """The flags for settings.toml. Data or a model that came from memory is named by the study's own copy."""
 
     def in_memory(*names: str) -> bool:
         return any(not isinstance(values[name], str | Path | int | float | None) for name in names)
@@ -159,7 +161,7 @@ def _plan(problem: Problem, run: RunOptions, command: Flags, values: dict[str, A
 
 
 def _run(plans: Sequence[_Plan], quiet: bool) -> list[Study]:
-    """One after another, once all have been checked against what the folder holds."""
+    """Run the studies one after another, once all have been checked against what the folder holds."""
     names = [problem.manifest.name for problem, _ in plans]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of these studies would have the name {twice[0]}. Run them apart, with --name.")
@@ -185,6 +187,6 @@ def _run(plans: Sequence[_Plan], quiet: bool) -> list[Study]:
 
 
 def _as_asked(studies: list[Study], command: Flags, flags: Mapping[str, Any]) -> Study | list[Study]:
-    """A list gives a list, even of one."""
+    """Return a list if the caller gave a list of seeds or bases, even with one entry. Otherwise the study."""
     has_list = any(isinstance(flags.get(name), list | tuple | range) for name in command.several)
     return studies if has_list or len(studies) > 1 else studies[0]

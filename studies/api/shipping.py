@@ -1,4 +1,4 @@
-"""Using the chosen model."""
+"""Using the chosen model: `register`, `recommend` and `export`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -135,10 +135,8 @@ def recommend(
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
     choice = chosen(study, trial, guaranteed)
-    candidates, fresh = (
-        [str(each).strip() for each in _several(candidate)],
-        Path(articles) if articles else None,
-    )
+    candidates = [str(each).strip() for each in _several(candidate)]
+    fresh = Path(articles) if articles else None
     wanted = Wanted(users or list(histories), all_users, k, histories, candidates, fresh, encoding)
     found = recommend_from(choice, wanted, path)
     return replace(found, notes=[*notes, *found.notes])

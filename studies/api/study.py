@@ -93,6 +93,7 @@ def find_run(run_id: str, *, out: StrPath = ".") -> tuple[Study, Record]:
 
 
 def public(study: core.Study) -> Study:
+    """The same study as the class that users get, which has `choose`."""
     return Study(study.folder, study.manifest, study.records, study.confirmations, study.runs)
 
 

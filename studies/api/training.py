@@ -43,12 +43,12 @@ class Training:
 
     @property
     def warnings(self) -> list[str]:
-        """That it leaks clearly more than its base, if it does."""
+        """A warning if the trial leaks clearly more than its base."""
         return study_notes.warnings(self.study, [self.record])
 
     @property
     def guarantee(self) -> str | None:
-        """What is and is not covered, if it is guaranteed."""
+        """What the guarantee does and does not cover. None if the trial has no guarantee."""
         return study_notes.guarantee(self.study, [self.record])
 
     @property
@@ -63,7 +63,7 @@ class Training:
 
     @property
     def broken(self) -> list[str]:
-        """The bounds of that choice which it breaks."""
+        """The bounds that it breaks, among those of the choice that it was trained from."""
         return self.origin.broken(self.record.metrics) if self.origin else []
 
 
@@ -118,7 +118,11 @@ def train(
 def retrain(
     choice: Choice, stores: StoreOptions, quiet: bool, log_embeddings: bool | None = None, **how: Any
 ) -> Training:
-    """`log_embeddings` is the study's unless it is given. `how` is for `retraining_problem`."""
+    """Train the chosen setting again.
+
+    Embeddings are logged if the study's were, unless `log_embeddings` says otherwise. `how` is passed to the
+    domain's `retraining_problem`.
+    """
     if choice.study.domain.name == RATINGS.name:
         from studies.domains.ratings import refit
     else:
@@ -150,12 +154,12 @@ def check_flags_with_source(given: Mapping[str, Any], choice: Choice, refit: boo
     """Refuse a flag that would have no effect. A default may stay where the study has it too."""
     allowed = ("seed", "device", *(_FOR_NEW_DATA if refit else ()))
     defaults = flat(ModelOptions(method=USUAL_METHOD), DataOptions())
-    studys = defaults | choice.study.manifest.settings | {"method": choice.point.record.method}
-    studys["attribute"] = ",".join(choice.study.manifest.settings.get("attribute", ()))
+    in_study = defaults | choice.study.manifest.settings | {"method": choice.point.record.method}
+    in_study["attribute"] = ",".join(choice.study.manifest.settings.get("attribute", ()))
     for name, value in given.items():
         if value is None or name in allowed or name not in defaults:
             continue
         # A DataFrame cannot be compared, and stands only where the default is None.
-        if defaults[name] is None or not value == defaults[name] == studys[name]:
+        if defaults[name] is None or not value == defaults[name] == in_study[name]:
             why = "it needs --refit" if name in _FOR_NEW_DATA else "the study gives the data and the setting"
             raise InputError(f"{flag_of(name)} does not go with --from: {why}.")

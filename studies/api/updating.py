@@ -1,4 +1,4 @@
-"""The weekly run."""
+"""`update`: refitting the chosen model on new data, and serving it if its bounds still hold."""
 
 from dataclasses import dataclass
 from pathlib import Path

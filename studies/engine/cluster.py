@@ -64,7 +64,7 @@ class Cluster:
         return self._jobs or max(1, len(workers))
 
     def submit(self, job: Job) -> None:
-        # From 20 workers on, Dask deals tasks out in turn, to busy workers too.
+        # From 20 workers on, Dask hands tasks out in turn, to busy workers too.
         taken = {worker for _, worker in self._busy.values()}
         idle = next((worker for worker in self._workers() if worker not in taken), None)
         future = self._client.submit(

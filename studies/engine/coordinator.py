@@ -107,7 +107,9 @@ class Coordinator:
         else:
             jobs = options.jobs or default_jobs(problem.worker_bytes, problem.on_gpu)
             # The same workers confirm afterwards, which may be more work than is left of the search.
-            jobs = min(jobs, max(count or jobs, options.confirmations if problem.spaces else 0))
+            confirmations = options.confirmations if problem.spaces else 0
+            if count:
+                jobs = min(jobs, max(count, confirmations))
             folder = self.study.folder
             self._pool = InProcess(problem) if jobs == 1 else Processes(problem, jobs, folder, fork=fork)
         self.display.say(f"{self.study.manifest.title}: preparing the data and the base model")

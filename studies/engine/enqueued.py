@@ -8,11 +8,11 @@ from faircf.hyperparameters.search_space import Space
 from studies.core.records import Record
 from studies.engine.problem import Job
 
-Setting = Mapping[str, Any]  # some knobs, and perhaps a method. The sampler picks the rest.
+Setting = Mapping[str, Any]  # some hyperparameters, and perhaps a method. The sampler picks the rest.
 
 
 def spaces_for(enqueued: Setting, spaces: Mapping[str, Space]) -> dict[str, Space]:
-    """The methods that can run an enqueued trial, each with the knobs that it leaves to the sampler."""
+    """The methods that can run an enqueued trial, each with the space that is left to the sampler."""
     values = {name: value for name, value in enqueued.items() if name != "method"}
     possible, reasons = {}, []
     for method, space in spaces.items():
@@ -27,7 +27,7 @@ def spaces_for(enqueued: Setting, spaces: Mapping[str, Space]) -> dict[str, Spac
 
 
 def parse(text: str, spaces: Mapping[str, Space]) -> Setting:
-    """A value of --enqueue. Where it names no method, it goes to the first that can run it."""
+    """Read a value of --enqueue. If it names no method, it goes to the first method that can run it."""
     setting: dict[str, Any] = {}
     for part in text.split(","):
         name, _, value = (word.strip() for word in part.partition("="))
@@ -37,7 +37,7 @@ def parse(text: str, spaces: Mapping[str, Space]) -> Setting:
         try:
             setting[name] = value if name == "method" else float(value)
         except ValueError:
-            raise InputError(f"--enqueue takes KNOB=VALUE,KNOB=VALUE, with numbers, not {text!r}.") from None
+            raise InputError(f"--enqueue takes NAME=VALUE,NAME=VALUE, with numbers, not {text!r}.") from None
     try:
         return {"method": next(iter(spaces_for(setting, spaces))), **setting}
     except InputError as error:
@@ -47,6 +47,6 @@ def parse(text: str, spaces: Mapping[str, Space]) -> Setting:
 
 
 def untried(settings: Sequence[Setting], begun: Sequence[Record | Job]) -> list[Setting]:
-    """Those that no trial has, so that the same command asks for nothing twice."""
+    """The settings that no trial has yet, so that repeating a command runs nothing twice."""
     tried = [{"method": run.method, **run.params} for run in begun]
     return [one for one in settings if not any(one.items() <= other.items() for other in tried)]

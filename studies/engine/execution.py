@@ -56,10 +56,7 @@ def execute(trial: TrialFunction, shared: Any, job: Job, threads: int) -> Result
         except Exception as unexpected:
             if is_interrupt(unexpected):
                 raise KeyboardInterrupt from None
-            # torch reports a failed allocation as a RuntimeError.
-            if isinstance(unexpected, MemoryError) or re.search(
-                "allocate memory|out of memory", str(unexpected)
-            ):
+            if _is_out_of_memory(unexpected):
                 return lost(job, "it ran out of memory")
             if isinstance(unexpected, OSError) and unexpected.errno:
                 raise  # the machine's fault, such as a full disk: the trial must stay to be run again
@@ -68,6 +65,11 @@ def execute(trial: TrialFunction, shared: Any, job: Job, threads: int) -> Result
     if outcome and (bad := [name for name, value in outcome.metrics.items() if not math.isfinite(value)]):
         outcome, error = None, f"diverged: {bad[0]} is not finite"
     return Result(job, outcome, error, trace, started=started, seconds=seconds)
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # torch reports a failed allocation as a RuntimeError.
+    return isinstance(error, MemoryError) or bool(re.search("allocate memory|out of memory", str(error)))
 
 
 def lost(job: Job, why: str) -> Result:

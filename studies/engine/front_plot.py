@@ -22,10 +22,14 @@ def front_plot(study: Study) -> FrontPlot:
 def _series(study: Study, method: str, front: list[Record]) -> Series:
     # An alternative is shown as its method's even off the front.
     shown = front or [r for r in study.alternatives if r.method == method and r.state == COMPLETE]
-    label = method + " (guaranteed)" * any(r.guaranteed for r in shown) + ": front" * bool(front)
+    label = method
+    if any(record.guaranteed for record in shown):
+        label += " (guaranteed)"
+    if front:
+        label += ": front"
     # With three objectives a point can be on the front for the one that a panel leaves out.
-    edges = {
-        name: [r.metrics for r in compress(front, undominated(study.costs(front)[:, [0, column]]))]
-        for column, name in enumerate(study.manifest.objectives)
-    }
+    edges = {}
+    for column, name in enumerate(study.manifest.objectives):
+        costs_in_panel = study.costs(front)[:, [0, column]]  # accuracy, and this objective
+        edges[name] = [record.metrics for record in compress(front, undominated(costs_in_panel))]
     return Series(label, {record.trial: record.metrics for record in shown}, bool(front), edges)

@@ -46,7 +46,7 @@ class MlflowRuns:
         )
 
     def step(self, study: Study) -> bool:
-        """Log one trial that is missing and mend the logged ones. False if none was missing."""
+        """Log one missing trial, and update the logged ones. Returns False if none was missing."""
         logged = self._experiment.trials
         missing = next((record for record in study.records if record.trial not in logged), None)
         if missing:
@@ -77,13 +77,13 @@ class MlflowRuns:
         tags["guaranteed"] = str(record.guaranteed).lower()
         if record.error:
             tags |= {"error": record.error, DESCRIPTION_TAG: f"This trial failed: {record.error}"}
-        # Parameters are text in MLflow, so the knobs are metrics too, where they can be filtered.
-        knobs = {name: value for name, value in record.params.items() if isinstance(value, int | float)}
+        # Parameters are text in MLflow, so numeric ones are also logged as metrics, which filters compare.
+        numeric = {name: value for name, value in record.params.items() if isinstance(value, int | float)}
         return Entry(
             study.run_name(record),
             params=_settings(manifest) | record.facts | params | {"code_version": record.code_version},
             tags=tags | _study_tags(manifest) | _front_tags(study, record),
-            metrics=knobs | record.metrics | changes(study, record),
+            metrics=numeric | record.metrics | changes(study, record),
             curves=read_json(folder / stored.CURVES)["curves"] if (folder / stored.CURVES).exists() else {},
             files=self._files(folder, ""),
             started=record.started,
@@ -94,13 +94,13 @@ class MlflowRuns:
     def _amend(self, study: Study, record: Record, tags: dict[str, str]) -> None:
         standing = _front_tags(study, record, CHOSEN_TAG in tags)
         self._experiment.update_trial(record.trial, standing, changes(study, record))
-        seeds = [again for again in study.confirmations if again.trial == record.trial]
-        done = ",".join(str(again.seed) for again in seeds)
+        seeds = [each.seed for each in study.confirmations if each.trial == record.trial]
+        done = ",".join(map(str, seeds))
         if done != tags.get("confirmed_with_seeds", ""):
             files: dict[str, Path] = {}
-            for again in seeds:
-                folder = stored.confirmation_folder(study.folder, record.trial, again.seed)
-                files |= self._files(folder, f"confirmation/seed-{again.seed}/")
+            for seed in seeds:
+                folder = stored.confirmation_folder(study.folder, record.trial, seed)
+                files |= self._files(folder, f"confirmation/seed-{seed}/")
             metrics = study.confirmed.get(record.trial, {})
             entry = Entry(tags={"confirmed_with_seeds": done}, metrics=metrics, files=files)
             self._experiment.amend_trial(record.trial, entry)
@@ -110,11 +110,11 @@ class MlflowRuns:
 
 
 def change_name(spec: MetricSpec) -> str:
-    return f"{spec.name}_change{'_pct' if spec.chance is None else ''}"
+    return f"{spec.name}_change_pct" if spec.chance is None else f"{spec.name}_change"
 
 
 def changes(study: Study, record: Record) -> dict[str, float]:
-    """The trial against its unfair base: in percent, or as a difference for an attacker's figure."""
+    """How the trial's metrics differ from the unfair base's: in percent, or for an attack as a difference."""
     base, found = study.base_of(record), {}
     for spec in map(study.domain.metric, study.notable):
         if spec.name in record.metrics and spec.name in base:
@@ -127,7 +127,7 @@ def changes(study: Study, record: Record) -> dict[str, float]:
 
 
 def is_shortlisted(study: Study, record: Record, is_chosen: bool) -> bool:
-    """The front, the references and the choice. Settings that were trained one at a time all are."""
+    """A search shortlists its front, its references and the choice. Every run of `train` is shortlisted."""
     is_reference = record.method in study.manifest.references
     return is_chosen or is_reference or record.trial in study.on_front or not study.manifest.is_search
 

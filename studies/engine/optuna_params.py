@@ -1,6 +1,6 @@
-"""Knobs as Optuna's parameters.
+"""Converting hyperparameters to Optuna's parameters, and back.
 
-A log scale cannot hold 0. So a knob such as gamma, which can be switched off, is two parameters:
+A log scale cannot hold 0. So a hyperparameter that can be switched off, such as gamma, is two parameters:
 `gamma>0`, true or false, and `gamma`, which a trial has only where that is true.
 """
 
@@ -17,7 +17,7 @@ _IS_ON = ">0"
 def to_optuna(
     settings: Mapping[str, Any], spaces: Mapping[str, Space], stored: Mapping[str, BaseDistribution]
 ) -> tuple[dict[str, Any], dict[str, BaseDistribution]]:
-    """The parameters and distributions for a trial's method and knobs.
+    """The parameters and distributions for a trial's method and hyperparameters.
 
     Optuna allows a name one kind of distribution, so those `stored` by earlier trials set the kind.
     A value that its kind cannot hold is left out.
@@ -40,7 +40,7 @@ def to_optuna(
 
 
 def from_optuna(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The method and knobs that these parameters stand for."""
+    """The method and hyperparameters that these parameters stand for."""
     settings = dict(params)
     for switch, is_on in params.items():
         name = switch.removesuffix(_IS_ON)
@@ -63,22 +63,31 @@ def widened(name: str, stored: BaseDistribution, spaces: Mapping[str, Space]) ->
 def _distribution(
     name: str, value: float, spaces: Mapping[str, Space], stored: BaseDistribution | None
 ) -> BaseDistribution:
-    """One range for all the methods and starting points: importances leave out a name whose range varies."""
+    """One distribution that covers this hyperparameter in every method and starting point.
+
+    Optuna's importances leave out a parameter whose range varies between trials.
+    """
     having = [space for space in spaces.values() if name in space.hyperparameters]
-    knobs = [space.hyperparameters[name] for space in having]
+    declared = [space.hyperparameters[name] for space in having]
     values = [value, *(start[name] for space in having for start in space.starts)]
-    values += [end for knob in knobs for end in (0 if knob.switchable else knob.low, knob.low, knob.high)]
+    for each in declared:
+        values += [each.low, each.high]
+        if each.switchable:
+            values.append(0)
     if isinstance(stored, FloatDistribution | IntDistribution):
         is_integer, is_log = isinstance(stored, IntDistribution), stored.log
         values += [stored.low, stored.high]
     elif stored is not None:
         return stored
     else:
-        is_integer = bool(knobs) and all(knob.integer for knob in knobs)
-        is_log = bool(knobs) and all(knob.log and knob.low > 0 for knob in knobs)
-    low, high = min(each for each in values if each > 0 or not is_log), max(values)
+        is_integer = bool(declared) and all(each.integer for each in declared)
+        is_log = bool(declared) and all(each.log and each.low > 0 for each in declared)
+    if is_log:
+        values = [each for each in values if each > 0]
+    low, high = min(values), max(values)
     if is_integer:
-        return IntDistribution(max(int(low), int(is_log)), int(high), is_log)
+        lowest_allowed = 1 if is_log else 0
+        return IntDistribution(max(int(low), lowest_allowed), int(high), is_log)
     return FloatDistribution(low, high, is_log)
 
 

@@ -1,4 +1,8 @@
-"""Finding or creating a study in Optuna's database, without touching any that is not ours."""
+"""Finding or creating a study in Optuna's database, without touching any that is not ours.
+
+It also has the three things that Optuna has no call for, in SQL: setting a trial's times, widening a
+distribution, and locking a study.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -22,7 +26,10 @@ _CREATING = ".creating-in-optuna"  # in the study's folder, from creating a stud
 
 
 class BusyError(InputError, StoreError):
-    """Refuses a start. Mid-study the holder may be our own lost session, so there it is tried again."""
+    """Another session holds the study's lock in PostgreSQL.
+
+    At the start this refuses the command. Later the holder may be our own lost session, so we try again.
+    """
 
 
 class Storage(RDBStorage):
@@ -42,7 +49,7 @@ class Storage(RDBStorage):
     def open(self, study: Study, say: Callable[[str], None]) -> optuna.Study:
         """Our study: under its plain name or, where that is taken, with the start of its id added."""
         found = self._find(study)
-        if found and any(is_from_first_release(trial) for trial in found.trials):
+        if found and any(is_in_format_1(trial) for trial in found.trials):
             if self._holds_only_records(found, study):
                 self.delete_study(self.get_study_id_from_name(found.study_name))
                 found = None
@@ -62,7 +69,7 @@ class Storage(RDBStorage):
         return found
 
     def set_trial_times(self, trial_id: int, start: datetime, end: datetime | None) -> None:
-        """Optuna stamps a trial when it is told and has no call to correct that, so this knows its table."""
+        """Set when a trial really ran. Optuna stamps it when it is told, and has no call to correct that."""
         times = {"datetime_start": start, "datetime_complete": end}
         columns = [sqlalchemy.column(name, sqlalchemy.DateTime) for name in times]
         trials = sqlalchemy.table("trials", sqlalchemy.column("trial_id"), *columns)
@@ -72,7 +79,7 @@ class Storage(RDBStorage):
     def replace_distribution(
         self, study_id: int, name: str, old: BaseDistribution, new: BaseDistribution
     ) -> None:
-        """In every trial of the study at once. Optuna has no call for this either."""
+        """Replace a parameter's distribution in all the study's trials. Optuna has no call for that."""
         update = sqlalchemy.text(
             "UPDATE trial_params SET distribution_json = :new WHERE param_name = :name AND "
             "distribution_json = :old AND trial_id IN (SELECT trial_id FROM trials WHERE study_id = :study)"
@@ -82,7 +89,7 @@ class Storage(RDBStorage):
             connection.execute(update, {"study": study_id, "name": name, **texts})
 
     def set_trial_constraints(self, trial_id: int, excess: dict[str, float]) -> None:
-        """Optuna's only call for this needs a trial that it has handed out itself."""
+        """Store how far each constraint is exceeded. Optuna's own call needs a trial that it handed out."""
         for name, value in create_trial(state=TrialState.WAITING, constraints=excess).system_attrs.items():
             self.set_trial_system_attr(trial_id, name, value)
 
@@ -123,14 +130,14 @@ class Storage(RDBStorage):
         return made
 
     def _holds_only_records(self, found: optuna.Study, study: Study) -> bool:
-        """Whether the folder can give back all that a study of the first release holds."""
+        """Whether the folder can give back all that a study in storage format 1 holds."""
         notes = self.get_study_system_attrs(self.get_study_id_from_name(found.study_name))
         if notes or set(found.user_attrs) - {"objectives", STUDY_ID}:
             return False
         recorded = {record.trial for record in study.records}
         ended = [trial for trial in found.trials if not is_placeholder(trial)]
         annotated = any(set(trial.user_attrs) - {"method", "error"} for trial in ended)
-        return not annotated and all(is_from_first_release(t) and t.number in recorded for t in ended)
+        return not annotated and all(is_in_format_1(t) and t.number in recorded for t in ended)
 
     def _take_lock(self, study: Study) -> sqlalchemy.Connection:
         """Keep out a coordinator that runs from a copy of the folder, where the folder's lock cannot."""
@@ -147,13 +154,13 @@ def enqueued_params(trial: FrozenTrial) -> dict | None:
     return trial.system_attrs.get("fixed_params")
 
 
-def is_from_first_release(trial: FrozenTrial) -> bool:
-    """Release 0.1.0 gave trials no id, linear scales, and a constraint that marked the references."""
+def is_in_format_1(trial: FrozenTrial) -> bool:
+    """Trials in storage format 1 have no id, linear scales, and a constraint that marks the references."""
     return "reference" in trial.constraints
 
 
 def is_placeholder(trial: FrozenTrial) -> bool:
-    """It holds the number of a trial that was interrupted."""
+    """Whether the trial only holds the number of one that was interrupted."""
     return trial.state == TrialState.WAITING and enqueued_params(trial) is None and not trial.params
 
 

@@ -19,7 +19,7 @@ from studies.engine.optuna_storage import (
     STUDY_ID,
     Storage,
     enqueued_params,
-    is_from_first_release,
+    is_in_format_1,
     is_placeholder,
 )
 from studies.engine.problem import Job, Queue
@@ -61,8 +61,12 @@ class OptunaStudy:
         return self._queue(self._trials(), begun)
 
     def _widen(self) -> None:
-        """Optuna refuses a category that earlier trials lack, and its importances a range that varies."""
-        for name, stored in {each for trial in self._trials() for each in trial.distributions.items()}:
+        """Give earlier trials the wider distributions.
+
+        Optuna refuses a category that earlier trials lack, and its importances skip a range that varies.
+        """
+        in_use = {pair for trial in self._trials() for pair in trial.distributions.items()}
+        for name, stored in in_use:
             if (wider := widened(name, stored, self._spaces)) != stored:
                 self._storage.replace_distribution(self._id, name, stored, wider)
         # The study that was open has cached its finished trials.
@@ -82,7 +86,7 @@ class OptunaStudy:
                 number = trial.number
             elif trial.user_attrs.get(STUDY_ID) == self._manifest.id:
                 number = trial.user_attrs[_NUMBER]
-            elif is_from_first_release(trial) or is_placeholder(trial):
+            elif is_in_format_1(trial) or is_placeholder(trial):
                 number = trial.number
             else:
                 continue
@@ -93,6 +97,7 @@ class OptunaStudy:
         return ours
 
     def _queue(self, trials: list[FrozenTrial], begun: Mapping[int, Job | Record]) -> Queue:
+        """What the user has enqueued, and the numbers that the user's other trials have taken."""
         in_place = {number for number, trial in self._ours(trials, begun).items() if trial.number == number}
         enqueued, taken = {}, set()
         for trial in trials:
@@ -118,7 +123,7 @@ class OptunaStudy:
         self._set_state(trial, TrialState.RUNNING, attributes)
 
     def _tell(self, trial: FrozenTrial, record: Record, study: Study) -> None:
-        """Each step can be repeated, since the process may be killed between any two."""
+        """Finish the trial as recorded. Each step can be repeated, since a kill may come between any two."""
         if not trial.state.is_finished():
             self._start(trial, record)
             self._finish(trial, record, study)

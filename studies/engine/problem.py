@@ -28,7 +28,7 @@ class Job:
 class Queue:
     """What the user has put into Optuna's study, by trial number."""
 
-    enqueued: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)  # the method and knobs asked for
+    enqueued: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)  # the settings asked for
     taken: frozenset[int] = frozenset()  # trials that were added or refused, which we do not run
 
 
@@ -65,6 +65,6 @@ class Problem:
     imports: Sequence[str] = ()  # modules that a worker loads while it waits for `prepare`
     warm_ups: Sequence[Callable[[], None]] = ()  # what it then runs, so that its first trial need not
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
-    enqueued: Sequence[Mapping[str, Any]] = ()  # a method and knobs each, to try before the sampler's points
-    late_settings: Sequence[str] = ()  # those that a study which began without them may take on
+    enqueued: Sequence[Mapping[str, Any]] = ()  # settings to try before the sampler's points
+    late_settings: Sequence[str] = ()  # settings that a resumed study may gain without being refused
     domain: Domain = field(kw_only=True)

@@ -34,7 +34,8 @@ class Display:
 
     @contextmanager
     def phase(self, label: str, total: int | None, deadline: float | None) -> Iterator[None]:
-        self.say(f"{label}: {f'up to {total} to train and audit' if total else 'until the time is up'}")
+        extent = f"up to {total} to train and audit" if total else "until the time is up"
+        self.say(f"{label}: {extent}")
         self._label = label
         self._task = self._bar.add_task(label, total=total, left="")
         self._total, self._done, self._began, self._deadline = total, 0, time.monotonic(), deadline
@@ -50,9 +51,12 @@ class Display:
             estimates.append((now - self._began) / self._done * (self._total - self._done))
         left = f"{timedelta(seconds=max(0, round(min(estimates, default=0))))} left"
         self._bar.update(self._task, advance=1, left=left)
+        name = study.run_name(record)
+        is_confirmation = any(earlier.trial == record.trial for earlier in study.records)
+        if is_confirmation:
+            name += f", seed {record.seed}"
         objectives = {} if record.error else study.manifest.objectives
-        figures = (f"{name} {record.metrics[name]:.4f}" for name in objectives)
-        again = f", seed {record.seed}" if any(r.trial == record.trial for r in study.records) else ""
-        line = f"{study.run_name(record)}{again}: {'  '.join(figures) or 'FAILED, ' + record.error}"
+        measured = "  ".join(f"{metric} {record.metrics[metric]:.4f}" for metric in objectives)
+        line = f"{name}: {measured}" if measured else f"{name}: FAILED, {record.error}"
         where = f"[{self._label} {self._done}/{self._total or '?'}, {left}]"
         self.say(line if self._console.is_terminal else f"{where} {line}")

@@ -61,7 +61,7 @@ def _new_point(
 ) -> dict[str, float] | None:
     for _ in range(draws):
         drawn = study.ask(_distributions(space)).params
-        point = space.fixed | {name: from_axis(knob, drawn[name]) for name, knob in space.free.items()}
+        point = space.fixed | {name: from_axis(free, drawn[name]) for name, free in space.free.items()}
         if point not in taken:
             return {name: point[name] for name in space.hyperparameters}
     return None
@@ -79,18 +79,20 @@ def _sampler(name: str, seed: int) -> samplers.BaseSampler:
 
 def _distributions(space: Space) -> dict[str, BaseDistribution]:
     found: dict[str, BaseDistribution] = {}
-    for name, knob in space.free.items():
-        low, high = axis_ends(knob)
-        log = knob.log and low > 0
-        found[name] = (
-            IntDistribution(int(low), int(high), log) if knob.integer else FloatDistribution(low, high, log)
-        )
+    for name, hyperparameter in space.free.items():
+        low, high = axis_ends(hyperparameter)
+        log = hyperparameter.log and low > 0
+        if hyperparameter.integer:
+            found[name] = IntDistribution(int(low), int(high), log)
+        else:
+            found[name] = FloatDistribution(low, high, log)
     return found
 
 
 def _replayed(
     space: Space, history: Sequence[Observation], objectives: int, sampler: samplers.BaseSampler
 ) -> optuna.Study:
+    """An Optuna study in memory that has been told the history."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(directions=["minimize"] * objectives, sampler=sampler)
     measured = [seen for seen in history if seen.costs is not None]
@@ -104,10 +106,13 @@ def _replayed(
         costs = seen.costs or worst
         if costs is None and not seen.running:
             continue
+        params = {
+            name: to_axis(free, seen.params.get(name, free.default)) for name, free in space.free.items()
+        }
         study.add_trial(
             optuna.trial.create_trial(
                 state=optuna.trial.TrialState.RUNNING,
-                params={n: to_axis(k, seen.params.get(n, k.default)) for n, k in space.free.items()},
+                params=params,
                 distributions=distributions,
                 constraints=dict(seen.excess or worst_excess),
             )

@@ -26,8 +26,10 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
     deadline = time.monotonic() + options.seconds if options.seconds else None
     with coordinate(problem, options, quiet=quiet) as coordinator:
         total, study = options.total, coordinator.study
-        left = None if total is None else max(0, len(study.manifest.references) + total - len(study.records))
-        left = None if left is None else max(left, len(untried(problem.enqueued, study.records)))
+        left = None  # only the deadline ends the search
+        if total is not None:
+            missing = len(study.manifest.references) + total - len(study.records)
+            left = max(missing, len(untried(problem.enqueued, study.records)))
         coordinator.work("Search", partial(_next_job, coordinator, deadline), left, deadline)
         if deadline is None and total and len(coordinator.study.searched) < total:
             coordinator.display.say("Every setting within the given ranges has been tried.")
@@ -50,12 +52,12 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         queue = stores.read_queue(study, running)
         trial = next(number for number in count() if number not in begun | queue.taken)
         # An enqueued trial is run whatever the total. So is one that was interrupted and then overtaken.
-        flagged = next(iter(untried(problem.enqueued, [*study.records, *running])), None)
-        is_owed = flagged is not None or trial <= max([*begun, *queue.enqueued], default=-1)
+        from_flags = next(iter(untried(problem.enqueued, [*study.records, *running])), None)
+        is_owed = from_flags is not None or trial <= max([*begun, *queue.enqueued], default=-1)
         if total is not None and len(begun) >= len(references) + total and not is_owed:
             return None
         try:
-            job = _sample(study, problem, running, trial, queue.enqueued.get(trial, flagged))
+            job = _sample(study, problem, running, trial, queue.enqueued.get(trial, from_flags))
         except InputError as error:
             if trial not in queue.enqueued:
                 raise

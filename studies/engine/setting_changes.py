@@ -1,4 +1,4 @@
-"""Which settings a study may change as it goes on: those that only add places to look."""
+"""Which settings may change when a study is resumed: only those that widen its search space."""
 
 import json
 from collections.abc import Mapping
@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from studies.core.records import Manifest
 from studies.engine.problem import Problem
 
-METHODS, RANGE = "methods", "range_"  # among a manifest's settings; a knob's name follows the second
+# Keys of a manifest's settings.
+METHODS = "methods"
+RANGE = "range_"  # followed by a hyperparameter's name
 
 
 class Change(NamedTuple):
@@ -30,7 +32,8 @@ class Change(NamedTuple):
 
 def changes(began: Manifest, problem: Problem) -> list[Change]:
     """Every setting in which the problem differs from the stored study."""
-    before, now = ({"command": each.kind, **each.settings} for each in (began, problem.manifest))
+    before = {"command": began.kind, **began.settings}
+    now = {"command": problem.manifest.kind, **problem.manifest.settings}
     now = json.loads(json.dumps(now))  # as it would be stored, with lists for tuples
     changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
     changed = [name for name in changed if name in before or name not in problem.late_settings]
@@ -44,8 +47,8 @@ def _judged(name: str, before: Mapping[str, Any], now: Any, problem: Problem) ->
         return Change(name, was, now, widens, "" if widens else " (methods can only be added)")
     if not (name.startswith(RANGE) and now):
         return Change(name, was, now, False)
-    knob = name.removeprefix(RANGE)
-    searched = _ends(was) if was else _declared_ends(knob, before.get(METHODS, []), problem)
+    hyperparameter = name.removeprefix(RANGE)
+    searched = _ends(was) if was else _declared_ends(hyperparameter, before.get(METHODS, []), problem)
     ends = [*_ends(now), *searched]
     if (min(ends), max(ends)) == _ends(now):
         return Change(name, was, now, True)
@@ -58,10 +61,14 @@ def _ends(text: str) -> tuple[float, ...]:
 
 
 def _declared_ends(name: str, methods: list[str], problem: Problem) -> tuple[float, ...]:
-    """Where these methods search a knob that the user leaves alone. Empty if none of them has it."""
-    declared = [problem.spaces[method].declared for method in methods if method in problem.spaces]
-    knobs = [each[name] for each in declared if name in each]
-    return tuple(end for knob in knobs for end in (0 if knob.switchable else knob.low, knob.high))
+    """The ends of this hyperparameter's default range in each of these methods that has it."""
+    ends: list[float] = []
+    for method in methods:
+        space = problem.spaces.get(method)
+        if space is not None and name in space.declared:
+            declared = space.declared[name]
+            ends += [0 if declared.switchable else declared.low, declared.high]
+    return tuple(ends)
 
 
 def _shown(value: object) -> str:

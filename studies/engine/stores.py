@@ -24,6 +24,8 @@ _RETRY_SECONDS = 30
 
 
 class Stores:
+    """Optuna and MLflow for one study. Each is opened when it is first needed, and again after an error."""
+
     def __init__(self, problem: Problem, options: RunOptions, say: Callable[[str], None]) -> None:
         self._problem, self._options, self._say = problem, options, say
         self.tracking = Store.at(options.out, options.tracking_uri)
@@ -59,9 +61,9 @@ class Stores:
 
     def step(self, study: Study, running: Sequence[Job]) -> Study:
         """Log one trial at most, so that no worker waits for long."""
-        has_news = self.behind or self._retry_at or self._written != (study, list(running))
+        has_changed = self.behind or self._retry_at or self._written != (study, list(running))
         self.behind = False
-        if has_news and self._is_due():
+        if has_changed and self._is_due():
             with self._retrying_later():
                 self._update_optuna(study, running)
                 self.behind = self._open_mlflow(study).step(study)

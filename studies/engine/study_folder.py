@@ -78,7 +78,7 @@ def _manifest(folder: Path, problem: Problem) -> Manifest:
     began = stored.read(Manifest, folder / MANIFEST) if (folder / MANIFEST).exists() else None
     if began and (_has_trials(folder) or not changes(began, problem)):
         return replace(manifest, id=began.id, widened=sorted({*began.widened, *widened}))
-    # A start that finished no trial, perhaps because of a wrong flag, binds nobody.
+    # A start that finished no trial, perhaps because of a wrong flag, does not fix the settings.
     shutil.rmtree(folder / CACHE, ignore_errors=True)
     return replace(manifest, id=uuid.uuid4().hex)
 

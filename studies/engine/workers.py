@@ -32,9 +32,11 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 
 def default_jobs(worker_bytes: int, on_gpu: bool = False) -> int:
-    """A worker a core, as far as the memory goes, with one worker's worth left for the coordinator."""
+    """One worker for each core, as far as the memory allows."""
     free = min(int(psutil.virtual_memory().available), machine_memory())
-    return max(1, min(cores(), _JOBS_ON_A_GPU if on_gpu else cores(), free // worker_bytes - 1))
+    by_memory = free // worker_bytes - 1  # the coordinator needs about as much as a worker
+    by_processor = min(cores(), _JOBS_ON_A_GPU) if on_gpu else cores()
+    return max(1, min(by_processor, by_memory))
 
 
 class InProcess:
@@ -64,12 +66,12 @@ class Processes:
     """Worker processes, each in an executor of its own, so that one's death costs only its own job."""
 
     def __init__(self, problem: Problem, jobs: int, folder: Path, *, fork: bool = False) -> None:
-        """Forked workers need not import anything again. One that replaces another never is."""
+        """With `fork`, the first workers need not import anything again. A replacement is never forked."""
         self._problem, self._jobs, self._threads = problem, jobs, threads_each(jobs)
         self._file = folder / f"{DRAFT}shared"
         self._idle = [self._spawn(fork) for _ in range(jobs)]
         for turn, worker in enumerate(self._idle):
-            # Each begins with another, and later finds in the cache what the others have compiled.
+            # Each worker compiles a different kernel first, and then finds the others in the cache.
             in_turn = deque(problem.warm_ups)
             in_turn.rotate(turn)
             worker.submit(_warm_up, in_turn)
@@ -109,24 +111,24 @@ class Processes:
         worker = ProcessPoolExecutor(
             1,
             context=multiprocessing.get_context("fork") if fork else None,
-            initializer=_begin,
+            initializer=_initialise,
             initargs=(os.getpid(), self._problem.imports, limits),
             env=limits,
         )
         # In a new thread Ctrl-C cannot cut the start short, and a fork inherits no team of OpenMP's.
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(_start_deaf, worker).result()
+            thread.submit(_start_without_ctrl_c, worker).result()
         return worker
 
 
-def _start_deaf(worker: ProcessPoolExecutor) -> None:
+def _start_without_ctrl_c(worker: ProcessPoolExecutor) -> None:
     """Ctrl-C reaches the whole process group, and only the coordinator is to hear it."""
     resource_tracker.ensure_running()  # loky would start it, and that unblocks the signal
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # a new process inherits this
     worker.submit(int)  # the process starts with its first task
 
 
-def _begin(coordinator: int, imports: Sequence[str], limits: dict[str, str]) -> None:
+def _initialise(coordinator: int, imports: Sequence[str], limits: dict[str, str]) -> None:
     gc.freeze()  # a collection would copy every page that a fork shares
     os.environ.update(limits)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

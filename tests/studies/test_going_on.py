@@ -72,7 +72,7 @@ def test_the_command_lists_the_studies_and_ends_with_compare(made, out, capsys):
         ("--name s-seed-0 --method kernel --enqueue beta=-1", "beta must be a finite number of 0 or more"),
         ("--name s-seed-0 --enqueue beta=5", "the study's range is 0.1 to 1"),
         ("--name s-seed-0 --enqueue method=kernel", "The study's methods are faircf"),
-        ("--name s-seed-0 --enqueue beta", "KNOB=VALUE"),
+        ("--name s-seed-0 --enqueue beta", "NAME=VALUE"),
     ],
 )
 def test_a_refused_command_runs_nothing_and_changes_nothing(made, capsys, words, says):

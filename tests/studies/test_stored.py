@@ -31,7 +31,7 @@ def test_the_first_format_is_kept():
 
 
 @pytest.mark.parametrize(("name", "trials"), [("kept", 4), ("news", 3)])
-def test_a_stored_study_gives_its_figures_and_a_report(folder, name, trials):
+def test_a_stored_study_gives_its_metrics_and_a_report(folder, name, trials):
     study = load_study(name, out=folder)
     stored, objectives = trials_csv(study), list(study.manifest.objectives)
     assert len(stored) == trials

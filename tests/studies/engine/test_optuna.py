@@ -53,7 +53,7 @@ def by_hand(x=0.5):
 
 @pytest.fixture(scope="module")
 def searched(tmp_path_factory):
-    """A random search, with a knob that does nothing."""
+    """A random search, with a hyperparameter that does nothing."""
     problem = toy.problem(sampler="random", constraints=["auc<=0.85"], acts={5: toy.diverge})
     spaces = {"a": Space.within(toy.KNOBS | {"idle": Hyperparameter(1.0, 0.1, 10.0)}, {}, [{"x": 20.0}])}
     return toy.run(with_stores(tmp_path_factory.mktemp("searched")), 30, toy=replace(problem, spaces=spaces))

@@ -48,7 +48,7 @@ def test_a_sampler_learns_from_the_history(sampler):
     assert miss(sampler) < 0.8 * miss("random")
 
 
-def test_a_switchable_knob_is_sometimes_off():
+def test_a_switchable_hyperparameter_is_sometimes_off():
     values = [seen.params["x"] for seen in explore(Space(KNOBS), 60)]
     assert 4 <= values.count(0) <= 22
 
