@@ -18,8 +18,8 @@ def arrangements(values: Ints, times: int, length: int, rng: np.random.Generator
     return lots
 
 
-def dealt_sums(parts: Floats, sizes: Ints, times: int, rng: np.random.Generator) -> Floats:
-    """(times, columns) sums of the users' `parts`, (groups, users, columns), each in a group dealt at random.
+def permuted_sums(parts: Floats, sizes: Ints, times: int, rng: np.random.Generator) -> Floats:
+    """(times, columns) sums of the users' `parts`, (groups, users, columns), each in a group drawn at random.
 
     The groups have these `sizes`. Users who are left over add nothing.
     """
@@ -38,17 +38,19 @@ def dealt_sums(parts: Floats, sizes: Ints, times: int, rng: np.random.Generator)
 
 
 @compiled
-def _add_up(parts: Floats, sizes: Ints, deals: Ints, sums: Floats) -> None:
-    for deal in range(len(deals)):
+def _add_up(parts: Floats, sizes: Ints, permutations: Ints, sums: Floats) -> None:
+    for turn in range(len(permutations)):
         for column in range(0, sums.shape[1], LANE):
             total, at, lane = zeros(_LANES), np.uintp(0), np.uintp(column)
             for group in range(np.uintp(len(sizes))):
                 for _ in range(sizes[group]):
                     total = add_scaled(
-                        total, np.float32(1), load(parts, (group, np.uintp(deals[deal, at]), lane), _LANES)
+                        total,
+                        np.float32(1),
+                        load(parts, (group, np.uintp(permutations[turn, at]), lane), _LANES),
                     )
                     at += np.uintp(1)
-            store(sums, (deal, column), total)
+            store(sums, (turn, column), total)
 
 
 @compiled

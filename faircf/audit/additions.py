@@ -138,7 +138,7 @@ class Additions:
 
     @property
     def _plugin_specs(self) -> list[MetricSpec]:
-        attacks = [descriptions.own_attack(name_of(attacker)) for attacker in self.attackers]
+        attacks = [descriptions.plugin_attack(name_of(attacker)) for attacker in self.attackers]
         return [*(metric.spec for metric in self.metrics), *attacks]
 
     @property
@@ -155,16 +155,16 @@ class Additions:
         plugins = (*self.metrics, *self.attackers)
         return code_digest(plugins) if plugins else None
 
-    def own(self, name: str) -> names.Definition | None:
+    def plugin_definition(self, name: str) -> names.Definition | None:
         """The definition of a metric that a plug-in logs, or of its statistic. None for any other name."""
         known = {metric.spec.name: _definition(metric) for metric in self.metrics}
         known |= {
-            descriptions.own_attack(name_of(each)).name: names.METRICS["auc"] for each in self.attackers
+            descriptions.plugin_attack(name_of(each)).name: names.METRICS["auc"] for each in self.attackers
         }
         return known.get(names.without_statistic(name.removeprefix("test_")))
 
     def definition(self, name: str) -> names.Definition:
-        return self.own(name) or names.definition(name)
+        return self.plugin_definition(name) or names.definition(name)
 
     def direction(self, name: str) -> names.Direction:
         return names.better(name, self.definition(name))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from faircf._util.arrays import Ints, Texts
-from faircf.audit.id_checks import in_sets
+from faircf.audit.id_checks import mismatch_in_ids
 from faircf.audit.recorder import Recorder
 from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
@@ -37,7 +37,7 @@ def matched(kind: str, wanted: Texts, given: Texts, recorder: Recorder) -> tuple
             f"No {kind} id is in both the embeddings and the data. "
             f"The embeddings have {given[:3].tolist()}, and the data has {wanted[:3].tolist()}."
         )
-    recorder.doubt(*in_sets(kind, wanted, given))
+    recorder.warn_of_mismatch(*mismatch_in_ids(kind, wanted, given))
     if len(kept) < len(wanted):
         recorder.note(
             f"{len(wanted) - len(kept):,} of the data's {len(wanted):,} {kind}s have no vector and are left "

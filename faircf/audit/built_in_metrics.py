@@ -15,6 +15,7 @@ from faircf.metrics.exposure import exposure
 from faircf.metrics.names import CUTOFFS, EXPOSURE_CUTOFFS, METRICS, USUAL_K, for_groups, searched_as
 from faircf.metrics.outputs import AuditInputs, Outputs
 from faircf.metrics.resampling import user_weights
+from faircf.ranking.rankers import ModelRanker
 from faircf.ranking.top_k import NO_ITEM
 from faircf.recommender import Recommender, part_of_model
 
@@ -54,7 +55,8 @@ class Accuracy(Metric):
 
     @staticmethod
     def _list_quality(inputs: AuditInputs, part: Part, recorder: Recorder) -> dict[str, Mean]:
-        split, means = inputs.split, {}
+        split = inputs.split
+        means: dict[str, Mean] = {}
         liked = accuracy.relevant(split, part.ratings)
         if len(liked):
             lists = inputs.lists(part.view, max(recorder.cutoffs))
@@ -62,8 +64,8 @@ class Accuracy(Metric):
                 ndcg, recall = accuracy.list_quality(lists.first(k).items, liked, split.n_items)
                 means |= {f"ndcg_at_{k}": ndcg, f"recall_at_{k}": recall}
         if recorder.wants("popular_ndcg_at_10"):
-            popular = Outputs.of_model(accuracy.most_popular(split), inputs.device)
-            items = AuditInputs(popular, split).lists(part.view, USUAL_K).items
+            popular = ModelRanker(accuracy.most_popular(split), inputs.device)
+            items = popular(inputs.left_out(part.view), USUAL_K).items
             means["popular_ndcg_at_10"], _ = accuracy.list_quality(items, liked, split.n_items)
         return means
 

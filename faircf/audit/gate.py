@@ -1,4 +1,4 @@
-"""Bounds on an audit's figures, and whether they hold. A bound that cannot be judged does not."""
+"""Bounds on an audit's metrics, and whether they hold. A bound that cannot be judged does not."""
 
 import math
 from collections.abc import Iterable
@@ -55,7 +55,7 @@ def check_bounds(
 ) -> Gate:
     """Hold an audit to bounds, as `faircf audit --max-auc` and `--constraint` do.
 
-    A bound cannot be judged if its metric was not measured, if the audit doubts the ids, or if too few
+    A bound cannot be judged if its metric was not measured, if the ids may be mismatched, or if too few
     users are labelled to show a leak that would break it.
 
     Args:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from faircf._util.arrays import Bools, Texts
 from faircf.audit.additions import AuditOptions, Several
 from faircf.audit.alignment import matched
 from faircf.audit.evaluation import measure
-from faircf.audit.id_checks import id_doubts, in_labels, in_sets, in_values
+from faircf.audit.id_checks import id_mismatches, mismatch_in_ids, mismatch_in_labels, mismatch_in_values
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
@@ -22,14 +22,13 @@ from faircf.data.column_names import attribute_name
 from faircf.data.own_data.users import open_users, read_users
 from faircf.data.pairs import number_ids
 from faircf.data.reindex import part_of_split
+from faircf.data.settings import Source
 from faircf.data.splitting import hidden_users
 from faircf.errors import InputError
 from faircf.metrics.needs import Need
 from faircf.metrics.outputs import Outputs
 from faircf.model_io.vectors import Vectors
 from faircf.recommender import Recommender
-
-Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def audit_embeddings(
@@ -82,8 +81,8 @@ def audit_embeddings(
     users, items = given.users, given.items
     ratings = load_ratings(split, options)
     if ratings is not None:
-        recorder.doubt(*id_doubts(given, ratings))
-    recorder.doubt(*in_values(given))
+        recorder.warn_of_mismatch(*id_mismatches(given, ratings))
+    recorder.warn_of_mismatch(*mismatch_in_values(given))
     if ratings is None or items is None:
         lacking = (
             "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"
@@ -126,8 +125,8 @@ def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | 
             options = replace(options, users=folder / "users.parquet")
     if not has_data:
         named = options.user_column and f"{options.user_column},user"
-        own = replace(options, ratings=split, split_by="column", user_column=named)
-        return _with_marked_hidden(own.load(), options)
+        from_table = replace(options, ratings=split, split_by="column", user_column=named)
+        return _with_marked_hidden(from_table.load(), options)
 
     # The data flags then only supply the labels.
     data = _with_marked_hidden(options.load(), options)
@@ -173,7 +172,7 @@ def _labels_alone(users: Vectors, options: DataOptions, recorder: Recorder) -> S
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
     ids = number_ids(pd.Categorical(users.ids), "user")[0]
     protected, unprotected = load_attributes(options, ids)
-    doubt_labels(users, options, recorder)
+    check_label_ids(users, options, recorder)
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):
             recorder.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
@@ -193,15 +192,15 @@ def _labels_alone(users: Vectors, options: DataOptions, recorder: Recorder) -> S
     )
 
 
-def doubt_labels(users: Vectors, options: DataOptions, recorder: Recorder) -> None:
+def check_label_ids(users: Vectors, options: DataOptions, recorder: Recorder) -> None:
     """Look for signs that the vectors' ids are not those of the user table."""
     assert options.users is not None
     listed = np.array(read_users(open_users(options.users, options), options)[0].index, dtype=np.str_)
-    recorder.doubt(*in_sets("user", listed, users.ids))
+    recorder.warn_of_mismatch(*mismatch_in_ids("user", listed, users.ids))
     if not recorder.details["doubts"]:
         # The users without a vector may have labels that cannot be audited, which is no fault here.
         with suppress(InputError):
-            recorder.doubt(*in_labels(users, listed, load_attributes(options, listed)[0]))
+            recorder.warn_of_mismatch(*mismatch_in_labels(users, listed, load_attributes(options, listed)[0]))
 
 
 def _user_vectors(users: Vectors, split: Split, recorder: Recorder) -> tuple[Outputs, Split]:

@@ -19,8 +19,8 @@ _UNLIKELY = 1e-6
 _FIX = "Check that each row has its own id, and not its number (--{kind}-ids, --first-id)."
 
 
-def id_doubts(model: ImportedModel, split: Split) -> list[str]:
-    """A sentence for each sign that the model's ids are not the data's. None is proof that they are."""
+def id_mismatches(model: ImportedModel, split: Split) -> list[str]:
+    """A sentence for each sign that the model's ids are not the data's. Finding none proves nothing."""
     found: list[str] = []
     for kind, ids, rated, vectors in (
         ("user", split.user_ids, split.train.user, model.users),
@@ -29,12 +29,17 @@ def id_doubts(model: ImportedModel, split: Split) -> list[str]:
         if vectors is not None:
             # A library numbers only those that it saw in training.
             trained = ids[np.bincount(rated, minlength=len(ids)) > 0]
-            found += list(in_sets(kind, ids, vectors.ids)) or in_sets(kind, trained, vectors.ids)
-    return found or [*in_labels(model.users, split.user_ids, split.protected), *in_ratings(model, split)][:1]
+            found += list(mismatch_in_ids(kind, ids, vectors.ids)) or mismatch_in_ids(
+                kind, trained, vectors.ids
+            )
+    if found:
+        return found
+    in_labels = mismatch_in_labels(model.users, split.user_ids, split.protected)
+    return [*in_labels, *mismatch_in_ratings(model, split)][:1]
 
 
-def in_sets(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
-    """From the data's ids and the model's alone. Either may well be a part of the other."""
+def mismatch_in_ids(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
+    """Compare the data's ids with the model's. It is no mismatch if one set is part of the other."""
     shared = int(pd.Index(given).isin(wanted).sum())
     fewer, fix = min(len(wanted), len(given)), _FIX.format(kind=kind)
     if shared == fewer:
@@ -63,15 +68,15 @@ def in_sets(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
         )
 
 
-def in_values(model: ImportedModel) -> Iterator[str]:
+def mismatch_in_values(model: ImportedModel) -> Iterator[str]:
     """One vector for everyone is a failed export, unless the items show a model of item biases alone."""
     items = model.items
     ranks_by_bias = items is not None and np.ptp(items.bias) > 0 and not np.ptp(items.factors, axis=0).any()
-    if not ranks_by_bias and not np.ptp(_whole(model.users), axis=0).any():
+    if not ranks_by_bias and not np.ptp(_with_bias(model.users), axis=0).any():
         yield "Every user has the same vector and bias. Check that the trained vectors were saved."
 
 
-def in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) -> Iterator[str]:
+def mismatch_in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) -> Iterator[str]:
     """Whether the vectors tell an attribute much better when they are paired with other users."""
     numbers = _numbers(users.ids)
     if numbers is None:
@@ -85,12 +90,12 @@ def in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) 
         in_order = np.argsort(user_ids if (ours := _numbers(user_ids)) is None else ours)
         for first in {0, 1} if numbers.min() == 0 else {1}:
             others[f"the data's ids in rising order, from row {first}"] = _taken(in_order, numbers - first)
-    vectors, as_given = _whole(users), known.get_indexer(users.ids)
+    vectors, as_given = _with_bias(users), known.get_indexer(users.ids)
     for attribute in attributes:
-        own = _telling(vectors, _taken(attribute.codes, as_given))[0]
+        as_paired = _group_separation(vectors, _taken(attribute.codes, as_given))[0]
         for pairing, rows in others.items():
-            strength, p_value = _telling(vectors, _taken(attribute.codes, rows))
-            if p_value < _UNLIKELY and strength > 2 * max(own, 1):
+            strength, p_value = _group_separation(vectors, _taken(attribute.codes, rows))
+            if p_value < _UNLIKELY and strength > 2 * max(as_paired, 1):
                 yield (
                     f"The user ids look shifted: the vectors tell {attribute.name} far better when each is "
                     f"given {pairing}. {_FIX.format(kind='user')}"
@@ -98,7 +103,7 @@ def in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) 
                 return
 
 
-def in_ratings(model: ImportedModel, split: Split) -> Iterator[str]:
+def mismatch_in_ratings(model: ImportedModel, split: Split) -> Iterator[str]:
     """A trained vector says more about its own user's ratings than about a stranger's."""
     rows = pd.Index(model.users.ids).get_indexer(split.user_ids)
     ratings = split.train.matrix(split.n_users, split.n_items).astype(np.float64)
@@ -160,7 +165,7 @@ def _above_chance(measure: Callable[[Floats], float], table: Floats) -> float:
     return float((measure(table) - shuffled.mean()) / shuffled.std(ddof=1)) if np.ptp(shuffled) else 0.0
 
 
-def _telling(vectors: Floats, codes: Ints) -> tuple[float, float]:
+def _group_separation(vectors: Floats, codes: Ints) -> tuple[float, float]:
     """How far the groups' mean vectors differ, where 1 is chance, and its p-value (Pillai's trace)."""
     users = _sample(np.flatnonzero(codes >= 0))
     sizes = np.bincount(codes[users])
@@ -179,7 +184,7 @@ def _ranked(vectors: Floats) -> Floats:
     return np.apply_along_axis(centred_ranks, 0, vectors)
 
 
-def _whole(users: Vectors) -> Floats:
+def _with_bias(users: Vectors) -> Floats:
     return np.column_stack([users.factors, users.bias])
 
 

@@ -122,8 +122,8 @@ class Recorder:
         if sentence not in self.details["notes"]:
             self.details["notes"].append(sentence)
 
-    def doubt(self, *sentences: str) -> None:
-        """Note a reason why nothing can be cleared. It must come before the attacks."""
+    def warn_of_mismatch(self, *sentences: str) -> None:
+        """Note signs that the vectors are not these users' own. No later verdict then clears a leak."""
         for sentence in sentences:
             self.note(sentence)
             if sentence not in self.details["doubts"]:

@@ -1,5 +1,6 @@
-"""What an audit returns."""
+"""What an audit returns, and how two audits are compared."""
 
+import math
 import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +9,10 @@ from typing import Any
 from faircf.errors import InputError
 
 FORMAT_VERSION = 1
+
+_ATTACKS = ("auc", "auc_lists", "auc_hidden")
+# A rise is clear if it is above both. The two audits' errors are taken as independent, which overstates them.
+_MARGIN, _STANDARD_ERRORS = 0.03, 2.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,3 +50,14 @@ def paired_error(first: Mapping[str, Any], second: Mapping[str, Any], metric: st
     except KeyError:
         raise InputError(f"One of the two audits did not resample {metric}.") from None
     return statistics.stdev(one - other for one, other in pairs)
+
+
+def leaks_more(metrics: Mapping[str, float], base: Mapping[str, float]) -> list[str]:
+    """The attacks that do clearly better on a model than on its base, and than on shuffled labels."""
+    return [name for name in _ATTACKS if name in metrics and name in base and _rose(name, metrics, base)]
+
+
+def _rose(name: str, metrics: Mapping[str, float], base: Mapping[str, float]) -> bool:
+    before = max(base[name], metrics.get(f"{name}_floor", 0.5))
+    error = math.hypot(metrics.get(f"{name}_se", 0.0), base.get(f"{name}_se", 0.0))
+    return metrics[name] - before > max(_MARGIN, _STANDARD_ERRORS * error)

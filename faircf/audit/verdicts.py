@@ -17,9 +17,9 @@ def verdict(
     assert estimate.p_value is not None
     assert estimate.interval is not None
     detectable = recorder.details["detectable"][for_attribute(surface.name, attribute)]
-    # Histories are the data's own, so no doubt about the model touches them.
-    is_doubted = bool(recorder.details["doubts"]) and surface.of_model
-    if estimate.p_value > LEVEL and (is_doubted or detectable > BLIND or estimate.value >= SLIGHT):
+    # A mismatch between the model's ids and the data's does not affect a surface of the data alone.
+    is_mismatched = bool(recorder.details["doubts"]) and surface.of_model
+    if estimate.p_value > LEVEL and (is_mismatched or detectable > BLIND or estimate.value >= SLIGHT):
         word = "cannot rule out a leak"
         whom = (
             "items are rated often enough"
@@ -27,7 +27,7 @@ def verdict(
             else "users have a label and a vector"
         )
         why = f"too few {whom} to show a leak below {max(detectable, estimate.value):.2f}"
-        why = "the vectors may not be these users' own" if is_doubted else why
+        why = "the vectors may not be these users' own" if is_mismatched else why
         reason = f"The best attacker's AUC of {estimate.value:.3f} is within chance, but {why}."
     elif estimate.p_value > LEVEL:
         word = "no leak found"

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from faircf._kernels.compiler import compiled
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.types import Ratings, Split
 from faircf.metrics.resampling import resampled_sums
+from faircf.ranking.rankers import are_among
 from faircf.ranking.top_k import NO_ITEM
 from faircf.recommender import Recommender, score_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Mean:
-    """`(Σ totals / Σ counts) ** power` over users."""
+    """A mean that is kept as each user's total and count. Its value is `(Σ totals / Σ counts) ** power`."""
 
     totals: Floats  # (users,)
     counts: Floats  # (users,)
@@ -37,7 +37,7 @@ class Mean:
 
 
 def predictions(model: Recommender, split: Split, held_out: Ratings) -> Floats:
-    """Eq. 7, clipped to the range of the training ratings."""
+    """The scores of the held-out pairs (Eq. 7), clipped to the range of the training ratings."""
     scores = score_rows(model, held_out.user, held_out.item)
     return np.clip(scores, split.train.value.min(), split.train.value.max())
 
@@ -56,7 +56,7 @@ def relevant(split: Split, held_out: Ratings) -> Ratings:
 
 def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]:
     """nDCG and recall of the lists `items`, (users, k), over the users who liked something."""
-    hits = _among(items, liked, n_items)
+    hits = are_among(items, liked.matrix(len(items), n_items))
     wanted = np.bincount(liked.user, minlength=len(items))
     discounts = 1 / np.log2(np.arange(items.shape[1]) + 2)
     ideal = np.cumsum(discounts)[np.clip(wanted, 1, len(discounts)) - 1]
@@ -79,22 +79,3 @@ def most_popular(split: Split) -> Recommender:
     users, items = np.zeros((split.n_users, 1)), np.zeros((split.n_items, 1))
     counts = np.bincount(split.train.item, minlength=split.n_items).astype(np.float64)
     return Recommender(split.user_ids, split.item_ids, users, items, users[:, 0], counts, 0.0, (0.0, 1.0))
-
-
-def _among(items: Ints, ratings: Ratings, n_items: int) -> Bools:
-    """Whether each entry of the lists `items`, (users, k), is one of the pairs in `ratings`."""
-    starts = np.searchsorted(ratings.user, np.arange(len(items) + 1, dtype=ratings.user.dtype))
-    found = np.empty(items.shape, np.bool_)
-    listed, rated = np.ascontiguousarray(items, np.int32), np.ascontiguousarray(ratings.item, np.int32)
-    _look_up(listed, starts, rated, np.full(n_items + 1, -1, np.int32), found)
-    return found
-
-
-@compiled
-def _look_up(listed: Ints, starts: Ints, rated: Ints, last_rater: Ints, found: Bools) -> None:
-    """`last_rater` has an entry for each item, and a last one for NO_ITEM."""
-    for user in range(len(listed)):
-        for entry in range(starts[user], starts[user + 1]):
-            last_rater[rated[entry]] = user
-        for place in range(listed.shape[1]):
-            found[user, place] = last_rater[listed[user, place]] == user

@@ -1,4 +1,4 @@
-"""Bounds on metrics, and how a figure misses one."""
+"""Bounds on metrics, and how a value misses one."""
 
 import math
 import re
@@ -38,7 +38,7 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Bound:
-    """A limit on a metric. A relative one is a percentage of the unfair base's figure."""
+    """A limit on a metric. A relative one is a percentage of the unfair base's value."""
 
     metric: str
     at_most: bool

@@ -1,4 +1,4 @@
-"""What the audit's main figures mean, and what those of the references say of the base."""
+"""The audit in words: what its main metrics and the guarantee mean, and what the references say of a base."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -54,8 +54,19 @@ ER_DISTANCE = MetricSpec(
 )
 EXPOSURE = (replace(ER, instead=searched_as(ER.name)), RND)
 
+# What the guarantee of `exchange` says, wherever a guaranteed point is shown.
+COVERED = (
+    "Guaranteed: the labelled users' vectors and biases are paired with their labels exactly as if the "
+    "labels had been shuffled, so no attacker that learns from a random part of those pairs beats chance on "
+    "the rest, in expectation."
+)
+NOT_COVERED = (
+    "Not covered: users who gave no label, users folded in later, lists from which rated items are removed, "
+    "and an attacker who also holds histories, the unfair vectors or another release."
+)
 
-def own_attack(attacker: str) -> MetricSpec:
+
+def plugin_attack(attacker: str) -> MetricSpec:
     meaning = "how well this attacker of your own reads a user's group from their vector"
     return MetricSpec(f"auc_by_{attacker}", f"AUC by {attacker}", "minimize", meaning, chance=0.5)
 
@@ -88,11 +99,11 @@ def remarks(references: Mapping[str, MetricValues]) -> list[str]:
     base, biases = references.get("none", {}), references.get("biases", {})
     weak = "so the cost of fairness against it says little. Try another --base"
     if RMSE.name in base and RMSE.name in biases and base[RMSE.name] >= biases[RMSE.name]:
-        figures = f"RMSE {base[RMSE.name]:.4f} against {biases[RMSE.name]:.4f}"
-        return [f"The unfair base does not beat biases only ({figures}), {weak}."]
+        values = f"RMSE {base[RMSE.name]:.4f} against {biases[RMSE.name]:.4f}"
+        return [f"The unfair base does not beat biases only ({values}), {weak}."]
     if (popular := base.get("popular_ndcg_at_10")) is None:
         return []
     if base[NDCG.name] <= popular:
-        figures = f"nDCG@10 {base[NDCG.name]:.4f} against {popular:.4f}"
-        return [f"The unfair base does not beat the most popular items ({figures}), {weak}."]
+        values = f"nDCG@10 {base[NDCG.name]:.4f} against {popular:.4f}"
+        return [f"The unfair base does not beat the most popular items ({values}), {weak}."]
     return [f"Recommending the most popular items gives ndcg_at_10 {popular:.4f}."]

@@ -1,4 +1,7 @@
-"""ER@K and rND@K. `share` is the protected share of users' first n items, and `q` the catalogue's."""
+"""Providers' exposure in the lists, as ER@K and rND@K.
+
+Throughout, `share` is the protected share of users' first n items, and `q` the catalogue's.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,7 +13,7 @@ from faircf.metrics.resampling import mean_and_resamples
 
 
 def exposure(lists: Ints, protected: Bools, users: Ints) -> Iterator[tuple[str, Floats]]:
-    """Each figure by name, followed by its value in each resample of the users if it has those.
+    """Yield each metric by name, followed by its value in each resample of the users if it has those.
 
     `lists` is (users, places), and one that runs out of items ends in -1. `protected` is (items,).
     """

@@ -156,16 +156,23 @@ def better(name: str, metric: Definition) -> Direction:
 
 
 def for_attribute(name: str, attribute: str) -> str:
-    """`auc_gender`. An attribute called `lists` gets `auc_of_lists_`, as `auc_lists` is taken."""
+    """The name by attribute, such as `auc_gender`.
+
+    An attribute called `lists` gets `auc_of_lists_`, as `auc_lists` is taken.
+    """
     joined = f"{name}_{attribute}"
     taken = family(joined) != family(name) or joined.endswith(tuple(f"_{word}" for word in STATISTICS))
     return f"{name}_of_{attribute}_" if taken else joined
 
 
 def for_groups(name: str, attribute: "Attribute") -> list[str]:
-    """`rmse_gender_f` and so on. Groups whose names differ only in signs are told apart by position."""
+    """The name for each group, such as `rmse_gender_f`.
+
+    Groups whose names differ only in signs are told apart by position.
+    """
     words = [re.sub(r"\W+", "_", group.casefold()).strip("_") for group in attribute.groups]
-    if len({*words, "", *STATISTICS}) < len(words) + 1 + len(STATISTICS):
+    are_ambiguous = len(set(words)) < len(words) or not {"", *STATISTICS}.isdisjoint(words)
+    if are_ambiguous:
         words = [f"{word}_{position}".lstrip("_") for position, word in enumerate(words)]
     return [f"{for_attribute(name, attribute.name)}_{word}" for word in words]
 

@@ -1,8 +1,7 @@
 """What metrics are measured on: a model's outputs, beside the data that they were made for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,11 +13,9 @@ from faircf.data.types import Split
 from faircf.errors import InputError
 from faircf.metrics.accuracy import pairs
 from faircf.metrics.needs import Need, met_by
-from faircf.ranking.top_k import NO_ITEM, Lists, top_k
+from faircf.ranking.rankers import FixedRanker, ModelRanker, Ranker
+from faircf.ranking.top_k import Lists
 from faircf.recommender import Recommender
-
-# A ranker gets the (users, items) pairs to leave out and a length k, and returns every user's top k.
-Ranker = Callable[[sparse.csr_array, int], Lists]
 
 # A view of the lists is named for its use, and defined by the parts of the split that it leaves out.
 ListView = Literal["validation", "test"]
@@ -51,7 +48,7 @@ class Outputs:
             user_factors=model.user_factors,
             user_bias=model.user_bias,
             item_vectors=np.column_stack([model.item_factors, model.item_bias]),
-            ranker=partial(top_k, model, device=device),
+            ranker=ModelRanker(model, device),
             lists_have_scores=True,
             scorer=model,
         )
@@ -60,7 +57,7 @@ class Outputs:
     def of_lists(cls, items: Ints, scores: Floats | None = None) -> "Outputs":
         """Lists that were made beforehand: (users, places) items, best first, and padded with -1."""
         lists = Lists(items.astype(np.int32), np.zeros(items.shape) if scores is None else scores)
-        return cls(ranker=partial(_cut, lists), lists_have_scores=scores is not None)
+        return cls(ranker=FixedRanker(lists), lists_have_scores=scores is not None)
 
     @property
     def needs_met(self) -> set[Need]:
@@ -72,23 +69,6 @@ class Outputs:
             Need.PAIR_SCORES: self.scorer is not None,
         }
         return {need for need, met in is_met.items() if met}
-
-
-def _cut(lists: Lists, left_out: sparse.csr_array, k: int) -> Lists:
-    """The ranker of fixed lists. Items move up into the places of those left out, and nothing is added."""
-    n_users, n_items = left_out.shape
-    if len(lists.items) != n_users or ((lists.items < NO_ITEM) | (lists.items >= n_items)).any():
-        raise InputError(f"There must be a list for each of {n_users:,} users, of items below {n_items:,}.")
-    users, places = np.nonzero(lists.items != NO_ITEM)
-    if len(users):
-        is_kept = left_out[users, lists.items[users, places]] == 0
-        users, places = users[is_kept], places[is_kept]
-    new_places = np.arange(len(users)) - np.searchsorted(users, users)
-    fits = new_places < k
-    source, target = (users[fits], places[fits]), (users[fits], new_places[fits])
-    cut = Lists(np.full((n_users, k), NO_ITEM, np.int32), np.zeros((n_users, k)))
-    cut.items[target], cut.scores[target] = lists.items[source], lists.scores[source]
-    return cut
 
 
 class AuditInputs:
@@ -109,7 +89,7 @@ class AuditInputs:
         self._lists: dict[ListView, Lists] = {}
 
     def lists(self, view: ListView, k: int) -> Lists:
-        """Every user's top k in this view. All of an audit's lists come from here."""
+        """Every user's top k in this view. All of the model's lists come from here."""
         assert self.outputs.ranker is not None
         k = min(k, max(self.split.n_items, _USUAL_LENGTH))  # past the catalogue's end, nothing changes
         if view not in self._lists or self._lists[view].items.shape[1] < k:
@@ -119,10 +99,11 @@ class AuditInputs:
                 )
             # Many metrics read the validation view, so it is ranked once, as far as any of them reads.
             length = max(k, _USUAL_LENGTH) if view == "validation" else k
-            self._lists[view] = self.outputs.ranker(self._left_out(view), length)
+            self._lists[view] = self.outputs.ranker(self.left_out(view), length)
         return self._lists[view].first(k)
 
-    def _left_out(self, view: ListView) -> sparse.csr_array:
+    def left_out(self, view: ListView) -> sparse.csr_array:
+        """(users, items), with 1 for each pair that this view leaves out."""
         first, *others = (pairs(getattr(self.split, part), self.split) for part in _LEFT_OUT[view])
         return sum(others, first)
 

@@ -1,6 +1,6 @@
 """Differences between groups in what they are recommended and in how well they are served.
 
-Each metric is a `Gap`: a function of who belongs to which group. So the same function gives the figure,
+Each metric is a `Gap`: a function of who belongs to which group. So the same function gives the value,
 its resamples (members weighted) and its floor (members shuffled). Users without a label are in no group.
 With more than two groups, an item counts its largest difference between any two.
 """
@@ -18,7 +18,7 @@ from faircf.metrics.accuracy import Mean
 from faircf.ranking.top_k import Lists
 from faircf.recommender import Recommender
 
-# From (users, groups) weights to a figure, or from (users, groups, draws) to a figure for each draw.
+# From (users, groups) weights to a value, or from (users, groups, draws) to a value for each draw.
 # One that measures several things at once puts them along a first axis.
 Gap = Callable[[Floats], Floats]
 ERROR_GAPS = (
@@ -35,13 +35,13 @@ def membership(codes: Ints) -> Floats:
 
 
 def fairness_at_k(lists: Lists, n_items: int) -> Gap:
-    """Eq. 14."""
+    """Fairness@K (Eq. 14): the mean gap between groups in an item's score, or 0 where it is not listed."""
     scores = lists.matrix(n_items, lists.scores)
     return lambda members: _mean_gap(_sums(scores, members) / members.sum(axis=0))
 
 
 def paper_fairness_at_k(lists: Lists, n_items: int, mu: float) -> Gap:
-    """The authors' code: the mean score without μ among a group's users who got the item, or else 0."""
+    """Fairness@K as the authors' code has it: a group's mean score, less μ, over those who got the item."""
     scores, listed = lists.matrix(n_items, lists.scores - mu), lists.matrix(n_items)
     return lambda members: _mean_gap(np.nan_to_num(_means(scores, listed, members)))
 
@@ -76,7 +76,7 @@ def error_unfairness(held_out: Ratings, predicted: Floats, shape: tuple[int, int
 
 
 def accuracy_gap(mean: Mean) -> Gap:
-    """The best served group's figure against the worst served group's."""
+    """The best served group's value against the worst served group's."""
     totals, counts = mean.totals[:, None], mean.counts[:, None]
     return lambda members: _mean_gap(_means(totals, counts, members) ** mean.power)
 

@@ -1,4 +1,4 @@
-"""How much a figure would move with other users: a bootstrap that every audit of a data set shares."""
+"""How much a value would move with other users: a bootstrap that every audit of a data set shares."""
 
 from functools import lru_cache
 
@@ -44,5 +44,5 @@ def mean_and_resamples(users: Ints, values: Floats) -> Floats:
 
 
 def interval(value: float, error: float, low: float = 0.0, high: float = np.inf) -> list[float]:
-    """The 95 % interval for a figure with this standard error, within what the figure can be."""
+    """The 95 % interval for a value with this standard error, within what the value can be."""
     return [float(max(low, value - _Z_95 * error)), float(min(high, value + _Z_95 * error))]

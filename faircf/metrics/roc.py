@@ -46,9 +46,9 @@ def _weighted(rising: Floats, positive: Bools, weights: Floats, rows: Ints) -> F
                 row = rows[i]
                 if positive[i] and turn != 1:
                     for j in range(resamples):
-                        own = share * weights[row, j]
-                        won[j] += own * below[j]
-                        members[j] += own
+                        weight = share * weights[row, j]
+                        won[j] += weight * below[j]
+                        members[j] += weight
                 elif turn == 1 and not positive[i]:
                     for j in range(resamples):
                         below[j] += weights[row, j]

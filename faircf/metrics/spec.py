@@ -17,7 +17,7 @@ class MetricSpec:
     direction: str | None  # "minimize" or "maximize"; None where neither end is better
     meaning: str = ""
     _: KW_ONLY
-    reading: str = ""  # how to read a figure, as in "0.5 is chance"
+    reading: str = ""  # how to read a value, as in "0.5 is chance"
     chance: float | None = None  # an attacker's zero, which makes a change a difference and not a share
     usual_bound: float | None = None  # what most people would accept
     clear_leak: float | None = None  # from here on, a choice comes with a warning
@@ -27,7 +27,7 @@ class MetricSpec:
 
     @property
     def sign(self) -> int:
-        """The factor that turns a figure into a cost, of which less is better."""
+        """The factor that turns a value into a cost, of which less is better."""
         if self.direction is None:
             fix = f"Use {self.instead}, or bound" if self.instead else "Bound"
             raise InputError(f"There is no best {self.name} in this study. {fix} it with --constraint.")
@@ -53,7 +53,7 @@ class Comparison:
     spec: MetricSpec
     base: float | None
     chosen: float
-    searched: float | None = None  # what the search saw, where `chosen` is the confirmed figure
+    searched: float | None = None  # what the search saw, where `chosen` is the confirmed value
     margin: float | None = None  # the difference from the base that may be noise
 
     @property

@@ -12,12 +12,11 @@ from faircf import methods
 from faircf._util.files import replacing
 from faircf.audit import Audit, audit_embeddings, evaluate
 from faircf.audit.alignment import matched
-from faircf.audit.excess import leaks_more
-from faircf.audit.given_model import doubt_labels, hidden_labels, load_ratings
-from faircf.audit.guarantee import COVERED, NOT_COVERED
-from faircf.audit.id_checks import id_doubts
+from faircf.audit.given_model import check_label_ids, hidden_labels, load_ratings
+from faircf.audit.id_checks import id_mismatches
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
+from faircf.audit.result import leaks_more
 from faircf.data import DataOptions, Split, load_attributes
 from faircf.data.reindex import reindexed
 from faircf.data.settings import Source
@@ -25,6 +24,7 @@ from faircf.data.types import Ratings
 from faircf.errors import InputError
 from faircf.methods.given_base import given_base, seems_seen
 from faircf.methods.user_coordinates import has_vector
+from faircf.metrics.descriptions import COVERED, NOT_COVERED
 from faircf.model_io.vectors import ImportedModel, Note, Vectors
 from faircf.pipeline.model_options import GivenModel, MethodOptions
 from faircf.recommender import Recommender, part_of_model
@@ -115,9 +115,9 @@ class Given:
         model = _with_items(read, data, recorder.note)
         matched("user", data.user_ids, model.user_ids, recorder)
         if ratings:
-            recorder.doubt(*id_doubts(read, ratings))
+            recorder.warn_of_mismatch(*id_mismatches(read, ratings))
         else:
-            doubt_labels(read.users, options, recorder)
+            check_label_ids(read.users, options, recorder)
         if ratings and read.items:
             matched("item", data.item_ids, model.item_ids, recorder)
         else:

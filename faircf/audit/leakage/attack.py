@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from faircf._kernels.permutations import dealt_sums
+from faircf._kernels.permutations import permuted_sums
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf._util.parallel import in_threads
 from faircf.audit.leakage.attackers.panels import QUICK, Panel
@@ -61,7 +61,7 @@ class Attack:
         return self._each(name, roc.curve).mean(axis=(0, 1))
 
     def micro_f1(self, name: str) -> float:
-        """With one label a user, micro-F1 is the share of users whose group is guessed right."""
+        """With one label a user, micro-F1 is the share of users whose group is predicted right."""
         folds, scores = self.folds, self.scores[name]
         if len(folds.groups) == 1:
             right = (scores[..., 0] > 0) == folds.targets[:, 0]
@@ -71,12 +71,12 @@ class Attack:
 
     @property
     def majority_rate(self) -> float:
-        """The micro-F1 of always guessing the largest group."""
+        """The micro-F1 of always predicting the largest group."""
         sizes = np.bincount(self.folds.codes, self.folds.test.sum(axis=0))
         return float(sizes.max() / sizes.sum())
 
     def resampled(self, name: str) -> Floats:
-        """(resamples,) raw AUCs with the users resampled, widened for what the folds have in common."""
+        """The raw AUC in each resample of the users, widened for what the folds have in common."""
         weights, row_of = shared_weights(self.folds.users)
         each = [
             roc.weighted_aucs(score, target, weights, row_of[rows])
@@ -86,9 +86,9 @@ class Attack:
         return self.aucs[name] + (aucs - aucs.mean()) * np.sqrt(1 + self._overlap(name) * self._noise(name))
 
     def shuffled(self, seed: int) -> Floats:
-        """(permutations,) worst folded AUCs when the held-out users' labels are shuffled.
+        """The worst folded AUC under each permutation of the held-out users' labels.
 
-        All attackers face the same shuffle, so their number and their likeness are both allowed for.
+        All attackers face the same permutation, so their number and their likeness are both allowed for.
         """
         rng = np.random.default_rng(seed)
         folds, groups = self.folds, len(self.folds.groups)
@@ -100,10 +100,11 @@ class Attack:
                 parts[turn % groups, rows, column] += roc.centred_ranks(score) / pairs
         excess = np.zeros((PERMUTATIONS, len(self.scores)))
         # Labels move only among users who are tested in the same folds, so each fold keeps its groups' sizes.
-        tested_in, targets = 2 ** np.arange(len(folds.test)) @ folds.test, folds.targets
+        fold_bits = 2 ** np.arange(len(folds.test))
+        tested_in, targets = fold_bits @ folds.test, folds.targets
         for pattern in np.unique(tested_in[tested_in > 0]):
             peers = np.flatnonzero(tested_in == pattern)
-            excess += dealt_sums(parts[:, peers], targets[peers].sum(axis=0), PERMUTATIONS, rng)
+            excess += permuted_sums(parts[:, peers], targets[peers].sum(axis=0), PERMUTATIONS, rng)
         widening = np.sqrt([1 + self._overlap(name) for name in self.scores])
         return np.minimum(0.5 + np.abs(excess * widening).max(axis=1), 1)
 

@@ -15,7 +15,7 @@ from faircf.audit.leakage.protocols import Plugins, attack_surface
 from faircf.audit.recorder import Estimate, Recorder
 from faircf.audit.verdicts import verdict
 from faircf.data.types import Attribute
-from faircf.metrics.descriptions import own_attack
+from faircf.metrics.descriptions import plugin_attack
 from faircf.metrics.names import for_attribute
 from faircf.metrics.needs import Need
 from faircf.metrics.outputs import AuditInputs
@@ -208,7 +208,7 @@ def _by_plugin(result: Attack) -> dict[str, Estimate]:
     for name, raw in result.aucs.items():
         if name.startswith(PLUGIN_PREFIX):
             resamples = result.resampled(name) if raw >= 0.5 else 1 - result.resampled(name)
-            logged_as = own_attack(name.removeprefix(PLUGIN_PREFIX)).name
+            logged_as = plugin_attack(name.removeprefix(PLUGIN_PREFIX)).name
             estimates[logged_as] = Estimate(max(raw, 1 - raw), resamples, bounds=(0.5, 1))
     return estimates
 

@@ -11,7 +11,7 @@ _VANISHING = 1e-4  # of a long vector's length; weight decay leaves an untrained
 
 
 def placeholders(factors: Floats, bias: Floats) -> Bools:
-    """(users,) Nobody's is one where all are alike, as in a model that is not personal."""
+    """Which users have a placeholder. Nobody has where all are alike, as in a model that is not personal."""
     if not np.ptp(factors, axis=0).any():
         return (bias == 0) & bias.any()
     # Equal rows have equal sums, and unequal ones almost never do.

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from faircf.audit.excess import leaks_more
-from faircf.audit.guarantee import COVERED, NOT_COVERED
+from faircf.audit.result import leaks_more
 from faircf.metrics.descriptions import (
     AUC,
     AUC_HIDDEN,
     AUC_LISTS,
+    COVERED,
     EXPOSURE,
     FAIRNESS,
     NDCG,
+    NOT_COVERED,
     RMSE,
     other_metric,
     remarks,

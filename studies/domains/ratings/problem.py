@@ -68,7 +68,7 @@ def study_problem(
     for metric in wanted:
         if metric.startswith(TEST):
             raise InputError(f"The search may not see test ratings. Use {metric.removeprefix(TEST)}.")
-        if not additions.own(metric):
+        if not additions.plugin_definition(metric):
             check_metric(metric, split)
     train_base = partial(given_base, model=given.model, rank=rank) if given else _new_base(model, cluster)
     problem = _problem(split, data, model, wanted, train_base)

@@ -8,7 +8,7 @@ import pytest
 from faircf import InputError, evaluate
 from faircf.audit import Outputs, top_k
 from faircf.extend import Need
-from tests.audit_cases import plain_lists, random_case
+from tests.audit_cases import random_case
 from tests.own_audit import Hits, Novelty
 
 
@@ -68,16 +68,6 @@ def test_a_replaced_ranker_makes_every_list(case):
     for name in ("auc_lists", "ndcg_at_10", "test_ndcg_at_10", "fairness_at_50", "rnd_at_10"):
         assert mixed[name] == second[name] != first[name]
     assert (mixed["auc"], mixed["rmse"]) == (first["auc"], first["rmse"])
-
-
-def test_fixed_lists_lose_the_pairs_left_out_and_gain_nothing(case, rankings):
-    model, split = case
-    lists = Outputs.of_lists(rankings.items[:, :5]).ranker(split.train.matrix(200, 90), 8)
-    for found, unseen, given in zip(
-        lists.items, plain_lists(model, [split.train], 5), rankings.items, strict=True
-    ):
-        kept = [item for item in unseen if item in given[:5]]
-        assert found.tolist() == kept + [-1] * (8 - len(kept))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from faircf.audit.guarantee import COVERED, NOT_COVERED
+from faircf.metrics.descriptions import COVERED, NOT_COVERED
 from studies import cli
 from studies.choosing import study_notes
 from studies.choosing.choice import NoChoiceError, chosen

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from faircf._util.files import write_file
-from faircf.audit.guarantee import COVERED, NOT_COVERED
+from faircf.metrics.descriptions import COVERED, NOT_COVERED
 from studies import write_report
 from studies.core import records as stored
 from studies.core.files import to_json

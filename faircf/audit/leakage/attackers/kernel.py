@@ -174,15 +174,15 @@ def _settle(
     """
     size, tiles, largest = len(users), among.shape[1] // _TILE, 0.0
     sign, dual, wanted = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
-    own, movers = np.zeros(among.shape[1], np.float32), np.empty(size, np.uint32)
+    scores, movers = np.zeros(among.shape[1], np.float32), np.empty(size, np.uint32)
     for problem in range(len(signs)):
         shift = shifts[problem]
         for i in range(size):
             user = np.uintp(users[i])
-            sign[i], dual[i], own[i] = signs[problem, user], duals[problem, user], fitted[problem, user]
+            sign[i], dual[i], scores[i] = signs[problem, user], duals[problem, user], fitted[problem, user]
         for _ in range(_PASSES):
             for i in range(size):
-                wanted[i] = abs(_step(sign[i], dual[i], own[i] + shift, c, 1.0))
+                wanted[i] = abs(_step(sign[i], dual[i], scores[i] + shift, c, 1.0))
             count = 0
             for i in range(size):
                 movers[np.uintp(count)] = i
@@ -190,13 +190,13 @@ def _settle(
             if not count:
                 break
             for i in movers[:count]:
-                largest = max(largest, float(abs(_step(sign[i], dual[i], own[i] + shift, c, 1.0))))
-                step = _step(sign[i], dual[i], own[i] + shift, c, _OVERSHOOT)
+                largest = max(largest, float(abs(_step(sign[i], dual[i], scores[i] + shift, c, 1.0))))
+                step = _step(sign[i], dual[i], scores[i] + shift, c, _OVERSHOOT)
                 dual[i] += step
                 shift += np.float32(_BALANCE) * step
                 for tile in range(tiles):
                     row = load(among, i * tiles + tile, _LANES)
-                    store(own, tile, add_scaled(load(own, tile, _LANES), step, row))
+                    store(scores, tile, add_scaled(load(scores, tile, _LANES), step, row))
         shifts[problem] = shift
         for i in range(size):
             user = np.uintp(users[i])
@@ -217,10 +217,10 @@ def _spread(kernel: Ints, users: Ints, steps: Floats, fitted: Floats) -> None:
                 c, d = load(fitted, at + 2 * tiles, _LANES), load(fitted, at + 3 * tiles, _LANES)
                 e = load(fitted, at + 4 * tiles, _LANES)
                 for i in range(np.uintp(start), np.uintp(end)):
-                    row, own = load(kernel, users[i] * tiles + tile, _LANES), steps[i, problem:]
-                    a, b = add_scaled(a, own[0], row), add_scaled(b, own[1], row)
-                    c, d = add_scaled(c, own[2], row), add_scaled(d, own[3], row)
-                    e = add_scaled(e, own[4], row)
+                    row, step = load(kernel, users[i] * tiles + tile, _LANES), steps[i, problem:]
+                    a, b = add_scaled(a, step[0], row), add_scaled(b, step[1], row)
+                    c, d = add_scaled(c, step[2], row), add_scaled(d, step[3], row)
+                    e = add_scaled(e, step[4], row)
                 store(fitted, at, a)
                 store(fitted, at + tiles, b)
                 store(fitted, at + 2 * tiles, c)

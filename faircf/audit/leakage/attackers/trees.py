@@ -32,7 +32,11 @@ def boosted_trees(
     bins = int(np.clip(2048 // width, 32, 255))
     padding = [(0, 0), (0, -users % WORD)]
     columns = np.pad(_binned(features, bins), padding)
-    cell_at = np.arange(width * bins + -(width * bins) % RUNS, dtype=np.int32).reshape(RUNS, -1).T.ravel()
+    # `running_sums` adds up RUNS equal runs of cells side by side, so the runs are stored interleaved.
+    n_cells = width * bins
+    padded_cells = np.arange(n_cells + -n_cells % RUNS, dtype=np.int32)
+    runs = padded_cells.reshape(RUNS, -1)
+    cell_at = runs.T.ravel()
     place_of = np.argsort(cell_at).astype(np.uint32)
     places = np.ascontiguousarray(place_of[columns.T + bins * np.arange(width)])
     histograms = aligned((leaves + 1) * len(cell_at), np.int64).reshape(leaves + 1, -1)
@@ -46,8 +50,8 @@ def boosted_trees(
             share = (target[known].sum() + 0.5) / (known.sum() + 1)
             score[:] = np.log(share / (1 - share))
             least = _MIN_LEAF_USERS * subsample * share * (1 - share) * unit / 2
-            lots = rng.bit_generator.random_raw((trees, len(places) // 4)).view(np.uint16)
-            for drawn in np.pad(known, padding[1]) & (lots < round(subsample * 2**16)):
+            draws = rng.bit_generator.random_raw((trees, len(places) // 4)).view(np.uint16)
+            for drawn in np.pad(known, padding[1]) & (draws < round(subsample * 2**16)):
                 _gradients(target, score, unit, packed)
                 _grow(
                     columns,

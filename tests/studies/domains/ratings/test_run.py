@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 
 from faircf._util.files import cached
-from faircf.audit.guarantee import COVERED, NOT_COVERED
 from faircf.bases import TrainedBase
 from faircf.data import load_split
 from faircf.errors import InputError
+from faircf.metrics.descriptions import COVERED, NOT_COVERED
 from studies import cli, load_study, run_study
 from studies.api.study import find_run
 from tests.stores import assert_whole, results, trials_csv, with_stores

@@ -167,3 +167,10 @@ def test_the_kernels_exponential_is_finer_than_its_levels():
     distances = np.linspace(0, 60, 100_000, dtype=np.float32)[None]
     found = kernel._kernel(np.ones((1, 1), np.float32), distances)
     assert np.abs(found - np.exp(-distances)).max() < 1 / 3 / kernel._LEVELS
+
+
+def test_a_built_in_attacker_also_answers_as_a_plug_in_does():
+    x, labels = planted("shift", users=200)
+    train, members = np.arange(200) < 150, labels == 1
+    by_fold = QUICK["logistic"].scores_by_fold(x, members[:, None], train[None], 0)
+    assert QUICK["logistic"].scores(x[train], members[train], x, 0) == pytest.approx(by_fold[0, :, 0])

@@ -1,6 +1,6 @@
 import pytest
 
-from faircf.audit.excess import leaks_more
+from faircf.audit.result import leaks_more
 
 
 @pytest.mark.parametrize(

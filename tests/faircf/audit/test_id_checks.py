@@ -8,7 +8,7 @@ import pytest
 
 import faircf
 from faircf.audit import Audit, audit_embeddings, check_bounds, evaluate
-from faircf.audit.id_checks import id_doubts, in_sets
+from faircf.audit.id_checks import id_mismatches, mismatch_in_ids
 from faircf.audit.leakage.placeholders import placeholders
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, Ratings
@@ -66,7 +66,7 @@ def test_shifted_ids_hide_a_plain_leak_and_get_no_clean_verdict():
     ],
 )
 def test_the_two_lists_of_ids(data, model, sign):
-    doubts = list(in_sets("user", data.astype(str), model.astype(str)))
+    doubts = list(mismatch_in_ids("user", data.astype(str), model.astype(str)))
     assert (sign in doubts[0]) if sign else not doubts
 
 
@@ -95,7 +95,7 @@ def split(request):
 
 
 def doubts(model, split):
-    return id_doubts(ModelFiles(model).read(DataOptions(), print), split)
+    return id_mismatches(ModelFiles(model).read(DataOptions(), print), split)
 
 
 @pytest.mark.slow

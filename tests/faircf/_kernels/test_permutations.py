@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from faircf._kernels import permutations
-from faircf._kernels.permutations import arrangements, dealt_sums
+from faircf._kernels.permutations import arrangements, permuted_sums
 
 
 @pytest.mark.parametrize(("length", "kinds"), [(1, 4), (3, 24), (4, 24)])
@@ -19,13 +19,13 @@ def test_every_arrangement_is_as_likely_whatever_came_before(length, kinds):
 
 
 @pytest.mark.parametrize("sizes", [[2], [5], [6], [1, 4], [1, 1], [3, 2, 1]])
-def test_a_deal_keeps_the_groups_sizes_and_favours_no_user(sizes, monkeypatch):
+def test_a_permutation_keeps_the_groups_sizes_and_favours_no_user(sizes, monkeypatch):
     monkeypatch.setattr(permutations, "_DRAWS_TOGETHER", 1000)
     sizes, users = np.array(sizes), 6
-    # A column for each group and user, so that a sum shows the whole deal.
+    # A column for each group and user, so that a sum shows the whole permutation.
     parts = np.eye(len(sizes) * users, dtype=np.float32).reshape(len(sizes), users, -1)
-    deals = dealt_sums(parts, sizes, 9999, np.random.default_rng(0)).reshape(9999, len(sizes), users)
-    assert set(np.unique(deals)) <= {0, 1}
-    assert (deals.sum(axis=2) == sizes).all()
-    assert deals.sum(axis=1).max() == 1
-    assert np.abs(deals.mean(axis=0) - sizes[:, None] / users).max() < 0.02
+    drawn = permuted_sums(parts, sizes, 9999, np.random.default_rng(0)).reshape(9999, len(sizes), users)
+    assert set(np.unique(drawn)) <= {0, 1}
+    assert (drawn.sum(axis=2) == sizes).all()
+    assert drawn.sum(axis=1).max() == 1
+    assert np.abs(drawn.mean(axis=0) - sizes[:, None] / users).max() < 0.02
