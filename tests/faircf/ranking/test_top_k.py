@@ -14,7 +14,7 @@ from tests.audit_cases import dense_scores, plain_lists, random_case, recommende
 
 
 def listed(lists):
-    return [[item for item in row if item != top_k.NO_ITEM] for row in lists.items.tolist()]
+    return [[item for item in row if item != ranking.NO_ITEM] for row in lists.items.tolist()]
 
 
 def long_tailed(users, items, seed=0):
@@ -36,8 +36,8 @@ def test_lists_equal_a_full_sort_whatever_the_tiles_and_ties(seed, users, items,
         )
     seen = split.train.matrix(split.n_users, items)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(top_k, "_ITEMS_PER_TILE", 7)
-        patch.setattr(top_k, "_USERS_PER_BLOCK", 5)
+        patch.setattr(ranking, "_ITEMS_PER_TILE", 7)
+        patch.setattr(ranking, "_USERS_PER_BLOCK", 5)
         lists = top_k(model, seen, k)
     assert listed(lists) == plain_lists(model, [split.train], k)
     shown = lists.matrix(items).toarray()
@@ -91,7 +91,7 @@ def test_the_torch_path_gives_the_same_lists(device, ties, k, monkeypatch):
 
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
-    monkeypatch.setattr(top_k, "_SCORES_PER_TORCH_BLOCK", 2000)
+    monkeypatch.setattr(ranking, "_SCORES_PER_TORCH_BLOCK", 2000)
     model, split = random_case()
     if ties:
         model = recommender(model.user_factors * 0, model.item_factors, None, model.item_bias.round())
