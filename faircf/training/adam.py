@@ -1,14 +1,19 @@
-"""Adam on a cosine schedule, without `torch.optim`, whose first use takes seconds to import a compiler."""
+"""Adam with a learning-rate schedule, through torch's functional API.
+
+The `torch.optim.Adam` class takes the same steps, but its first use imports torch's compiler, which takes
+about two seconds.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 
 class Adam:
-    """The same steps as `torch.optim.Adam(fused=True)`. A group is some parameters and their rate."""
+    """Holds Adam's state for groups of parameters, each group with its own learning rate."""
 
     def __init__(
         self, groups: Iterable[tuple[Sequence[Tensor], float]], betas: tuple[float, float] = (0.9, 0.999)
@@ -25,14 +30,14 @@ class Adam:
         """Move every parameter that has a gradient at this share of its rate, and clear the gradient."""
         for parameter, rate, mean, square, steps in self._states:
             if parameter.grad is not None:
-                # This has no public name, so a test compares it with torch's optimiser.
-                torch._fused_adam_(
+                adam(
                     [parameter],
                     [parameter.grad],
                     [mean],
                     [square],
                     [],
-                    [steps.add_(1)],
+                    [steps],
+                    fused=True,
                     lr=share * rate,
                     beta1=self._betas[0],
                     beta2=self._betas[1],
@@ -45,5 +50,5 @@ class Adam:
 
 
 def cosine(step: int, rounds: int) -> float:
-    """From 1 at the first step towards 0 at the last."""
+    """Return the learning rate's share under cosine decay: 1 at the first step, and near 0 at the last."""
     return (1 + math.cos(math.pi * step / rounds)) / 2

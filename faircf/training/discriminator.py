@@ -14,7 +14,7 @@ from faircf._kernels.discriminator import SLOPE
 from faircf._util.arrays import Floats, Ints
 from faircf.training.sparse import as_arrays, has_kernel
 
-_NONE = np.empty((0, 0), np.float32)
+_NO_GRADIENT = np.empty((0, 0), np.float32)
 
 
 class Criterion(Protocol):
@@ -26,7 +26,7 @@ class Criterion(Protocol):
 
 
 class CrossEntropy:
-    """Eq. 5. A target may be a soft label."""
+    """The user discriminator's loss (Eq. 5). A target may be a soft label."""
 
     def loss(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
         # Softmax over a short last axis is slow in torch, and over the first it is vectorised.
@@ -37,7 +37,7 @@ class CrossEntropy:
 
 
 class SquaredError:
-    """Eq. 13, averaged over the groups."""
+    """The item discriminator's loss (Eq. 13), averaged over the groups."""
 
     def loss(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
         return (weight * (output - target).square()).sum() / output.shape[1]
@@ -57,7 +57,7 @@ class RootSquaredError(SquaredError):
 
 
 class Discriminator:
-    """Its weights are constants to autograd, so a loss through it moves the embeddings alone.
+    """A classifier whose weights are constants to autograd, so a loss through it moves only its inputs.
 
     A trial takes thousands of its small steps, where autograd's and an optimiser's bookkeeping would cost
     more than the arithmetic. So `learn` applies the chain rule and Adam to one flat vector itself.
@@ -105,9 +105,8 @@ class Discriminator:
             torch.mm(inputs[depth].T, delta, out=self.gradients[depth][0])
             torch.sum(delta, 0, out=self.gradients[depth][1])
             if depth:
-                delta = torch.ops.aten.leaky_relu_backward(
-                    delta @ self.layers[depth][0].T, inputs[depth], SLOPE, True
-                )
+                delta = delta @ self.layers[depth][0].T
+                delta = torch.where(inputs[depth] > 0, delta, SLOPE * delta)  # back through the leaky ReLU
         self._steps += 1
         first, second = self._betas
         self._mean.lerp_(self._gradient, 1 - first)
@@ -118,7 +117,7 @@ class Discriminator:
     def learn_under_noise(
         self, x: Tensor, target: Tensor, batches: Tensor, noise: Tensor, starts: Tensor
     ) -> None:
-        """A step on the mean loss of each batch of rows, which gets the `noise` from its start on."""
+        """Take a step for each batch of rows, adding to them the window of `noise` at the batch's start."""
         size, width = batches.shape[1], x.shape[1]
         if not self._has_kernel(x):
             for rows, start in zip(batches, starts.tolist(), strict=True):
@@ -128,12 +127,12 @@ class Discriminator:
         state, given, table = self._state.numpy(), self._for_kernel(x, target), noise.numpy()
         state[1] = 0
         for rows, start in zip(batches.numpy(), starts.tolist(), strict=True):
-            discriminator.propagate(*given, rows, table[start:], 1 / size, state[1], _NONE)
+            discriminator.propagate(*given, rows, table[start:], 1 / size, state[1], _NO_GRADIENT)
             self._steps += 1
             discriminator.adam_step(state, self._rate, *self._betas, self._steps)
 
     def loss_under_noise(self, x: Tensor, target: Tensor, noise: Tensor, starts: Tensor, size: int) -> Tensor:
-        """The mean loss, differentiable in x. Each `size` rows get the `noise` from the next start on."""
+        """Return the mean loss, differentiable in x. Each `size` rows get the next window of `noise`."""
         count, width = x.shape
         windows = list(zip(range(0, count, size), starts.tolist(), strict=True))
         if not self._has_kernel(x):
@@ -144,8 +143,10 @@ class Discriminator:
         gradient, given, loss = x.new_empty(x.shape), self._for_kernel(x, target), 0.0
         for top, start in windows:
             rows, window = np.arange(top, min(top + size, count)), noise.numpy()[start:]
-            loss += discriminator.propagate(*given, rows, window, 1 / count, _NONE.ravel(), gradient.numpy())
-        return _Known.apply(x, x.new_tensor(loss), gradient)
+            loss += discriminator.propagate(
+                *given, rows, window, 1 / count, _NO_GRADIENT.ravel(), gradient.numpy()
+            )
+        return _LossWithGradient.apply(x, x.new_tensor(loss), gradient)
 
     def _has_kernel(self, x: Tensor) -> bool:
         return has_kernel(x) and type(self.criterion) in (CrossEntropy, SquaredError)
@@ -162,7 +163,7 @@ class Discriminator:
         return [*activations, torch.addmm(offset, activations[-1], matrix)]
 
 
-class _Known(torch.autograd.Function):
+class _LossWithGradient(torch.autograd.Function):
     """A loss whose gradient in x has been worked out with it."""
 
     @staticmethod
