@@ -33,7 +33,7 @@ def _frame(data: TrainingData) -> pd.DataFrame:
 
 
 def ours(data: TrainingData) -> Fits:
-    regularisation = tuning.first_guess(Graph(data))
+    regularisation = tuning.initial_regularisation(Graph(data))
 
     def fit(rounds: int) -> Callable[[], Floats]:
         graph, generator = Graph(data), torch.Generator().manual_seed(0)

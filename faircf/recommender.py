@@ -87,7 +87,8 @@ class Recommender:
         scores = self.item_factors @ self.user_factors[row] + self.item_bias + self.user_bias[row] + self.mu
         order = np.argsort(-scores, kind="stable")
         left_out = [self._item_rows.get(str(item), -1) for item in exclude]
-        return [(str(self.item_ids[i]), float(scores[i])) for i in order[~np.isin(order, left_out)][:k]]
+        best = order[~np.isin(order, left_out)][:k]
+        return [(str(self.item_ids[i]), float(scores[i])) for i in best]
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         """Write an `embeddings.npz`, which `numpy.load` reads without pickle.
@@ -248,12 +249,13 @@ class Recommender:
 
 
 def score_rows(model: Recommender, users: Ints, items: Ints) -> Floats:
-    """Eq. 7, not clipped, for pairs of row numbers. Returns (pairs,) float64."""
+    """Score pairs of row numbers (Eq. 7), as (pairs,) float64 that are not clipped to the rating scale."""
     scores = model.user_bias[users].astype(np.float64) + model.item_bias[items] + model.mu
     for start in range(0, len(users), _PAIRS_PER_BLOCK):
         block = slice(start, start + _PAIRS_PER_BLOCK)
-        sides = model.user_factors.take(users[block], axis=0), model.item_factors.take(items[block], axis=0)
-        scores[block] += np.einsum("ij,ij->i", *sides)
+        user_rows = model.user_factors.take(users[block], axis=0)
+        item_rows = model.item_factors.take(items[block], axis=0)
+        scores[block] += np.einsum("ij,ij->i", user_rows, item_rows)
     return scores
 
 
@@ -265,7 +267,7 @@ def _rows(rows: dict[str, int], ids: Sequence[object], kind: str) -> Ints:
 
 
 def part_of_model(model: Recommender, users: Ints | slice = _ALL, items: Ints | slice = _ALL) -> Recommender:
-    """These rows, in the order given."""
+    """Select these rows of the users and of the items, in the order given."""
     return replace(
         model,
         user_ids=model.user_ids[users],

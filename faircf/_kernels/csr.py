@@ -19,7 +19,7 @@ _ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uintp)  # unsigned, so that
 
 
 def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
-    """A kernel's `starts`, `columns` and `values`, in the fewest bytes: reading them is most of its time."""
+    """Pack `starts`, `columns` and `values` in few bytes, as reading them is most of a kernel's time."""
     return (
         matrix.indptr,
         _narrowed(matrix.indices, matrix.shape[1]),
@@ -28,7 +28,7 @@ def compact(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats | None]:
 
 
 def in_bands(matrix: sparse.csr_array, size: int) -> list[tuple[Ints, Ints, Floats | None]]:
-    """The same for each `size` columns, which keep their numbers."""
+    """Pack each band of `size` columns as `compact` does. The columns keep their numbers."""
     bands, are_ones = [], (matrix.data == 1).all()
     for lowest in range(0, matrix.shape[1], size):
         band = matrix[:, lowest : lowest + size]
@@ -106,7 +106,7 @@ def residuals(
             continue
         own, own_bias, squared = load(users, row, lanes), user_bias[row], np.float32(0)
         total = load(user_gradient, row, lanes) if adding else zeros(lanes)
-        pulls = user_bias_gradient[row] if adding else np.float32(0)
+        bias_slope = user_bias_gradient[row] if adding else np.float32(0)
         # A run's errors come first and its sums after, so that the processor overlaps many dot products.
         for begin in range(starts[row], starts[row + 1], _RUN):
             start, size = np.uintp(begin), np.uintp(min(_RUN, starts[row + 1] - begin))
@@ -118,13 +118,13 @@ def residuals(
                 run[offset] = dot(own, load(items, item, lanes)) + item_bias[item]
             for offset in range(size):
                 error = run[offset] + (own_bias - _value(targets, start + offset))
-                item, pull = np.uintp(columns[start + offset]), error + error
-                pulls += pull
+                item, slope = np.uintp(columns[start + offset]), error + error
+                bias_slope += slope
                 squared += error * error
-                total = add_scaled(total, pull, load(items, item, lanes))
-                store(item_gradient, item, add_scaled(load(item_gradient, item, lanes), pull, own))
-                item_bias_gradient[item] += pull
+                total = add_scaled(total, slope, load(items, item, lanes))
+                store(item_gradient, item, add_scaled(load(item_gradient, item, lanes), slope, own))
+                item_bias_gradient[item] += slope
         store(user_gradient, row, total)
-        user_bias_gradient[row] = pulls
+        user_bias_gradient[row] = bias_slope
         squares += float(squared)
     return squares

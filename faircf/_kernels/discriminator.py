@@ -27,12 +27,14 @@ def propagate(
     weight_gradient: Floats,
     x_gradient: Floats,
 ) -> float:
-    """`scale` times the summed loss on `x[rows] + noise`: cross-entropy, or else the mean squared error.
+    """Run the network forwards and backwards on `x[rows] + noise`, and return `scale` times its summed loss.
 
+    The loss is cross-entropy with `softmax`, and otherwise the mean squared error.
     Of the two gradients, pass an empty array for the one that is not wanted. The weights' is added to, and
     costs no logarithms: the loss is then 0.
     """
     depth, width, groups = len(sizes) - 1, sizes[0], sizes[-1]
+    # Where each layer starts: among the rows of the activations, and in the flat weights.
     tops, offsets = np.zeros(depth + 2, np.int64), np.zeros(depth + 1, np.int64)
     for layer in range(depth + 1):
         tops[layer + 1] = tops[layer] + sizes[layer] + 1
@@ -43,7 +45,7 @@ def propagate(
 
     for start in range(0, len(rows), _TILE):
         tile = rows[start : start + _TILE]
-        n = len(tile) + -len(tile) % STRIP
+        n = len(tile) + -len(tile) % STRIP  # rounded up to whole strips
         values = memory[0, : tops[-1] * n].reshape(-1, n)
         deltas = memory[1, : tops[-1] * n].reshape(-1, n)
         _gather(x, tile, noise[start * width :], values)
@@ -54,10 +56,10 @@ def propagate(
             for i in range(n):
                 values[end - 1, i] = one
             matrix = weights[offsets[layer] : offsets[layer + 1]].reshape(end - top, -1)
-            made = values[end : end + sizes[layer + 1]]
-            product(matrix.T, values[top:end], made)
+            outputs = values[end : end + sizes[layer + 1]]
+            product(matrix.T, values[top:end], outputs)
             if layer < depth - 1:
-                flat = made.reshape(-1)
+                flat = outputs.reshape(-1)
                 for i in range(len(flat)):
                     flat[i] = max(flat[i], slope * flat[i])
 
@@ -66,11 +68,11 @@ def propagate(
 
         for layer in range(depth - 1, -1, -1):
             top, end = tops[layer], tops[layer + 1]
-            block, above = slice(offsets[layer], offsets[layer + 1]), deltas[end : end + sizes[layer + 1]]
+            block, upstream = slice(offsets[layer], offsets[layer + 1]), deltas[end : end + sizes[layer + 1]]
             if len(weight_gradient):
-                inner_products(values[top:end], above, part[block].reshape(end - top, -1))
+                inner_products(values[top:end], upstream, part[block].reshape(end - top, -1))
             if layer or len(x_gradient):
-                product(weights[block].reshape(end - top, -1)[:-1], above, deltas[top : end - 1])
+                product(weights[block].reshape(end - top, -1)[:-1], upstream, deltas[top : end - 1])
             if layer:
                 flat, signs = deltas[top : end - 1].reshape(-1), values[top : end - 1].reshape(-1)
                 for i in range(len(flat)):
@@ -130,7 +132,7 @@ def _criterion(output: Floats, delta: Floats, n: int, softmax: bool, scale: floa
 
 @compiled
 def adam_step(state: Floats, rate: float, first: float, second: float, steps: int) -> None:
-    """`state` is (4, weights): the weights, their gradient, which is cleared, and its two running means."""
+    """Take an Adam step, and clear the gradient. The rows of `state` are weights, gradient and moments."""
     single = np.float32
     size, correction = single(rate / (1 - first**steps)), single(1 / (1 - second**steps))
     for i in range(state.shape[1]):

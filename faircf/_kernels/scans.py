@@ -26,7 +26,7 @@ def flagged(flags: Bools, places: Ints) -> Ints:
     for start in range(0, len(flags), WORD):
         bits = _word(flags, start)
         while True:
-            # Most words hold a few. Looking for four regardless is quicker than guessing how many wrongly.
+            # Most words hold a few. Looking for four regardless is quicker than a mispredicted branch.
             for _ in range(4):
                 places[count] = start + _lowest(bits)
                 count += np.uintp(bits != 0)

@@ -1,7 +1,7 @@
-"""The k-th largest of a few hundred floats, for kernels.
+"""Selecting the k-th largest of a few hundred floats, from inside a kernel.
 
-Floats are compared as integers, whose sums and extremes the compiler may put in vectors without leave to
-reorder any rounding.
+Floats are compared as integers. The compiler may vectorise sums and extremes of integers, since their order
+changes no rounding.
 """
 
 import numpy as np
@@ -15,19 +15,20 @@ _OCTAVE = 2**23  # how many float32s lie between a number and its double
 
 @compiled
 def rank_of(value: np.float32) -> np.int32:
-    """An integer that sorts as the float does."""
+    """Map a float to an integer that sorts as the float does."""
     bits = np.float32(value).view(np.int32)
     return bits if bits >= 0 else np.int32(LOWEST - bits)
 
 
 @compiled
 def value_of(rank: int) -> np.float32:
+    """Undo `rank_of`."""
     return np.int32(rank if rank >= 0 else LOWEST - rank).view(np.float32)
 
 
 @compiled
 def bar_for(ranks: Ints, k: int) -> np.int32:
-    """A value that the k largest of `ranks`, int32, reach, and no other unless it ties with the k-th.
+    """Find a threshold that only the k largest of `ranks`, int32, and any ties with the k-th reach.
 
     It bisects, since counting in vectors is several times quicker than the branches of a quickselect. Most
     of the integers stand for floats near 0, so the first steps keep near the largest instead.

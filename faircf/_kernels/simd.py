@@ -25,7 +25,7 @@ _FUSED = ("contract",)
 
 
 def padded_width(columns: int) -> int:
-    """A power of two. For a width such as 24 or 48, LLVM's code can be several times slower."""
+    """Round up to a power of two. For a width such as 24 or 48, LLVM's code can be several times slower."""
     return max(LANE, 1 << (columns - 1).bit_length())
 
 
@@ -36,7 +36,8 @@ def lanes_of(width: int) -> Lanes:
 def aligned(size: int, dtype: type[np.generic]) -> Any:
     """An empty array that starts on a cache line, so that no vector in it straddles two."""
     memory = np.empty(size + _LINE, dtype)
-    return memory[-memory.ctypes.data % _LINE // memory.itemsize :][:size]
+    skipped = -memory.ctypes.data % _LINE // memory.itemsize
+    return memory[skipped : skipped + size]
 
 
 class _Row(types.Type):

@@ -13,7 +13,7 @@ _VARIABLES = ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")
 
 
 def ensure_writable_caches() -> None:
-    """Without one, numba raises an error and Matplotlib warns. What the user has set stands."""
+    """Set the cache folders that the user has not. Without them numba fails and Matplotlib warns."""
     if all(name in os.environ for name in _VARIABLES) or _home_is_writable():
         return
     with suppress(OSError):  # with no temporary folder either, the libraries say what to set

@@ -8,7 +8,7 @@ def flag_of(argument: str) -> str:
 
 
 def check_at_least(settings: object, **least: int) -> None:
-    """A field that is None passes."""
+    """Check that each named field is at least its bound, or is None."""
     for name, bound in least.items():
         if (value := getattr(settings, name)) is not None and value < bound:
             raise InputError(f"{flag_of(name)} must be at least {bound}, not {value}.")
@@ -20,4 +20,5 @@ def check_seed(seed: int) -> None:
 
 
 def names_in(text: str | None) -> list[str]:
+    """Split a comma-separated list of names, without blanks or repeats."""
     return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))

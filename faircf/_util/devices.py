@@ -1,4 +1,4 @@
-"""The torch device that a user named."""
+"""Checking that the torch device that a user named exists."""
 
 import torch
 
@@ -7,9 +7,11 @@ from faircf.errors import InputError
 
 def check_device(name: str) -> torch.device:
     kind, _, index = name.partition(":")
-    if name not in ("cpu", "cpu:0") and not (kind == "cuda" and (name == kind or index.isdecimal())):
+    is_cpu = name in ("cpu", "cpu:0")
+    is_cuda = name == "cuda" or (kind == "cuda" and index.isdecimal())
+    if not (is_cpu or is_cuda):
         raise InputError(f"Unknown device {name!r}. Use cpu or cuda.")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+    if is_cuda and int(index or 0) >= torch.cuda.device_count():
         raise InputError(
             f"The device {name} is not there: torch sees {torch.cuda.device_count()} GPUs. Use cpu."
         )

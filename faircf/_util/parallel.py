@@ -1,7 +1,7 @@
-"""Independent pieces of an audit, side by side.
+"""Running independent pieces of work in threads, with results that do not depend on the thread count.
 
 How BLAS rounds depends on its number of threads. So it is held to one, and the threads that it was
-allowed run whole pieces instead. The results then do not depend on how many there are.
+allowed run whole pieces instead.
 """
 
 from collections.abc import Callable, Iterable, Iterator

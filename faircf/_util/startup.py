@@ -1,4 +1,4 @@
-"""What is settled as a process starts, for speed."""
+"""Settings that make a process start and run faster: lazy imports, garbage collection and forking."""
 
 import gc
 import os
@@ -27,12 +27,12 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
 
 
 def collect_rarely() -> None:
-    """For our own processes. At Python's usual pace, collecting garbage is a third of importing torch."""
+    """Collect garbage less often in our own processes. At the usual pace it is a third of torch's import."""
     gc.set_threshold(50_000)
 
 
 def allow_forking() -> None:
-    """For a process of our own, which has run nobody else's code and has trained nothing yet."""
+    """Let workers be forked. Only a process of our own that has trained nothing yet may call this."""
     global _forkable
     _forkable = sys.platform == "linux"  # the libraries of macOS do not survive a fork
 

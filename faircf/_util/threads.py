@@ -16,6 +16,7 @@ def cores() -> int:
 
 
 def threads_each(jobs: int) -> int:
+    """Share the cores among `jobs` workers, giving none more than OMP_NUM_THREADS."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     share_of_cores = max(1, cores() // jobs)
     return min(share_of_cores, int(asked)) if asked.isdigit() and int(asked) else share_of_cores
@@ -29,7 +30,7 @@ def kernel_threads() -> int:
 
 @contextmanager
 def limit_threads(count: int, *, kernels: int = 0) -> Iterator[None]:
-    """Our kernels get `count` threads too, unless `kernels` says otherwise."""
+    """Limit torch and BLAS to `count` threads, and our kernels too unless `kernels` gives them a number."""
     # threadpoolctl sees only the libraries that are loaded, and SciPy brings a BLAS of its own.
     import scipy.linalg  # noqa: F401
     import torch

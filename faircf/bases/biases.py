@@ -13,7 +13,7 @@ _SWEEPS = 10
 
 
 def fit_biases(graph: Graph, penalty: float) -> Floats:
-    """(nodes,) by alternating ridge regression, in standardised units. For clicks: each item's popularity."""
+    """Fit the standardised biases, (nodes,), by alternating ridge regression, or for clicks by popularity."""
     n, degrees = graph.n_users, graph.degrees
     bias = np.zeros(graph.n_nodes, np.float32)
     if graph.implicit:

@@ -1,13 +1,12 @@
-"""Training a base."""
+"""Training a base, with the regularisation, layers and rank that do best on validation."""
 
 from dataclasses import replace
 
 from faircf.bases import tuning
 from faircf.bases.biases import choose_bias_penalty
-from faircf.bases.rank import narrow
 from faircf.bases.registry import base_class
 from faircf.bases.trained import TrainedBase
-from faircf.bases.validation import validation_loss
+from faircf.bases.validation import narrow, validation_loss
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.recommender import Recommender
@@ -41,17 +40,17 @@ def fit_base(
         raise InputError(f"The {recipe} recipe needs validation ratings here, and the split has none.")
     graph = Graph(data, device)
     if like is not None:
-        trained = _trained(graph, "pmf" if like.flat else base, seed, recipe, layer_attention, like)
+        trained = _train(graph, "pmf" if like.flat else base, seed, recipe, layer_attention, like)
         return replace(trained, name=base, flat=like.flat)
-    trained = _trained(graph, base, seed, recipe, layer_attention, None)
+    trained = _train(graph, base, seed, recipe, layer_attention, None)
     is_sparse = not trained.rank or graph.n_ratings < _SHORT_HISTORY * graph.n_users
     if base == "lrgccf" and recipe == "tuned" and not layer_attention and is_sparse:
-        flat = replace(_trained(graph, "pmf", seed, recipe, False, None), name=base, flat=True)
+        flat = replace(_train(graph, "pmf", seed, recipe, False, None), name=base, flat=True)
         return min(trained, flat, key=lambda each: validation_loss(each.recommender, graph))
     return trained
 
 
-def _trained(
+def _train(
     graph: Graph, base: str, seed: int, recipe: str, layer_attention: bool, like: TrainedBase | None
 ) -> TrainedBase:
     with seeded(seed, graph) as generator:
@@ -65,11 +64,11 @@ def _trained(
             regularisation, curves = like.regularisation, tuning.train(model, like.regularisation, generator)
     state = {name: value.cpu().numpy() for name, value in model.state_dict().items()}
     wide = TrainedBase(base, recipe, layer_attention, regularisation, DIM, state, model.recommender(), curves)
-    return wide if recipe == "paper" else _finished(wide, graph, seed, like)
+    return wide if recipe == "paper" else _with_rank(wide, graph, seed, like)
 
 
-def _finished(wide: TrainedBase, graph: Graph, seed: int, like: TrainedBase | None) -> TrainedBase:
-    """The base with its rank, and with the better of itself and of fair training less the fairness term.
+def _with_rank(wide: TrainedBase, graph: Graph, seed: int, like: TrainedBase | None) -> TrainedBase:
+    """Choose the base's rank, and keep its fine-tuning without a fairness penalty if that validates better.
 
     Fair training is narrower and longer, which can help by itself. That gain is not to be set against the
     cost of fairness.

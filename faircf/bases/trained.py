@@ -45,14 +45,14 @@ class TrainedBase:
 
     @property
     def params(self) -> dict[str, float]:
-        """What validation chose."""
+        """The values that validation chose, under the names that are logged."""
         if self.is_given:
             return {}
         weights = {f"regularisation_{name}": value for name, value in asdict(self.regularisation).items()}
         return weights | {"rank": self.rank} | ({"layers": 0} if self.flat else {})
 
     def model(self, graph: Graph) -> Model:
-        """A trainable copy."""
+        """Make a trainable copy of the base on this graph."""
         state = {
             name: torch.tensor(np.asarray(value), device=graph.device) for name, value in self.state.items()
         }
@@ -100,6 +100,7 @@ class TrainedBase:
             state,
             recommender,
             curves,
+            # Files that earlier releases stored lack these.
             header.get("fine_tuned", False),
             header.get("training_version", 1),
             header.get("flat", False),

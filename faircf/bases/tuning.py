@@ -14,15 +14,15 @@ from faircf.training.full_batch import Schedule, descend
 from faircf.training.graph import Graph
 from faircf.training.model import INITIAL_DEVIATION, Model
 
-# Each move multiplies (fixed, per_rating), and is tried backwards if it does not help: the overall
+# Each step multiplies (fixed, per_rating), and is tried backwards if it does not help: the overall
 # strength, then the balance between rare and busy rows, then the strength again more finely.
-_MOVES = ((0.65, 0.65), (0.7, 2.0), (0.85, 0.85))
+_SEARCH_STEPS = ((0.65, 0.65), (0.7, 2.0), (0.85, 0.85))
 _LONGEST_WALK = 10
 # Up to this many ratings every candidate is trained from the start. Above, it goes on from the best so far.
-_SMALL = 300_000
+_MOST_RATINGS_FROM_SCRATCH = 300_000
 _WARM_ROUNDS = 20
 _BETAS = (0.8, 0.99)
-_GAIN = 2e-4  # a smaller one is the search's own noise
+_LEAST_GAIN = 2e-4  # a smaller one is the search's own noise
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class _Candidate:
 
     @property
     def collapsed(self) -> bool:
+        """Whether the regularisation has shrunk the vectors below their random start."""
         return bool(self.state["table"].square().mean().sqrt() < INITIAL_DEVIATION)
 
 
@@ -45,24 +46,26 @@ def train(
     with torch.no_grad():
         model.table.normal_(0, INITIAL_DEVIATION, generator=generator)
         model.bias.copy_(graph.tensor(fit_biases(graph, regularisation.bias)))
-    return descend(
-        model, regularisation, Schedule(model.base.rounds, model.base.rate, _BETAS), validate=validate
-    )
+    schedule = Schedule(model.base.rounds, model.base.rate, _BETAS)
+    return descend(model, regularisation, schedule, validate=validate)
 
 
 def tune(model: Model, generator: torch.Generator) -> tuple[Regularisation, Curves]:
     """Leave the model trained at the best regularisation that a pattern search finds."""
-    untrained, small = copy.deepcopy(model.base.state_dict()), model.graph.n_ratings <= _SMALL
+    untrained, small = (
+        copy.deepcopy(model.base.state_dict()),
+        model.graph.n_ratings <= _MOST_RATINGS_FROM_SCRATCH,
+    )
 
     def measured(regularisation: Regularisation, curves: Curves) -> _Candidate:
         loss = validation_loss(model.recommender(), model.graph)
         return _Candidate(regularisation, copy.deepcopy(model.state_dict()), loss, curves)
 
-    def cold(regularisation: Regularisation) -> _Candidate:
+    def from_scratch(regularisation: Regularisation) -> _Candidate:
         model.base.load_state_dict(untrained)
         return measured(regularisation, train(model, regularisation, generator))
 
-    def warm(regularisation: Regularisation, origin: _Candidate) -> _Candidate:
+    def warm_started(regularisation: Regularisation, origin: _Candidate) -> _Candidate:
         model.load_state_dict(origin.state)
         with torch.no_grad():
             # Directions that a stronger penalty removed need a seed to grow back from.
@@ -70,29 +73,30 @@ def tune(model: Model, generator: torch.Generator) -> tuple[Regularisation, Curv
         descend(model, regularisation, Schedule(_WARM_ROUNDS, model.base.rate / 4, _BETAS), validate=False)
         return measured(regularisation, {})
 
-    first = best = cold(first_guess(model.graph))
-    for move in _MOVES:
+    first = best = from_scratch(initial_regularisation(model.graph))
+    for factors in _SEARCH_STEPS:
         before = best
-        for fixed, per_rating in (move, (1 / move[0], 1 / move[1])):
+        for fixed, per_rating in (factors, (1 / factors[0], 1 / factors[1])):
             for _ in range(_LONGEST_WALK):
                 old = best.regularisation
                 new = replace(old, fixed=old.fixed * fixed, per_rating=old.per_rating * per_rating)
-                candidate = cold(new) if small else warm(new, best)
+                candidate = from_scratch(new) if small else warm_started(new, best)
                 # All penalties that remove the vectors tie, so walk on towards weaker ones.
                 escaping = best.collapsed and max(fixed, per_rating) < 1
-                if best.loss - candidate.loss < (-_GAIN if escaping else _GAIN):
+                needed_gain = -_LEAST_GAIN if escaping else _LEAST_GAIN
+                if best.loss - candidate.loss < needed_gain:
                     break
                 best = candidate
             if best is not before:
                 break
     if not small and best is not first:
         # A short run at a weaker penalty flatters it, so the winner has to win from the start too.
-        best = min(first, cold(best.regularisation), key=lambda candidate: candidate.loss)
+        best = min(first, from_scratch(best.regularisation), key=lambda candidate: candidate.loss)
     model.load_state_dict(best.state)
     return best.regularisation, best.curves
 
 
-def first_guess(graph: Graph) -> Regularisation:
+def initial_regularisation(graph: Graph) -> Regularisation:
     if graph.implicit:
         return Regularisation(0.0018 * math.sqrt(graph.n_users * graph.n_items), 0.006)
     return Regularisation(9.5, 0.031, choose_bias_penalty(graph))

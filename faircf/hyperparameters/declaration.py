@@ -1,4 +1,4 @@
-"""A method's settings: each is a dataclass field that also states where the search looks."""
+"""Declaring a hyperparameter: a field of a method's dataclass, with its default and its search range."""
 
 import math
 from dataclasses import dataclass, field, fields
@@ -12,7 +12,7 @@ _LARGEST_COUNT = 10_000
 
 @dataclass(frozen=True)
 class Hyperparameter:
-    """One numeric setting. `low` and `high` bound the default search, not the values allowed."""
+    """A numeric hyperparameter. `low` and `high` bound the default search, not the values allowed."""
 
     default: float
     low: float
@@ -22,7 +22,7 @@ class Hyperparameter:
     switchable: bool = False  # the search also tries 0, which no log scale holds
 
     def check(self, name: str, value: float) -> float:
-        """The value as the method wants it, or an InputError that says why it cannot be used."""
+        """Return the value as an int or a float, or raise an InputError that says why it cannot be used."""
         if not isinstance(value, Real):
             raise InputError(f"{name} must be a number, not {value!r}.")
         if not math.isfinite(value) or value < 0:
@@ -35,10 +35,10 @@ class Hyperparameter:
 
 
 def knob(default: float, low: float, high: float, *, log: bool = True, switchable: bool = False) -> Any:
-    """Declare a field of a method's dataclass that a study searches.
+    """Declare a hyperparameter that a study searches, as a field of a method's dataclass.
 
     Args:
-        default: Its value unless one is given. An int makes the knob a whole number.
+        default: Its value unless one is given. An int makes the hyperparameter a whole number.
         low: The lower end of the default search.
         high: The upper end.
         log: Search on a log scale.
@@ -48,11 +48,11 @@ def knob(default: float, low: float, high: float, *, log: bool = True, switchabl
         A dataclass field.
     """
     described = Hyperparameter(default, low, high, log, isinstance(default, int), switchable)
-    return field(default=default, metadata={"knob": described})
+    return field(default=default, metadata={"hyperparameter": described})
 
 
 def fixed(default: float) -> Any:
-    """Declare a field that the search leaves alone unless the user gives it a range.
+    """Declare a hyperparameter that the search leaves alone unless the user gives it a range.
 
     Args:
         default: Its value unless one is given.
@@ -64,4 +64,4 @@ def fixed(default: float) -> Any:
 
 
 def declared_hyperparameters(method: type) -> dict[str, Hyperparameter]:
-    return {f.name: f.metadata["knob"] for f in fields(method) if "knob" in f.metadata}
+    return {f.name: f.metadata["hyperparameter"] for f in fields(method) if "hyperparameter" in f.metadata}

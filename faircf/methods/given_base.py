@@ -4,8 +4,8 @@ import math
 
 from faircf._util.arrays import Floats
 from faircf.bases.biases import choose_bias_penalty
-from faircf.bases.rank import choose_rank
 from faircf.bases.trained import GIVEN, TrainedBase
+from faircf.bases.validation import choose_rank
 from faircf.data.types import Ratings, TrainingData
 from faircf.errors import InputError
 from faircf.methods.user_coordinates import UserCoordinates

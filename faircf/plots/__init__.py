@@ -1,1 +1,1 @@
-"""Pictures of training and of the audit, as PNG files."""
+"""Plots of training, of the audit and of Pareto fronts, drawn with Matplotlib."""

@@ -1,4 +1,4 @@
-"""What was watched during training, round by round."""
+"""The plot of a trial's training curves."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from matplotlib.artist import Artist
 
-from faircf.plots.sheets import DRAWING, Sheet
+from faircf.plots.blitting import DRAWING, BlittedFigure
 from faircf.plots.style import line_style, plain
 
 
@@ -18,13 +18,13 @@ def curves_png(by_name: Mapping[str, Sequence[tuple[int, float]]], caveat: str) 
     curves = {name: np.array(curve).reshape(-1, 2) for name, curve in by_name.items()}
     spans = [_span([step for name in names for step, _ in by_name[name]]) for names in groups.values()]
     with DRAWING:
-        sheet = _sheet(tuple(groups.items()), tuple(spans), caveat)
-        for axes, names in zip(sheet.panels, groups.values(), strict=True):
+        template = _template(tuple(groups.items()), tuple(spans), caveat)
+        for axes, names in zip(template.panels, groups.values(), strict=True):
             for line, name in zip(axes.lines, names, strict=True):
                 line.set_data(*curves[name].T)
             axes.relim()
             axes.autoscale_view(scalex=False)
-        return sheet.png()
+        return template.png()
 
 
 def _span(rounds: Sequence[int]) -> tuple[int, int]:
@@ -32,12 +32,12 @@ def _span(rounds: Sequence[int]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=4)
-def _sheet(
+def _template(
     groups: tuple[tuple[str, tuple[str, ...]], ...], spans: tuple[tuple[int, int], ...], caveat: str
-) -> Sheet:
-    sheet = Sheet(1, len(groups), (4.8, 3.8), caveat)
+) -> BlittedFigure:
+    template = BlittedFigure(1, len(groups), (4.8, 3.8), caveat)
     changing: list[Artist] = []
-    for axes, (title, names), span in zip(sheet.panels, groups, spans, strict=True):
+    for axes, (title, names), span in zip(template.panels, groups, spans, strict=True):
         for index, name in enumerate(names):
             changing += axes.plot(span, [0, 1], label=plain(name), **line_style(index))
         axes.set_title(title, y=1, fontsize=10)
@@ -45,5 +45,5 @@ def _sheet(
         axes.locator_params(nbins=4)
         axes.yaxis.set_label_coords(0, 0)  # or each picture measures the ticks to place a label that is empty
         changing += [axes.yaxis, axes.legend(loc="best", fontsize=9, frameon=False)]
-    sheet.draw_backdrop(changing)
-    return sheet
+    template.draw_background(changing)
+    return template

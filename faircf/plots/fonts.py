@@ -1,4 +1,4 @@
-"""Users' names in scripts that Matplotlib's own font lacks, such as Chinese."""
+"""Finding fonts for users' labels in scripts that Matplotlib's own font lacks, such as Chinese."""
 
 from functools import cache
 

@@ -57,8 +57,9 @@ class FrontPlot:
             axes.scatter(x, y, s=46, marker=marker, edgecolors=colour, facecolors=face, zorder=3, label=label)
             edge = sorted(one.edges[across], key=lambda point: point[across])
             axes.plot(*places(edge), color=colour, linewidth=1, alpha=0.6)
-        for (label, point), marker in zip(() if close_up else self.references.items(), "X*P", strict=False):
-            axes.scatter(*places([point]), s=130, c="black", marker=marker, zorder=4, label=label)
+        if not close_up:
+            for (label, point), marker in zip(self.references.items(), "X*P", strict=False):
+                axes.scatter(*places([point]), s=130, c="black", marker=marker, zorder=4, label=label)
         # The front and the references set the limits, so that one wild trial cannot flatten them.
         axes.margins(0.1)
         limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()} if self._front else {}

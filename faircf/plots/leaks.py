@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 
 from faircf._util.arrays import Floats, Ints
 from faircf.data import Split
-from faircf.plots.sheets import DRAWING, Sheet
+from faircf.plots.blitting import DRAWING, BlittedFigure
 from faircf.plots.style import COLOURS, line_style, plain
 from faircf.recommender import Recommender
 
@@ -33,20 +33,21 @@ def attackers_png(details: Mapping[str, Any], caveat: str) -> bytes:
     attacks = {attribute: attack["attackers"] for attribute, attack in details["attacks"]["auc"].items()}
     names = tuple((attribute, tuple(attackers)) for attribute, attackers in attacks.items())
     with DRAWING:
-        sheet = _attackers_sheet(names, caveat)
-        for axes, attackers in zip(sheet.panels, attacks.values(), strict=True):
+        template = _attackers_template(names, caveat)
+        for axes, attackers in zip(template.panels, attacks.values(), strict=True):
             drawn = zip(axes.lines[1:], axes.get_legend().get_texts(), attackers.values(), strict=True)
             for line, label, found in drawn:
                 line.set_data(details["roc_false_positive_rates"], found["roc"])
-                label.set(text=f"{label.get_text().rpartition(' ')[0]} {found['auc']:.3f}", alpha=1)
-        return sheet.png()
+                prefix = label.get_text().rpartition(" ")[0]
+                label.set(text=f"{prefix} {found['auc']:.3f}", alpha=1)
+        return template.png()
 
 
 @lru_cache(maxsize=4)
-def _attackers_sheet(names: _Names, caveat: str) -> Sheet:
-    sheet = Sheet(1, len(names), (4.8, 4.4), caveat)
+def _attackers_template(names: _Names, caveat: str) -> BlittedFigure:
+    template = BlittedFigure(1, len(names), (4.8, 4.4), caveat)
     changing: list[Artist] = []
-    for axes, (attribute, attackers) in zip(sheet.panels, names, strict=True):
+    for axes, (attribute, attackers) in zip(template.panels, names, strict=True):
         axes.plot([0, 1], [0, 1], color="#999999", linewidth=0.8)
         for index, name in enumerate(attackers):
             changing += axes.plot([], [], label=f"{name}: AUC 0.000", **line_style(index))
@@ -58,8 +59,8 @@ def _attackers_sheet(names: _Names, caveat: str) -> Sheet:
         for label in axes.legend(loc="lower right", fontsize=9, frameon=False).get_texts():
             label.set_alpha(0)
             changing.append(label)
-    sheet.draw_backdrop(changing)
-    return sheet
+    template.draw_background(changing)
+    return template
 
 
 def users_png(before: Recommender, after: Recommender, split: Split) -> bytes:
@@ -78,19 +79,19 @@ def users_png(before: Recommender, after: Recommender, split: Split) -> bytes:
             panels.append([path for code in drawn for path in _outlines(places[codes == code])])
         names.append((attribute.name, tuple(attribute.groups[code][:20] for code in drawn)))
     with DRAWING:
-        sheet = _users_sheet(tuple(names), split.caveat)
-        for axes, paths in zip(sheet.panels, panels, strict=True):
+        template = _users_template(tuple(names), split.caveat)
+        for axes, paths in zip(template.panels, panels, strict=True):
             for patch, path in zip(axes.patches, paths, strict=True):
                 patch.set_path(path)
-        return sheet.png()
+        return template.png()
 
 
 @lru_cache(maxsize=4)
-def _users_sheet(names: _Names, caveat: str) -> Sheet:
-    sheet = Sheet(len(names), len(_TITLES), (4.4, 4.2), caveat)
+def _users_template(names: _Names, caveat: str) -> BlittedFigure:
+    template = BlittedFigure(len(names), len(_TITLES), (4.4, 4.2), caveat)
     panels = [(attribute, groups, title) for attribute, groups in names for title in _TITLES]
     nothing = Path(np.empty((0, 2)))
-    for axes, (attribute, groups, title) in zip(sheet.panels, panels, strict=True):
+    for axes, (attribute, groups, title) in zip(template.panels, panels, strict=True):
         axes.set(xticks=[], yticks=[], xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH))
         axes.set_xlabel(plain(f"The direction that best separates {attribute}"))
         axes.set_ylabel("The largest spread across it")
@@ -104,13 +105,13 @@ def _users_sheet(names: _Names, caveat: str) -> Sheet:
             axes.legend(lines, map(plain, groups), loc="upper right", fontsize=9, frameon=False)
         else:
             axes.text(0.5, 0.5, "The groups are too small to draw", ha="center", transform=axes.transAxes)
-    patches = [patch for axes in sheet.panels for patch in axes.patches]
-    sheet.draw_backdrop(sorted(patches, key=Artist.get_zorder))
-    return sheet
+    patches = [patch for axes in template.panels for patch in axes.patches]
+    template.draw_background(sorted(patches, key=Artist.get_zorder))
+    return template
 
 
 def plane(features: Floats, codes: Ints) -> tuple[Floats, Ints]:
-    """Half of the users as standardised (n, 2) places, and their groups.
+    """Project half of the users on a plane, and return their standardised places, (n, 2), and groups.
 
     The other half chooses the axes, so that a direction fitted to noise separates nobody.
     """
@@ -120,14 +121,18 @@ def plane(features: Floats, codes: Ints) -> tuple[Floats, Ints]:
     members = (codes[::2, None] == np.unique(codes[::2])).astype(np.float64)
     members = (members - members.mean(axis=0)) / np.sqrt(members.mean(axis=0))
     covariance = fitted.T @ fitted / len(fitted)
+    # Across is the direction that best separates the groups, by ridge regression on their membership.
     weights = np.linalg.solve(covariance + 0.1 * np.eye(len(covariance)), fitted.T @ members)
     across = weights @ np.linalg.svd(fitted @ weights, full_matrices=False)[2][0]
     # The sign is arbitrary, so fix it: the first group lies to the left in both panels.
     across *= -1 if members[:, 0] @ (fitted @ across) > 0 else 1
+    # Up is the strongest principal axis of what is left once `across` is regressed out.
     shared = covariance @ across
-    up = np.linalg.eigh(covariance - np.outer(shared, shared) / max(across @ shared, 1e-12))[1][:, -1]
+    across_variance = max(across @ shared, 1e-12)
+    residual_covariance = covariance - np.outer(shared, shared) / across_variance
+    up = np.linalg.eigh(residual_covariance)[1][:, -1]
     places = shown @ np.column_stack([across, up])
-    places[:, 1] -= places[:, 0] * (up @ shared) / max(across @ shared, 1e-12)
+    places[:, 1] -= places[:, 0] * (up @ shared) / across_variance
     return (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), 1e-12), codes[1::2]
 
 
@@ -141,10 +146,12 @@ def _outlines(places: Floats) -> tuple[Path, Path]:
     """The region that holds 50 % of a group's users, and the edges of that and of the one with 85 %."""
     inside = np.clip(places, -_REACH, _REACH)
     counts = np.histogram2d(inside[:, 1], inside[:, 0], _GRID, [(-_REACH, _REACH)] * 2)[0]
-    # Scott's rule for the width of the smoothing, in cells.
-    density = gaussian_filter(counts, len(places) ** (-1 / 6) * _GRID / (2 * _REACH))
-    ordered = np.sort(density, axis=None)[::-1]
-    levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), _MASSES)])
+    cells_per_unit = _GRID / (2 * _REACH)
+    bandwidth = len(places) ** (-1 / 6)  # Scott's rule
+    density = gaussian_filter(counts, bandwidth * cells_per_unit)
+    densest_first = np.sort(density, axis=None)[::-1]
+    mass_within = densest_first.cumsum() / densest_first.sum()
+    levels = np.unique(densest_first[np.searchsorted(mass_within, _MASSES)])
     centres = np.linspace(-_REACH, _REACH, _GRID)
     contours = contour_generator(centres, centres, density, line_type="SeparateCode", fill_type="OuterCode")
     return _joined(contours.filled(levels[-1], np.inf)), _joined(*map(contours.lines, levels))

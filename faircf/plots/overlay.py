@@ -15,7 +15,7 @@ _KEY = "Points: each seed's front. Lines: what more than half of the seeds reach
 
 
 class Fronts(NamedTuple):
-    """One method's on one base."""
+    """The fronts that one method reached on one base, over all seeds."""
 
     method: str
     base: str

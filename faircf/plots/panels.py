@@ -1,6 +1,7 @@
-"""Panels with a line for each model, which most of the papers' figures are."""
+"""The papers' plots: a table of points with a way to draw it, mostly as panels with a line a model."""
 
 import math
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -8,13 +9,28 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faircf.plots.style import COLOURS, MARKERS, line_style
+from faircf.plots.style import COLOURS, MARKERS, line_style, plain, png
 
 _PANELS_ACROSS = 3
 
 
+class Plot(NamedTuple):
+    """A plot as its points, which can be stored and tested, and a function that draws them."""
+
+    title: str
+    points: pd.DataFrame
+    draw: Callable[[Figure, pd.DataFrame], None]
+    notes: Sequence[str] = ()
+
+    def png(self) -> bytes:
+        figure = Figure(layout="constrained")
+        figure.suptitle(plain(self.title), wrap=True)
+        self.draw(figure, self.points)
+        return png(figure)
+
+
 class Point(NamedTuple):
-    """A panel is a `subject` and a `measure`. A point with no `x` holds for every x."""
+    """One point of a series, in the panel for its `subject` and `measure`. With no `x` it is a level line."""
 
     subject: str
     measure: str

@@ -1,4 +1,4 @@
-"""What the figures have in common."""
+"""The colours, line styles and file output that all plots share."""
 
 import io
 from typing import Any
@@ -16,7 +16,7 @@ MARKERS = "os^Dv<"
 
 
 def plain(text: str) -> str:
-    """Matplotlib reads what stands between dollar signs as a formula."""
+    """Escape dollar signs, between which Matplotlib would read a formula."""
     return text.replace("$", r"\$")
 
 
@@ -25,7 +25,7 @@ def png(figure: Figure, dpi: int = 90) -> bytes:
 
 
 def image(figure: Figure, kind: str, dpi: int) -> bytes:
-    """`kind` is png, pdf or svg."""
+    """Save the figure as png, pdf or svg, with fonts that can show all its text."""
     for text in figure.findobj(Text):
         make_legible(text)
     with rc_context({"pdf.fonttype": 42}):  # TrueType, since publishers refuse the default Type 3

@@ -1,4 +1,4 @@
-"""What is watched during training."""
+"""Training curves: the losses and the validation RMSE, recorded step by step."""
 
 import math
 from collections import defaultdict
@@ -17,6 +17,8 @@ Curves = dict[str, list[tuple[int, float]]]
 
 
 class CurveRecorder:
+    """Collects the curves, and raises DivergedError at the first value that is not finite."""
+
     def __init__(self) -> None:
         self._points: Curves = defaultdict(list)
 
@@ -29,8 +31,8 @@ class CurveRecorder:
 
     def add_validation(self, step: int, served: Embeddings, graph: Graph) -> None:
         if len(graph.data.valid) and not graph.implicit:
-            sides = (served.users, served.items, served.user_bias, served.item_bias)
-            arrays = [each.detach().cpu().numpy() for each in sides]
+            tensors = (served.users, served.items, served.user_bias, served.item_bias)
+            arrays = [each.detach().cpu().numpy() for each in tensors]
             self.add(step, valid_rmse=_rmse(arrays, graph.sigma, graph.mu, graph.rating_range, graph))
 
     @property
@@ -45,18 +47,19 @@ def validation_rmse(model: Recommender, graph: Graph) -> float:
 
 def _rmse(arrays: list[Floats], scale: float, mu: float, limits: tuple[float, float], graph: Graph) -> float:
     """`arrays` are the users' and the items' vectors, and then their biases."""
-    valid, tables = graph.data.valid, (np.ascontiguousarray(each, np.float32) for each in arrays)
+    valid = graph.data.valid
+    tables = [np.ascontiguousarray(each, np.float32) for each in arrays]
     predicted = (mu + scale * _scores(valid.user, valid.item, *tables)).clip(*limits)
     return float(np.sqrt(np.mean((predicted - valid.value) ** 2)))
 
 
 @compiled_with(fastmath={"reassoc", "contract"})
 def _scores(
-    who: Ints, what: Ints, users: Floats, items: Floats, user_bias: Floats, item_bias: Floats
+    pair_users: Ints, pair_items: Ints, users: Floats, items: Floats, user_bias: Floats, item_bias: Floats
 ) -> Floats:
-    scores = np.empty(len(who))
-    for pair in range(len(who)):
-        user, item = np.uintp(who[pair]), np.uintp(what[pair])
+    scores = np.empty(len(pair_users))
+    for pair in range(len(pair_users)):
+        user, item = np.uintp(pair_users[pair]), np.uintp(pair_items[pair])
         score = user_bias[user] + item_bias[item]
         for j in range(users.shape[1]):
             score += users[user, j] * items[item, j]

@@ -24,11 +24,11 @@ class Embeddings:
 
     @property
     def users(self) -> Tensor:
-        return self._sides[0]
+        return self._users_and_items[0]
 
     @property
     def items(self) -> Tensor:
-        return self._sides[1]
+        return self._users_and_items[1]
 
     @property
     def user_bias(self) -> Tensor:
@@ -44,7 +44,7 @@ class Embeddings:
         return torch.cat([self.users, self.user_bias[:, None]], 1)
 
     @cached_property
-    def _sides(self) -> tuple[Tensor, ...]:
+    def _users_and_items(self) -> tuple[Tensor, ...]:
         # One split joins the two gradients in one pass; two slices would each fill a table of zeros.
         return self.vectors.split([self.n_users, len(self.vectors) - self.n_users])
 

@@ -41,15 +41,15 @@ class Filter(nn.Module):
     def forward(self, e: Tensor) -> Tensor:
         outer = self.outer / self._attributes
         if has_kernel(e):
-            moved = _Tiled.apply(e.contiguous(), self.inner, self.inner_offset, outer, self.outer_offset)
+            filtered = _Tiled.apply(e.contiguous(), self.inner, self.inner_offset, outer, self.outer_offset)
         else:
             hidden = functional.leaky_relu_(torch.addmm(self.inner_offset, e, self.inner), SLOPE)
-            moved = torch.addmm(self.outer_offset, hidden, outer)
-        return moved.add_(e) if self._residual else moved
+            filtered = torch.addmm(self.outer_offset, hidden, outer)
+        return filtered.add_(e) if self._residual else filtered
 
 
 class _Tiled(torch.autograd.Function):
-    """The two layers, a few rows at a time. The hidden one is worked out twice, and stays in the cache."""
+    """Runs both layers on a few rows at a time, so that the hidden layer stays in the processor's cache."""
 
     @staticmethod
     def forward(ctx: Any, e: Tensor, *weights: Tensor) -> Tensor:
@@ -59,10 +59,10 @@ class _Tiled(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, above: Tensor) -> tuple[Tensor, ...]:
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, ...]:
         e, *weights = ctx.saved_tensors
         gradients = (torch.empty_like(e), *map(torch.zeros_like, weights))
-        _backward(*(each.detach().numpy() for each in (e, *weights[:3], above.contiguous(), *gradients)))
+        _backward(*(each.detach().numpy() for each in (e, *weights[:3], upstream.contiguous(), *gradients)))
         return gradients
 
 
@@ -81,12 +81,12 @@ def _forward(
 ) -> None:
     memory = np.empty((_TILE, len(outer)), np.float32)
     for start in range(0, len(e), _TILE):
-        made = out[start : start + _TILE]
-        _hidden(e[start : start + _TILE], inner, inner_offset, memory[: len(made)])
-        product(memory[: len(made)], outer, made)
-        for i in range(len(made)):
-            for j in range(made.shape[1]):
-                made[i, j] += offset[0, j]
+        out_rows = out[start : start + _TILE]
+        _hidden(e[start : start + _TILE], inner, inner_offset, memory[: len(out_rows)])
+        product(memory[: len(out_rows)], outer, out_rows)
+        for i in range(len(out_rows)):
+            for j in range(out_rows.shape[1]):
+                out_rows[i, j] += offset[0, j]
 
 
 @compiled
@@ -95,7 +95,7 @@ def _backward(
     inner: Floats,
     inner_offset: Floats,
     outer: Floats,
-    above: Floats,
+    upstream: Floats,
     e_gradient: Floats,
     inner_gradient: Floats,
     inner_offset_gradient: Floats,
@@ -105,20 +105,20 @@ def _backward(
     memory, part = np.empty((2, _TILE, len(outer)), np.float32), np.empty_like(inner)
     from_inner, from_outer = np.ascontiguousarray(inner.T), np.ascontiguousarray(outer.T)
     for start in range(0, len(e), _TILE):
-        rows, pull = e[start : start + _TILE], above[start : start + _TILE]
-        hidden, back = memory[0, : len(rows)], memory[1, : len(rows)]
+        rows, upstream_rows = e[start : start + _TILE], upstream[start : start + _TILE]
+        hidden, hidden_gradient = memory[0, : len(rows)], memory[1, : len(rows)]
         _hidden(rows, inner, inner_offset, hidden)
-        product(pull, from_outer, back)
-        flat, signs = back.reshape(-1), hidden.reshape(-1)
+        product(upstream_rows, from_outer, hidden_gradient)
+        flat, signs = hidden_gradient.reshape(-1), hidden.reshape(-1)
         for i in range(len(flat)):
             flat[i] *= np.float32(1) if signs[i] > 0 else np.float32(SLOPE)
-        product(back, from_inner, e_gradient[start : start + _TILE])
-        product(rows.T, back, part)
+        product(hidden_gradient, from_inner, e_gradient[start : start + _TILE])
+        product(rows.T, hidden_gradient, part)
         inner_gradient += part
-        product(pull.T, hidden, part)
+        product(upstream_rows.T, hidden, part)
         outer_gradient += part.T
-        _add_rows(inner_offset_gradient, back)
-        _add_rows(outer_offset_gradient, pull)
+        _add_rows(inner_offset_gradient, hidden_gradient)
+        _add_rows(outer_offset_gradient, upstream_rows)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The tuned recipe's second stage: a trained base, narrowed and filtered, goes on under fairness terms."""
+"""The tuned recipe's second stage: fine-tuning a trained base, narrowed and filtered, under penalties."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from faircf.training.penalty import Penalty
 RATE = 0.006
 # Beside free vectors a filter is not regularised, and at their rate it would undo the base's shrinkage.
 FILTER_RATE = 1e-4
-BETAS = (0.2, 0.99)  # little momentum, since the adversary keeps moving
+BETAS = (0.2, 0.99)  # little momentum, since the adversary keeps changing
 
 Filtered = Literal["both", "users", "neither"]  # whose vectors pass through a filter
 

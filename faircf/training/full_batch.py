@@ -32,30 +32,32 @@ def descend(
     *,
     validate: bool = True,
 ) -> Curves:
+    """Train `model` in place on accuracy, regularisation and the penalties, and return its curves."""
     graph, recorder = model.graph, CurveRecorder()
     groups = [([model.table, model.bias, *model.base.parameters()], schedule.rate)]
     if model.filter is not None:
         groups.append((list(model.filter.parameters()), schedule.filter_rate))
     optimiser = Adam(groups, schedule.betas)
     row_weights = regularisation.row_weights(graph)
-    every = max(1, schedule.rounds // _CURVE_POINTS)
+    record_every = max(1, schedule.rounds // _CURVE_POINTS)
 
     for step in range(schedule.rounds):
         served = model()
         # Everything is on the scale of sums over the ratings: means would drown in Adam's epsilon.
         loss = accuracy = accuracy_loss(served, graph)
-        watched = {}
+        term_values = {}
         for penalty in penalties:
             for term in penalty(served, step / schedule.rounds):
                 loss = loss + graph.n_ratings * term.weight * term.value
-                watched[term.name] = term.value
+                term_values[term.name] = term.value
         loss.backward()
-        if step % every == 0:
+        if step % record_every == 0:
             recorder.add(
-                step, loss=loss / graph.n_ratings, accuracy_loss=accuracy / graph.n_ratings, **watched
+                step, loss=loss / graph.n_ratings, accuracy_loss=accuracy / graph.n_ratings, **term_values
             )
             if validate:
                 recorder.add_validation(step, served, graph)
+        # The regularisation's gradient is known, so it is added without autograd.
         with torch.no_grad():
             if model.table.grad is not None:
                 model.table.grad.addcmul_(row_weights, model.table, value=2)

@@ -22,10 +22,13 @@ class Graph:
         self.n_nodes = self.n_users + self.n_items
         self.n_ratings = len(data.train)
         self.implicit = data.feedback == "implicit"
-        values, has_scale = data.train.value, not self.implicit and self.n_ratings > 0
-        self.mu = float(values.mean(dtype=np.float64)) if has_scale else 0.0
-        self.sigma = float(values.std(dtype=np.float64)) or 1.0 if has_scale else 1.0
-        self.rating_range = (float(values.min()), float(values.max())) if has_scale else (0.0, 1.0)
+        if self.implicit or not self.n_ratings:
+            self.mu, self.sigma, self.rating_range = 0.0, 1.0, (0.0, 1.0)
+        else:
+            values = data.train.value
+            self.mu = float(values.mean(dtype=np.float64))
+            self.sigma = float(values.std(dtype=np.float64)) or 1.0
+            self.rating_range = (float(values.min()), float(values.max()))
 
     @cached_property
     def ratings(self) -> sparse.csr_array:
@@ -73,6 +76,7 @@ class Graph:
         )
 
     def _both_ways(self, upper: sparse.csr_array) -> sparse.csr_array:
+        """Make the symmetric (nodes, nodes) matrix whose user-to-item block is `upper`."""
         lower = upper.T.tocsr()
         parts = (
             np.concatenate([upper.data, lower.data]),

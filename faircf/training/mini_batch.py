@@ -25,7 +25,11 @@ _MAX_BASE_EPOCHS = 1000
 
 def batch_size(n_ratings: int) -> int:
     """Table 2's size for whichever of its three data sets is nearest in size."""
-    return 32_768 if n_ratings < 220_000 else 8_192 if n_ratings < 3_000_000 else 1_048_576
+    if n_ratings < 220_000:
+        return 32_768  # MovieLens-100K
+    if n_ratings < 3_000_000:
+        return 8_192  # MovieLens-1M
+    return 1_048_576  # Last.fm-360K
 
 
 class _Run:
@@ -38,12 +42,11 @@ class _Run:
         self.size = batch_size(graph.n_ratings)
 
     def batches(self) -> Iterator[Tensor]:
-        yield from torch.randperm(
-            len(self.targets), generator=self.generator, device=self.targets.device
-        ).split(self.size)
+        order = torch.randperm(len(self.targets), generator=self.generator, device=self.targets.device)
+        yield from order.split(self.size)
 
     def epoch(self, penalties: Sequence[Penalty] = (), progress: float = 0.0) -> dict[str, Tensor]:
-        """Lines 15 to 21 for each batch. Returns the last batch's terms."""
+        """Take one step on each batch (Algorithm 1, lines 15 to 21), and return the last batch's terms."""
         for rows in self.batches():
             served = self.model(self.pairs[:, rows])
             users, items = (served.vectors.index_select(0, nodes) for nodes in self.pairs[:, rows])
@@ -94,6 +97,7 @@ def play(
     run, recorder, limit = _Run(model, generator), CurveRecorder(), epochs or MAX_EPOCHS
     for _ in range(min(PRETRAINING_EPOCHS, limit)):
         run.epoch()
+    # The discriminators are pretrained next, on fixed embeddings. Each steps when its penalty is called.
     with torch.no_grad():
         fixed = model()
         for _ in range(min(DISCRIMINATOR_EPOCHS, limit)):
@@ -117,4 +121,5 @@ def play(
 def has_settled(rmses: Sequence[float]) -> bool:
     if len(rmses) < MIN_EPOCHS:
         return False
-    return abs(fmean(rmses[-WINDOW:]) / fmean(rmses[-2 * WINDOW : -WINDOW]) - 1) < SETTLED
+    latest, before = fmean(rmses[-WINDOW:]), fmean(rmses[-2 * WINDOW : -WINDOW])
+    return abs(latest / before - 1) < SETTLED

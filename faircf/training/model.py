@@ -93,9 +93,9 @@ def check_recipe(recipe: str, feedback: str) -> None:
 
 @contextmanager
 def seeded(seed: int, graph: Graph) -> Iterator[torch.Generator]:
-    """The scope of one training: its threads, and torch's own generator, seeded and then put back.
+    """Set the threads and seed torch's global generator for one training, and restore both afterwards.
 
-    So a user's base or method is seeded too.
+    The global generator is used so that a user's own base or method is seeded too.
     """
     if not 0 <= seed < 2**64:
         raise InputError(f"The seed must be a whole number from 0 to 2**64 - 1, not {seed}.")

@@ -41,11 +41,15 @@ class SparseMatrix:
         return SparseMatrix(self.csr.T.tocsr())
 
     def _in_bands(self, width: int, tables: int) -> list[tuple[Any, ...]]:
-        """For the kernels: the matrix in bands of columns, whose rows of the `tables` stay in a cache."""
-        (rows, columns), row_bytes, size = self.csr.shape, 4 * width, 0
-        for cache, entries in _CACHES:
-            band = cache // (4 * row_bytes)
-            if tables * columns * row_bytes > cache and self.csr.nnz * band >= entries * rows * columns:
+        """Split the matrix into bands of columns, so that a band's rows of the dense `tables` fit a cache."""
+        rows, columns = self.csr.shape
+        row_bytes = 4 * width
+        size = 0  # one band for the whole matrix
+        for cache, least_entries in _CACHES:
+            band = cache // (4 * row_bytes)  # a quarter of the cache
+            overflows = tables * columns * row_bytes > cache
+            is_dense_enough = self.csr.nnz * band >= least_entries * rows * columns
+            if overflows and is_dense_enough:
                 size = band
                 break
         if size not in self._bands:
@@ -68,7 +72,7 @@ class SparseMatrix:
         return _as_wide_as(x, out)
 
     def residuals(self, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Σ error² over this (users, items) matrix of targets, and its gradients. x: (nodes, dim)."""
+        """Return the squared error on this matrix of targets, and its gradients in x and in the biases."""
         n = self.csr.shape[0]
         if len(x) != sum(self.csr.shape):
             raise ValueError(f"a matrix of shape {self.csr.shape} cannot take {len(x)} nodes")
@@ -79,8 +83,9 @@ class SparseMatrix:
         # Each piece sums the items' gradients for itself. Their number follows from the matrix alone, so the
         # threads change no result.
         count = self.csr.nnz // max(_ENTRIES_PER_PIECE, _ENTRIES_PER_ITEM * self.csr.shape[1])
-        sums = [[each[n:].zero_() for each in gradients]]
-        sums += [[torch.zeros_like(each) for each in sums[0]] for _ in range(min(count, _MOST_PIECES) - 1)]
+        first_sums = [each[n:].zero_() for each in gradients]
+        further_pieces = min(count, _MOST_PIECES) - 1
+        sums = [first_sums, *([torch.zeros_like(each) for each in first_sums] for _ in range(further_pieces))]
         shared = (padded[:n], bias[:n], padded[n:], bias[n:], *(each[:n] for each in gradients))
         bands = self._in_bands(padded.shape[1], tables=2)  # the items' vectors, and their gradients
         squares = self._run(csr.residuals, bands, [(*shared, *own) for own in sums])
@@ -130,7 +135,7 @@ class SparseMatrix:
 
 
 class Normalised(SparseMatrix):
-    """D·M·D, for a symmetric M of ones and a diagonal D. So the kernel has no values to read."""
+    """The matrix D·M·D, for a symmetric M of ones and a diagonal D, held so that no values need reading."""
 
     def __init__(self, ones: sparse.csr_array, diagonal: Tensor) -> None:
         super().__init__(ones, symmetric=True)
@@ -154,15 +159,17 @@ class Normalised(SparseMatrix):
 
 
 def has_kernel(x: Tensor) -> bool:
+    """Whether our compiled kernels can take this tensor. Otherwise torch does the work."""
     return x.is_cpu and x.dtype == torch.float32 and x.shape[1] <= _WIDEST
 
 
 def as_arrays(*tensors: Tensor) -> list[Any]:
-    """For a kernel. What it writes reaches only a tensor that was contiguous."""
+    """View tensors as NumPy arrays for a kernel. What it writes reaches only a contiguous tensor."""
     return [each.detach().contiguous().numpy() for each in tensors]
 
 
 def in_whole_lanes(x: Tensor) -> Tensor:
+    """Pad the columns with zeros to a width that the SIMD kernels take."""
     missing = padded_width(x.shape[1]) - x.shape[1]
     return torch.nn.functional.pad(x, (0, missing)) if missing else x.contiguous()
 

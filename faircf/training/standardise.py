@@ -11,11 +11,11 @@ from faircf._util.arrays import Floats
 from faircf.training.sparse import as_arrays, has_kernel
 
 _EPSILON = 1e-10
-_ROWS = 16  # that a kernel takes as one long row, since it could not vectorise a short one
+_ROWS = 16  # the kernels take this many rows as one long row, since they could not vectorise a short one
 
 
 def standardise(x: Tensor) -> Tensor:
-    """Each column of (rows, columns) less its mean, over its deviation."""
+    """Give each column of x, (rows, columns), a mean of 0 and a standard deviation of 1."""
     if has_kernel(x):
         return _Standardise.apply(x)
     z = x - x.mean(0)
@@ -31,10 +31,10 @@ class _Standardise(torch.autograd.Function):
         return z
 
     @staticmethod
-    def backward(ctx: Any, above: Tensor) -> Tensor:
-        gradient = above.new_empty(above.shape)
-        pull, z, out = as_arrays(above, *ctx.saved_tensors, gradient)
-        _backward(pull, z, ctx.scale, out)
+    def backward(ctx: Any, upstream: Tensor) -> Tensor:
+        gradient = upstream.new_empty(upstream.shape)
+        upstream_rows, z, out = as_arrays(upstream, *ctx.saved_tensors, gradient)
+        _backward(upstream_rows, z, ctx.scale, out)
         return gradient
 
 
@@ -42,25 +42,27 @@ class _Standardise(torch.autograd.Function):
 def _forward(x: Floats, z: Floats) -> Floats:
     """Write `z`, and return what each column was scaled by."""
     mean, square = _means(x, x)
+    scale = np.empty_like(mean)
     for j in range(len(mean)):
-        square[j] = (max(square[j] - mean[j] * mean[j], 0.0) + _EPSILON) ** -0.5
-    means, scales = _repeated(mean), _repeated(square)
+        variance = max(square[j] - mean[j] * mean[j], 0.0)
+        scale[j] = (variance + _EPSILON) ** -0.5
+    means, scales = _repeated(mean), _repeated(scale)
     for start in range(0, len(x), _ROWS):
-        given, made = x[start : start + _ROWS].reshape(-1), z[start : start + _ROWS].reshape(-1)
-        for i in range(len(made)):
-            made[i] = (given[i] - means[i]) * scales[i]
+        given, out = x[start : start + _ROWS].reshape(-1), z[start : start + _ROWS].reshape(-1)
+        for i in range(len(out)):
+            out[i] = (given[i] - means[i]) * scales[i]
     return scales
 
 
 @compiled
-def _backward(above: Floats, z: Floats, scales: Floats, gradient: Floats) -> None:
-    mean, along = _means(above, z)
-    means, alongs = _repeated(mean), _repeated(along)
+def _backward(upstream: Floats, z: Floats, scales: Floats, gradient: Floats) -> None:
+    mean, projection = _means(upstream, z)
+    means, projections = _repeated(mean), _repeated(projection)
     for start in range(0, len(z), _ROWS):
         rows = slice(start, start + _ROWS)
-        pull, unit, made = above[rows].reshape(-1), z[rows].reshape(-1), gradient[rows].reshape(-1)
-        for i in range(len(made)):
-            made[i] = (pull[i] - means[i] - unit[i] * alongs[i]) * scales[i]
+        upstream_rows, unit, out = upstream[rows].reshape(-1), z[rows].reshape(-1), gradient[rows].reshape(-1)
+        for i in range(len(out)):
+            out[i] = (upstream_rows[i] - means[i] - unit[i] * projections[i]) * scales[i]
 
 
 @compiled

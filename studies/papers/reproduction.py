@@ -9,7 +9,7 @@ import pandas as pd
 
 from faircf._util.files import write_file
 from faircf.data import write_csv
-from faircf.plots.plot import Plot
+from faircf.plots.panels import Plot
 from studies.papers.measured_rows import Measured
 from studies.papers.paper import Paper
 from studies.papers.tables import Table

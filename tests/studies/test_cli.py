@@ -74,7 +74,7 @@ def test_data_says_what_was_read(tiny_flags, capsys):
         ("pareto --sampler best", "Unknown sampler"),
         ("pareto --method nope", "Unknown method"),
         ("pareto --method faircf,none", "none is a reference"),
-        ("pareto --method leace --beta 1", "leace has no knob beta"),
+        ("pareto --method leace --beta 1", "leace has no hyperparameter beta"),
         ("pareto --beta 0,1", "has 2 values"),
         ("pareto --beta 1 --set beta=2", "given twice"),
         ("pareto --set beta", "NAME=VALUE"),

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from faircf.metrics.names import CUTOFFS
-from faircf.plots.panels import Point, draw_panels
-from faircf.plots.plot import Plot
+from faircf.plots.panels import Plot, Point, draw_panels
 from studies.core.published import TABLE_NUMBERS
 from studies.papers.faircf.plan import PAPER, Row, table_rows
 from studies.papers.faircf.tables import dataset_title

@@ -8,7 +8,7 @@ from faircf.news.data.split import NewsSplit
 from faircf.news.data.summary import describe, ranked_providers
 from faircf.news.methods import SWEPT
 from faircf.news.model_options import TrainingOptions
-from faircf.plots.plot import Plot
+from faircf.plots.panels import Plot
 from faircf.plots.providers import draw_exposure, draw_providers, draw_tradeoff
 from studies.core.naming import slug
 from studies.core.records import study_folder

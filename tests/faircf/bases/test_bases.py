@@ -7,8 +7,7 @@ import torch
 import faircf
 from benchmarks.shapes import SHAPES
 from faircf.bases import BASES, TrainedBase, fit_base, tuning
-from faircf.bases.rank import choose_rank
-from faircf.bases.validation import validation_loss
+from faircf.bases.validation import choose_rank, validation_loss
 from faircf.data import all_ratings, generate
 from faircf.methods import fit
 from faircf.recommender import score_rows
@@ -64,15 +63,15 @@ def test_the_rank_keeps_what_validation_needs(split):
 
 @pytest.mark.parametrize("warm", [False, True])
 @pytest.mark.parametrize("factor", [0.1, 8])
-def test_validation_recovers_from_a_bad_first_guess(split, monkeypatch, factor, warm):
+def test_validation_recovers_from_a_bad_start(split, monkeypatch, factor, warm):
     data = split.for_training()
     good = fit_base(data, "pmf")
     bad = Regularisation(9.5 * factor, 0.031 * factor, 5.0)
     assert loss(
         fit_base(data, "pmf", like=replace(good, regularisation=bad, fine_tuned=False)).recommender, split
     ) > 1.03 * loss(good.recommender, split)
-    monkeypatch.setattr(tuning, "first_guess", lambda graph: bad)
-    monkeypatch.setattr(tuning, "_SMALL", 0 if warm else 10**9)
+    monkeypatch.setattr(tuning, "initial_regularisation", lambda graph: bad)
+    monkeypatch.setattr(tuning, "_MOST_RATINGS_FROM_SCRATCH", 0 if warm else 10**9)
     assert loss(fit_base(data, "pmf").recommender, split) < 1.015 * loss(good.recommender, split)
 
 

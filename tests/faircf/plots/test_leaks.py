@@ -43,8 +43,8 @@ def pictures(seed, users=300):
 
 
 def afresh(seed):
-    for sheet in (curves._sheet, leaks._attackers_sheet, leaks._users_sheet):
-        sheet.cache_clear()
+    for template in (curves._template, leaks._attackers_template, leaks._users_template):
+        template.cache_clear()
     return pictures(seed)
 
 

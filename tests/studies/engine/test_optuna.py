@@ -146,7 +146,7 @@ def test_enqueued_trials_run_under_their_own_numbers_whatever_the_total(out):
 def test_an_enqueued_trial_that_cannot_run_fails_with_the_reason(out, capfd):
     toy.run(out, 1)
     reasons = {
-        "There is no knob y": {"y": 1},
+        "There is no hyperparameter y": {"y": 1},
         "the study's range is 0.01 to 10": {"x": 11},
         "must be a number": {"x": "a lot"},
         "must be a whole number": {"steps": 1.5},

@@ -153,7 +153,7 @@ def test_describe_trains_nothing(files, tmp_path, capsys):
         ("--backbone bert", "Unknown backbone 'bert'"),
         ("--backbone dkn", "dkn is a plain model"),
         ("--method random", "are in every study"),
-        ("--method mmr --lambda-a 1", "mmr has no knob lambda_a"),
+        ("--method mmr --lambda-a 1", "mmr has no hyperparameter lambda_a"),
         ("--method tfrom --set alpha=0:2", "from 0 to 1"),
         ("--set biased=2", "0 or 1"),
         ("--method blend --set news_share=0:2", "a share, from 0 to 1"),

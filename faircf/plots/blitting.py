@@ -1,4 +1,4 @@
-"""A trial's pictures. Most of one is the same in every trial, so that part is drawn once."""
+"""Drawing a trial's plots by blitting: what is the same in every trial is drawn once, as a background."""
 
 import io
 import threading
@@ -13,13 +13,13 @@ from PIL import Image
 
 from faircf.plots.fonts import make_legible
 
-# Sheets are shared, so one is held from setting its data to taking its picture.
+# Trials share the figures, so this is held from setting a figure's data until it has been saved.
 DRAWING = threading.Lock()
 _DPI = 90
 
 
-class Sheet:
-    """Panels with a backdrop. The layout is fixed, since solving one costs more than drawing."""
+class BlittedFigure:
+    """A grid of panels over a cached background. Its layout is fixed, since solving one is slow."""
 
     def __init__(self, rows: int, columns: int, panel: tuple[float, float], caveat: str) -> None:
         width, height = panel[0] * columns, panel[1] * rows
@@ -36,7 +36,7 @@ class Sheet:
         if caveat:
             self._figure.text(0.005, 0.01, f"{caveat} data", fontsize=8, color="#666666")
 
-    def draw_backdrop(self, changing: Iterable[Artist]) -> None:
+    def draw_background(self, changing: Iterable[Artist]) -> None:
         """Draw all but the `changing` artists. Those are drawn over it for each picture, in this order."""
         self._changing = list(changing)
         for text in self._figure.findobj(Text):
@@ -44,10 +44,10 @@ class Sheet:
         for artist in self._changing:
             artist.set_animated(True)
         self._canvas.draw()
-        self._backdrop = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
 
     def png(self) -> bytes:
-        self._canvas.restore_region(self._backdrop)
+        self._canvas.restore_region(self._background)
         for artist in self._changing:
             self._figure.draw_artist(artist)
         picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
