@@ -63,7 +63,7 @@ def _from_impressions(log: ClickLog, items: int) -> Behaviour:
     group, user, item, clicked = group[order], log.user[order], log.item[order], log.clicked[order]
     start = np.flatnonzero(_starts_run(group))
     # A history holds the user's clicks from before that moment, and none of another impression at that time.
-    clicks_before = np.cumsum(clicked) - clicked
+    clicks_before: Ints = np.cumsum(clicked) - clicked
     first_of_moment = _first_of_run(_starts_run(user, times[group]))
     history_start = clicks_before[np.searchsorted(user, user[start])]
     history_stop = clicks_before[first_of_moment[start]]
