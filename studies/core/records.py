@@ -48,7 +48,7 @@ class Manifest:
     description: str = ""
     id: str = ""  # tells this study from a namesake in a shared store
     updated: float = 0.0
-    domain: str = ""  # empty in a study of release 0.1.0
+    domain: str = ""  # empty in the oldest stored studies
     widened: list[str] = field(default_factory=list)  # the settings that have changed since it began
     # Its further metrics, each as the fields of a MetricSpec, so that reading it needs no plug-in.
     metrics: Sequence[dict[str, Any]] = ()

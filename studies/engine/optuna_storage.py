@@ -49,7 +49,7 @@ class Storage(RDBStorage):
     def open(self, study: Study, say: Callable[[str], None]) -> optuna.Study:
         """Our study: under its plain name or, where that is taken, with the start of its id added."""
         found = self._find(study)
-        if found and any(is_in_format_1(trial) for trial in found.trials):
+        if found and any(is_in_oldest_layout(trial) for trial in found.trials):
             if self._holds_only_records(found, study):
                 self.delete_study(self.get_study_id_from_name(found.study_name))
                 found = None
@@ -130,14 +130,14 @@ class Storage(RDBStorage):
         return made
 
     def _holds_only_records(self, found: optuna.Study, study: Study) -> bool:
-        """Whether the folder can give back all that a study in storage format 1 holds."""
+        """Whether the folder can give back all that a study in the oldest layout holds."""
         notes = self.get_study_system_attrs(self.get_study_id_from_name(found.study_name))
         if notes or set(found.user_attrs) - {"objectives", STUDY_ID}:
             return False
         recorded = {record.trial for record in study.records}
         ended = [trial for trial in found.trials if not is_placeholder(trial)]
         annotated = any(set(trial.user_attrs) - {"method", "error"} for trial in ended)
-        return not annotated and all(is_in_format_1(t) and t.number in recorded for t in ended)
+        return not annotated and all(is_in_oldest_layout(t) and t.number in recorded for t in ended)
 
     def _take_lock(self, study: Study) -> sqlalchemy.Connection:
         """Keep out a coordinator that runs from a copy of the folder, where the folder's lock cannot."""
@@ -154,8 +154,8 @@ def enqueued_params(trial: FrozenTrial) -> dict | None:
     return trial.system_attrs.get("fixed_params")
 
 
-def is_in_format_1(trial: FrozenTrial) -> bool:
-    """Trials in storage format 1 have no id, linear scales, and a constraint that marks the references."""
+def is_in_oldest_layout(trial: FrozenTrial) -> bool:
+    """The oldest stored trials have no id, linear scales, and a constraint that marks the references."""
     return "reference" in trial.constraints
 
 

@@ -19,7 +19,7 @@ from studies.engine.optuna_storage import (
     STUDY_ID,
     Storage,
     enqueued_params,
-    is_in_format_1,
+    is_in_oldest_layout,
     is_placeholder,
 )
 from studies.engine.problem import Job, Queue
@@ -86,7 +86,7 @@ class OptunaStudy:
                 number = trial.number
             elif trial.user_attrs.get(STUDY_ID) == self._manifest.id:
                 number = trial.user_attrs[_NUMBER]
-            elif is_in_format_1(trial) or is_placeholder(trial):
+            elif is_in_oldest_layout(trial) or is_placeholder(trial):
                 number = trial.number
             else:
                 continue
