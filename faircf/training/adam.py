@@ -6,10 +6,24 @@ about two seconds.
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
+
+
+class _State(NamedTuple):
+    parameter: Tensor
+    mean: Tensor  # of the gradient
+    square: Tensor  # the mean of its square
+    steps: Tensor
+
+    @classmethod
+    def of(cls, parameter: Tensor) -> "_State":
+        return cls(
+            parameter, torch.zeros_like(parameter), torch.zeros_like(parameter), parameter.new_zeros(())
+        )
 
 
 class Adam:
@@ -19,34 +33,31 @@ class Adam:
         self, groups: Iterable[tuple[Sequence[Tensor], float]], betas: tuple[float, float] = (0.9, 0.999)
     ) -> None:
         self._betas = betas
-        self._states = [
-            (each, rate, torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()))
-            for parameters, rate in groups
-            for each in parameters
-        ]
+        self._groups = [(rate, [_State.of(each) for each in parameters]) for parameters, rate in groups]
 
     @torch.no_grad()
     def step(self, share: float = 1.0) -> None:
         """Move every parameter that has a gradient at this share of its rate, and clear the gradient."""
-        for parameter, rate, mean, square, steps in self._states:
-            if parameter.grad is not None:
-                adam(
-                    [parameter],
-                    [parameter.grad],
-                    [mean],
-                    [square],
-                    [],
-                    [steps],
-                    fused=True,
-                    lr=share * rate,
-                    beta1=self._betas[0],
-                    beta2=self._betas[1],
-                    weight_decay=0.0,
-                    eps=1e-8,
-                    amsgrad=False,
-                    maximize=False,
-                )
-                parameter.grad = None
+        for rate, states in self._groups:
+            moved = [state for state in states if state.parameter.grad is not None]
+            adam(
+                params=[state.parameter for state in moved],
+                grads=[cast(Tensor, state.parameter.grad) for state in moved],
+                exp_avgs=[state.mean for state in moved],
+                exp_avg_sqs=[state.square for state in moved],
+                max_exp_avg_sqs=[],
+                state_steps=[state.steps for state in moved],
+                fused=True,
+                lr=share * rate,
+                beta1=self._betas[0],
+                beta2=self._betas[1],
+                weight_decay=0.0,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
+            for state in moved:
+                state.parameter.grad = None
 
 
 def cosine(step: int, rounds: int) -> float:

@@ -12,6 +12,7 @@ from torch.nn import functional
 from faircf._kernels import discriminator
 from faircf._kernels.discriminator import SLOPE
 from faircf._util.arrays import Floats, Ints
+from faircf.training.adam import Adam
 from faircf.training.sparse import as_arrays, has_kernel
 
 _NO_GRADIENT = np.empty((0, 0), np.float32)
@@ -22,8 +23,6 @@ class Criterion(Protocol):
 
     def loss(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor: ...
 
-    def gradient(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor: ...
-
 
 class CrossEntropy:
     """The user discriminator's loss (Eq. 5). A target may be a soft label."""
@@ -32,18 +31,12 @@ class CrossEntropy:
         # Softmax over a short last axis is slow in torch, and over the first it is vectorised.
         return -((weight * target).T * output.T.log_softmax(0)).sum()
 
-    def gradient(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        return (output.T.softmax(0).T - target) * weight
-
 
 class SquaredError:
     """The item discriminator's loss (Eq. 13), averaged over the groups."""
 
     def loss(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
         return (weight * (output - target).square()).sum() / output.shape[1]
-
-    def gradient(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        return (output - target) * (weight * (2 / output.shape[1]))
 
 
 class RootSquaredError(SquaredError):
@@ -52,15 +45,12 @@ class RootSquaredError(SquaredError):
     def loss(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
         return super().loss(output, target, weight).sqrt()
 
-    def gradient(self, output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        return super().gradient(output, target, weight) / (2 * self.loss(output, target, weight))
-
 
 class Discriminator:
-    """A classifier whose weights are constants to autograd, so a loss through it moves only its inputs.
+    """A classifier whose weights are constants to `loss`, so that its gradient moves only the inputs.
 
-    A trial takes thousands of its small steps, where autograd's and an optimiser's bookkeeping would cost
-    more than the arithmetic. So `learn` applies the chain rule and Adam to one flat vector itself.
+    The weights lie in one flat vector, which the compiled kernels train. Where there is no kernel, autograd
+    trains views of the same memory.
     """
 
     def __init__(
@@ -79,40 +69,30 @@ class Discriminator:
         self._sizes = np.array([inputs, hidden, 16, 8, outputs])
         shapes = list(pairwise(self._sizes.tolist()))
         sizes = [(fan_in + 1) * fan_out for fan_in, fan_out in shapes]
-        self._state = torch.zeros(4, sum(sizes), device=generator.device)
-        self._weights, self._gradient, self._mean, self._square = self._state
-
-        def layers(flat: Tensor) -> list[tuple[Tensor, Tensor]]:
-            blocks = (
-                block.view(-1, shape[1]) for block, shape in zip(flat.split(sizes), shapes, strict=True)
-            )
-            return [(block[:-1], block[-1]) for block in blocks]
-
-        self.layers, self.gradients = layers(self._weights), layers(self._gradient)
+        self._state = torch.zeros(4, sum(sizes), device=generator.device)  # as `adam_step` takes it
+        self._weights = self._state[0]
+        blocks = [
+            block.view(-1, fan_out)
+            for block, (_, fan_out) in zip(self._weights.split(sizes), shapes, strict=True)
+        ]
+        self.layers = [(block[:-1], block[-1]) for block in blocks]
         for matrix, _ in self.layers:
             bound = math.sqrt(3 / len(matrix))
             matrix.uniform_(-bound, bound, generator=generator)
+        self._trainable = [
+            (matrix.detach().requires_grad_(), offset.detach().requires_grad_())
+            for matrix, offset in self.layers
+        ]
+        self._optimiser = Adam([([part for layer in self._trainable for part in layer], rate)], betas)
 
     def loss(self, x: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        return self.criterion.loss(self._activations(x)[-1], target, weight)
+        return self.criterion.loss(_forward(x, self.layers), target, weight)
 
-    @torch.no_grad()
     def learn(self, x: Tensor, target: Tensor, weight: Tensor) -> None:
-        """One Adam step that lowers the loss on these rows."""
-        *inputs, output = self._activations(x)
-        delta = self.criterion.gradient(output, target, weight)
-        for depth in reversed(range(len(inputs))):
-            torch.mm(inputs[depth].T, delta, out=self.gradients[depth][0])
-            torch.sum(delta, 0, out=self.gradients[depth][1])
-            if depth:
-                delta = delta @ self.layers[depth][0].T
-                delta = torch.where(inputs[depth] > 0, delta, SLOPE * delta)  # back through the leaky ReLU
-        self._steps += 1
-        first, second = self._betas
-        self._mean.lerp_(self._gradient, 1 - first)
-        self._square.lerp_(self._gradient.square(), 1 - second)
-        spread = (self._square / (1 - second**self._steps)).sqrt_().add_(1e-8)
-        self._weights.addcdiv_(self._mean, spread, value=-self._rate / (1 - first**self._steps))
+        """Take one Adam step that lowers the loss on these rows."""
+        with torch.enable_grad():
+            self.criterion.loss(_forward(x.detach(), self._trainable), target, weight).backward()
+        self._optimiser.step()
 
     def learn_under_noise(
         self, x: Tensor, target: Tensor, batches: Tensor, noise: Tensor, starts: Tensor
@@ -155,12 +135,12 @@ class Discriminator:
         rows, targets = as_arrays(x, target)
         return self._weights.numpy(), self._sizes, isinstance(self.criterion, CrossEntropy), rows, targets
 
-    def _activations(self, x: Tensor) -> list[Tensor]:
-        activations = [x]
-        for matrix, offset in self.layers[:-1]:
-            activations.append(functional.leaky_relu_(torch.addmm(offset, activations[-1], matrix), SLOPE))
-        matrix, offset = self.layers[-1]
-        return [*activations, torch.addmm(offset, activations[-1], matrix)]
+
+def _forward(x: Tensor, layers: list[tuple[Tensor, Tensor]]) -> Tensor:
+    for matrix, offset in layers[:-1]:
+        x = functional.leaky_relu_(torch.addmm(offset, x, matrix), SLOPE)
+    matrix, offset = layers[-1]
+    return torch.addmm(offset, x, matrix)
 
 
 class _LossWithGradient(torch.autograd.Function):
