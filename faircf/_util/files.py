@@ -12,19 +12,26 @@ T = TypeVar("T")
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft to write, as a file or a folder of files. It becomes `path` if the block succeeds."""
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield a free path beside `path`, which is cleared afterwards, or after a kill by the next writer."""
     draft = path.with_name(DRAFT + path.name)
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove(draft)
     try:
         yield draft
+    finally:
+        _remove(draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, as a file or a folder of files. It becomes `path` if the block succeeds."""
+    with drafting(path) as draft:
+        yield draft
         for file in draft.iterdir() if draft.is_dir() else [draft]:
             with file.open("r+b") as opened:
                 os.fsync(opened.fileno())
         draft.replace(path)
-    finally:
-        _remove(draft)
 
 
 def remove_drafts(folder: Path) -> None:

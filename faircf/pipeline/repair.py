@@ -3,13 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from faircf import methods
-from faircf._util.files import replacing
+from faircf._util.outputs import Output
 from faircf.audit import Audit, audit_embeddings, evaluate
 from faircf.audit.alignment import matched
 from faircf.audit.given_model import check_label_ids, hidden_labels, load_ratings
@@ -77,21 +76,18 @@ def repair(
     return given.repaired(method, flags, rank, rounds, seed, device)
 
 
-def repair_to_file(output: Path, files: GivenModel, how: MethodOptions, data: DataOptions) -> dict[str, Any]:
+def repair_to_file(
+    output: Output, files: GivenModel, how: MethodOptions, data: DataOptions
+) -> dict[str, Any]:
     """Write the repaired model, and return its audit beside the given one's, as `faircf repair` does."""
-    if output.suffix.lower() != ".npz" or output.is_dir():
-        raise InputError(f"--output takes a file that ends in .npz, not {output}.")
-    inputs = [Path(value).expanduser() for value in vars(files).values() if isinstance(value, str | Path)]
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is your model's own file. Give --output another name.")
     how.load()  # so that a fault in a plug-in shows before the repair
     given = Given.read(files, files.split, data)
     settings = how.numbers([attribute.name for attribute in given.split.protected])
     model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
     result = given.compared(model, how)
-    with replacing(output) as draft:
+    with output.file() as draft:
         model.save(draft)
-    return result | {"output": output}
+    return result | {"output": output.path}
 
 
 @dataclass(frozen=True, eq=False)

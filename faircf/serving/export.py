@@ -1,7 +1,6 @@
 """A model's vectors as files for other programs."""
 
 import json
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,45 +11,28 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from faircf._util.arrays import Floats, Texts
+from faircf._util.outputs import Output
 from faircf.data import write_csv
 from faircf.errors import InputError
 from faircf.recommender import Recommender
 
 MANIFEST = "export.json"
+_ARRAYS = ("ids", "factors", "bias")
 
 
-def export_vectors(model: Recommender, folder: Path, format: str, about: Mapping[str, Any]) -> list[Path]:
-    """Write the user and item vectors and a manifest. Only an earlier export's files are replaced."""
+def export_vectors(model: Recommender, output: Output, format: str, about: Mapping[str, Any]) -> list[Path]:
+    """Write the user and item vectors beside `output`, which is their manifest."""
     if format not in _WRITERS:
         raise InputError(f"Unknown format {format!r}. Use {', '.join(_WRITERS)}.")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--output takes a folder, and {folder} is a file.")
-    earlier = _earlier_files(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
-        draft = Path(scratch)
+    endings = [f"_{array}.npy" for array in _ARRAYS] if format == "npy" else [f"s.{format}"]
+    output.check(kind + ending for kind in ("user", "item") for ending in endings)
+    with output.files() as draft:
         _WRITERS[format](draft, "user", model.user_ids, model.user_factors, model.user_bias)
         _WRITERS[format](draft, "item", model.item_ids, model.item_factors, model.item_bias)
         names = [*sorted(file.name for file in draft.iterdir()), MANIFEST]
-        if taken := [name for name in names if (folder / name).exists() and name not in earlier]:
-            raise InputError(
-                f"{folder / taken[0]} is not from an earlier export. Give --output another folder."
-            )
         manifest = {"format_version": 1, **about, "mu": model.mu, "rating_range": model.rating_range}
         (draft / MANIFEST).write_text(json.dumps(manifest | {"exported_files": names}, indent=1))
-        for name in names:
-            (draft / name).replace(folder / name)
-    for name in earlier.difference(names):  # another format's, which would now hold other vectors
-        (folder / name).unlink()
-    return [folder / name for name in names]
-
-
-def _earlier_files(folder: Path) -> set[str]:
-    try:
-        listed = json.loads((folder / MANIFEST).read_bytes())["exported_files"]
-        return {file.name for file in folder.iterdir() if file.name in listed}
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
+    return [output.path.with_name(name) for name in names]
 
 
 def _parquet(folder: Path, kind: str, ids: Texts, factors: Floats, bias: Floats) -> None:
@@ -65,7 +47,7 @@ def _csv(folder: Path, kind: str, ids: Texts, factors: Floats, bias: Floats) -> 
 
 
 def _npy(folder: Path, kind: str, ids: Texts, factors: Floats, bias: Floats) -> None:
-    for name, array in (("ids", ids), ("factors", factors), ("bias", bias)):
+    for name, array in zip(_ARRAYS, (ids, factors, bias), strict=True):
         np.save(folder / f"{kind}_{name}.npy", array, allow_pickle=False)
 
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from faircf import audit
-from faircf._util.files import write_file
+from faircf._util.outputs import Output
 from faircf.audit.additions import AuditOptions, Several
 from faircf.data import load_split
 from faircf.errors import InputError
 from faircf.recommender import Recommender
 from studies.api.study import StrPath, find_run
 from studies.choosing import study_notes
+from studies.core.outputs import output_at
 from studies.core.records import EMBEDDINGS
 from studies.report.audit_summary import audit_page
 
@@ -64,26 +65,30 @@ def audit_run(
     return replace(found, details=found.details | proof)
 
 
-def write_audit_report(found: audit.Audit, file: StrPath) -> Path:
+def write_audit_report(found: audit.Audit, file: StrPath, *, overwrite: bool = False) -> Path:
     """Write an audit as one HTML page that works offline, as `faircf audit --report` does.
 
     Args:
         found: What `audit_run`, `faircf.evaluate` or `faircf.audit_embeddings` returned.
-        file: Where to. An HTML file that is there is replaced.
+        file: Where to. Its name ends in .html.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
 
     Returns:
         The file.
+
+    Raises:
+        InputError: If another file is in the way.
     """
     from studies.domains.ratings.domain import RATINGS
 
+    output = report_output(file, ".", overwrite)
     domain = RATINGS.with_metrics(found.details.get("further_metrics", ()))
-    write_file(path := check_target(file), audit_page(found, domain).encode())
-    return path
+    with output.file() as draft:
+        draft.write_bytes(audit_page(found, domain).encode())
+    return output.path
 
 
-def check_target(file: StrPath) -> Path:
-    """The report's path. Its ending keeps a slip of the hand from replacing the model or the data."""
-    path = Path(file).expanduser()
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+def report_output(file: StrPath, out: StrPath, overwrite: bool, inputs: Iterable[object] = ()) -> Output:
+    if Path(file).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report takes a file whose name ends in .html, not {file}.")
-    return path
+    return output_at(file, out, overwrite, inputs)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import get_args
 
 from faircf._util.checks import names_in
-from faircf._util.files import write_file
+from faircf._util.files import replacing
+from faircf._util.outputs import Output
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, load_study
 from studies.comparing.comparison import Comparison, Format, check_comparable
 from studies.comparing.measures import Question
 from studies.core.naming import with_hash
+from studies.core.outputs import output_at
 from studies.core.records import MANIFEST, RESULTS
 
 _FOLDER = "comparisons"
@@ -26,6 +28,7 @@ def compare(
     accuracy: str | None = None,
     unfairness: str | None = None,
     plot: StrPath | None = None,
+    overwrite: bool = False,
     out: StrPath = ".",
 ) -> Comparison:
     """Set studies side by side, with their seeds pooled, and plot their fronts, as `faircf compare` does.
@@ -39,6 +42,7 @@ def compare(
         accuracy: The metric to read at each level. By default, the studies' first objective.
         unfairness: The metric that the levels bound. By default auc, or rnd_at_10 for news.
         plot: The plot's file: .png, .pdf or .svg. By default all three, in comparisons/ under --out.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
         out: The folder that holds results/.
 
     Returns:
@@ -56,8 +60,9 @@ def compare(
     """
     if format not in get_args(Format):
         raise InputError(f"--format is {format!r}; choose from {', '.join(get_args(Format))}.")
-    if plot is not None and (Path(plot).suffix.lower() not in _KINDS or Path(plot).is_dir()):
+    if plot is not None and Path(plot).suffix.lower() not in _KINDS:
         raise InputError(f"--plot takes a file that ends in one of {', '.join(_KINDS)}, not {plot}.")
+    output = output_at(plot, out, overwrite) if plot else None
     given = [one for each in names for one in ([each] if isinstance(each, str | Study) else each)]
     found = [one if isinstance(one, Study) else load_study(one, out=out) for one in given]
     studies = list({study.folder: study for study in found}.values()) if names else _all_in(out)
@@ -70,7 +75,7 @@ def compare(
         else names_in("" if levels is None else str(levels))
     )
     comparison = Comparison(studies, Question.of(studies, accuracy, unfairness, list(texts)), against, format)
-    return replace(comparison, plots=_draw(comparison, [Path(plot)] if plot else _usual_files(comparison)))
+    return replace(comparison, plots=_draw(comparison, output))
 
 
 def _all_in(out: StrPath) -> list[Study]:
@@ -88,14 +93,16 @@ def _usual_files(comparison: Comparison) -> list[Path]:
     return [studies[0].out / _FOLDER / (with_hash("fronts", shown) + kind) for kind in _KINDS]
 
 
-def _draw(comparison: Comparison, files: list[Path]) -> list[Path]:
+def _draw(comparison: Comparison, output: Output | None) -> list[Path]:
     from faircf.plots.style import image
     from studies.comparing.plot import overlay
 
     figure = overlay([each.block for each in comparison.results], comparison.question).figure()
+    files = [output.path] if output else _usual_files(comparison)
     for file in files:
         try:
-            write_file(file, image(figure, file.suffix[1:].lower(), dpi=150))
+            with output.file() if output else replacing(file) as draft:
+                draft.write_bytes(image(figure, file.suffix[1:].lower(), dpi=150))
         except (NotADirectoryError, FileExistsError, PermissionError) as error:
             raise InputError(
                 f"Cannot write the plot to {file}: {error.strerror}. Give another --plot."

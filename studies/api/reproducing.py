@@ -13,11 +13,12 @@ from studies.papers.profairrec.flags import Parts
 from studies.papers.reproduction import Reproduction
 
 
-def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:
+def reproduce(paper: str = "faircf", *, overwrite: bool = False, **flags: Any) -> Reproduction:
     """Measure a paper's tables and figures again and write them, as `faircf reproduce` does.
 
     Args:
         paper: "faircf" or "profairrec".
+        overwrite: Also replace a file that this command did not write, or that has changed since.
         **flags: The command's flags for that paper, as in `table=[3, 4], base="pmf", seeds=1`.
 
     Returns:
@@ -31,7 +32,7 @@ def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:
         raise InputError(f"Unknown paper {paper!r}. Use faircf or profairrec.")
     if paper == "faircf":
         wanted, protocol, running = grouped(flags, Wanted, Protocol, ExecutionOptions)
-        done = reproduce_paper(wanted, protocol, RunOptions(**flat(running)))
+        done = reproduce_paper(wanted, protocol, RunOptions(**flat(running)), overwrite)
     else:
         parts, data, training, running = grouped(
             flags, Parts, NewsDataOptions, TrainingOptions, ExecutionOptions
@@ -40,6 +41,6 @@ def reproduce(paper: str = "faircf", **flags: Any) -> Reproduction:
         # This loads torch, which would make a mistyped file name wait for its error.
         from studies.papers.profairrec.run import reproduce_slides
 
-        done = reproduce_slides(split, data, parts, training, options)
-    done.write()
+        done = reproduce_slides(split, data, parts, training, options, overwrite)
+    done.write(overwrite)
     return done

@@ -10,10 +10,11 @@ from faircf.serving.histories import typed_histories
 from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
+from studies.core.outputs import output_at
 from studies.domains.news.domain import NEWS
 from studies.report import refresh
 from studies.report.mlflow_view import REGISTERED, or_warning
-from studies.shipping.recommendations import Recommendations, Wanted, check_output, recommend_from
+from studies.shipping.recommendations import Recommendations, Wanted, recommend_from
 from studies.shipping.registration import Registration, register_choice
 from tracking import registry
 from tracking.store import Store
@@ -78,6 +79,7 @@ def recommend(
     all_users: bool = False,
     k: int = 10,
     output: StrPath | None = None,
+    overwrite: bool = False,
     rated: str | Sequence[str] = (),
     ratings: StrPath | None = None,
     candidate: str | Sequence[str] = (),
@@ -97,6 +99,7 @@ def recommend(
         all_users: Every user that the model knows.
         k: The length of each list.
         output: A .csv or .parquet file to write the lists to instead.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
         rated: ITEM=RATING, or ITEM for a click, or several of them, by which one new user is folded in.
             For news, a reader's clicks, oldest first.
         ratings: A table of user, item and rating, by which new users are folded in.
@@ -115,11 +118,13 @@ def recommend(
         The lists. Their `recommendations` each have `user`, `rank`, `item`, `score`, `title` and `source`.
 
     Raises:
-        InputError: If no user is named, a rating cannot be read, or the study has no model to serve.
+        InputError: If no user is named, a rating cannot be read, the study has no model to serve, or
+            another file is in the way.
     """
-    study, path = load_study(name, out=out), Path(output) if output else None
-    if path:
-        check_output(path, study.folder)
+    study = load_study(name, out=out)
+    if output and Path(output).suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--output takes a file that ends in .csv or .parquet, not {output}.")
+    target = output_at(output, out, overwrite, [ratings, articles]) if output else None
     users = list(dict.fromkeys(str(each).strip() for each in _several(user)))
     feedback = study.manifest.settings.get("feedback", "implicit")  # a study that does not say is of clicks
     histories, notes = typed_histories(_several(rated), users, feedback == "implicit"), list[str]()
@@ -138,7 +143,7 @@ def recommend(
     candidates = [str(each).strip() for each in _several(candidate)]
     fresh = Path(articles) if articles else None
     wanted = Wanted(users or list(histories), all_users, k, histories, candidates, fresh, encoding)
-    found = recommend_from(choice, wanted, path)
+    found = recommend_from(choice, wanted, target)
     return replace(found, notes=[*notes, *found.notes])
 
 
@@ -156,6 +161,7 @@ def export(
     *,
     output: StrPath,
     format: str = "parquet",
+    overwrite: bool = False,
     trial: int | None = None,
     guaranteed: bool = False,
     out: StrPath = ".",
@@ -166,6 +172,7 @@ def export(
         name: The study, or a refit. By default, the folder's latest study.
         output: The folder to write to. Only the files of an earlier export are replaced.
         format: parquet, csv or npy.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
         trial: Export this trial instead of the chosen one.
         guaranteed: Export only a guaranteed trial.
         out: The folder that holds mlflow.db and results/.
@@ -176,11 +183,12 @@ def export(
     Raises:
         InputError: If the study has no such model, or another file is in the way.
     """
-    from faircf.serving.export import export_vectors
+    from faircf.serving.export import MANIFEST, export_vectors
 
+    target = output_at(Path(output, MANIFEST), out, overwrite)
     choice = chosen(load_study(name, out=out), trial, guaranteed)
     model = choice.recommender
-    files = export_vectors(model, Path(output), format, choice.about)
+    files = export_vectors(model, target, format, choice.about)
     notes = [*unchosen(choice), *filter(None, [choice.guarantee])]
     return Export(choice, files, model.mu, notes, choice.warnings)
 

@@ -11,7 +11,7 @@ from faircf.audit.gate import parse_bounds
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.api.auditing import audit_run, check_target, write_audit_report
+from studies.api.auditing import audit_run, report_output, write_audit_report
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
 from studies.report.audit_summary import audit_summary
@@ -24,6 +24,7 @@ def audit(
     max_auc: float | None = None,
     constraint: tuple[str, ...] = (),
     report: Path | None = None,
+    overwrite: bool = False,
     quick: bool = False,
     extra: str = "",
     skip: str = "",
@@ -40,6 +41,7 @@ def audit(
         max_auc: Exit with status 1 if the AUC on the vectors is above this, or cannot be judged.
         constraint: Such a bound on any metric, as in 'auc_lists<=0.6'. Repeat it for more.
         report: Also write the audit to this file, as one HTML page that works offline.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
         quick: Only the audit that a search runs on each trial.
         extra: Further metrics, separated by commas, such as paper_auc.
         skip: Attacks to leave out, separated by commas, such as auc_histories,unprotected.
@@ -48,7 +50,7 @@ def audit(
     """
     bounds = parse_bounds(max_auc, constraint)
     if report is not None:
-        check_target(report)
+        report_output(report, out, overwrite, [split, *flags.values()])
     wanted = [*extra.split(","), *(bound.metric for bound in bounds)]
     common: dict[str, Any] = {"quick": quick, "extra": wanted, "skip": skip, "device": device}
     common |= {option.name: flags.pop(option.name, None) for option in fields(AuditOptions)}
@@ -66,7 +68,7 @@ def audit(
     about |= {"passed": gate.passed, "checks": list(map(asdict, gate.checks))} if gate is not None else {}
     found = replace(found, details=about | found.details)
     if report is not None:
-        write_audit_report(found, report)
+        write_audit_report(found, report, overwrite=overwrite)
     return found
 
 

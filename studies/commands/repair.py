@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from faircf.data import DataOptions
+from faircf.errors import InputError
 from faircf.pipeline.model_options import GivenModel, MethodOptions
 from studies.choosing.verdicts import on_user_vectors
 from studies.commands.common import command_for, print_result
+from studies.core.outputs import output_at
 from studies.domains.flags import grouped
 
 _GROUPS = {GivenModel: "Your model", MethodOptions: "Method", DataOptions: "Data"}
@@ -16,17 +18,20 @@ _SHOWN = (
 )  # fmt: skip
 
 
-def repair(*, output: Path, out: Path = Path(), **flags: Any) -> dict[str, Any]:
+def repair(*, output: Path, overwrite: bool = False, out: Path = Path(), **flags: Any) -> dict[str, Any]:
     """Make a model from elsewhere fair, and audit it before and after. Its item vectors stay as they are.
 
     Args:
         output: The .npz file to write the repaired model to.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
     """
-    groups = grouped(flags, *_GROUPS)
+    if output.suffix.lower() != ".npz":
+        raise InputError(f"--output takes a file that ends in .npz, not {output}.")
+    groups, target = grouped(flags, *_GROUPS), output_at(output, out, overwrite, flags.values())
 
     from faircf.pipeline.repair import repair_to_file
 
-    return repair_to_file(output, *groups)
+    return repair_to_file(target, *groups)
 
 
 def show(result: dict[str, Any], json: bool) -> None:

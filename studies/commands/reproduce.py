@@ -13,13 +13,16 @@ from studies.papers.profairrec.flags import Parts
 from studies.papers.reproduction import Reproduction
 
 
-def for_paper(*, paper: Literal["faircf", "profairrec"] = "faircf", **flags: Any) -> Reproduction:
+def for_paper(
+    *, paper: Literal["faircf", "profairrec"] = "faircf", overwrite: bool = False, **flags: Any
+) -> Reproduction:
     """Measure a paper's tables and figures again, and set the published values beside them.
 
     Args:
         paper: Each has flags of its own. See `faircf reproduce --paper profairrec --help`.
+        overwrite: Also replace a file that this command did not write, or that has changed since.
     """
-    return reproduce(paper, **flags)
+    return reproduce(paper, overwrite=overwrite, **flags)
 
 
 def show(done: Reproduction, json: bool) -> None:

@@ -25,6 +25,8 @@ from tracking.urls import StoreError
 def open_study(out: Path, problem: Problem) -> Iterator[Study]:
     """Hold the study's lock, which the system releases however the process ends."""
     folder = study_folder(out, problem.manifest.name)
+    if not _has_trials(folder):
+        _check_not_the_users(folder)  # before the lock's file is put there
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (NotADirectoryError, FileExistsError, PermissionError) as error:
@@ -52,6 +54,7 @@ def check_study(out: Path, problem: Problem) -> list[Change]:
     """Refuse what `open_study` would for its settings, and say how the search widens. Nothing is written."""
     folder = study_folder(out, problem.manifest.name)
     if not _has_trials(folder):
+        _check_not_the_users(folder)
         return []
     if not (folder / MANIFEST).exists():
         raise InputError(
@@ -66,6 +69,14 @@ def check_study(out: Path, problem: Problem) -> list[Change]:
             f"{folder / SETTINGS}. To change them, start another study with a new --name."
         )
     return changed
+
+
+def _check_not_the_users(folder: Path) -> None:
+    """Many projects have a results/ of their own, whose files a study of the same name would replace."""
+    if (found := sorted(folder.glob("[!.]*"))) and not (folder / MANIFEST).exists():
+        raise InputError(
+            f"{folder} is not a study's folder, and holds {found[0].name}. Give another --name or --out."
+        )
 
 
 def _has_trials(folder: Path) -> bool:

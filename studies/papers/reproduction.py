@@ -1,13 +1,13 @@
 """What a reproduction yields, and the files that hold that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from faircf._util.files import write_file
+from faircf._util.outputs import Output
 from faircf.data import write_csv
 from faircf.plots.panels import Plot
 from studies.papers.measured_rows import Measured
@@ -29,17 +29,32 @@ class Reproduction:
 
     @property
     def files(self) -> list[Path]:
-        tables = [self._file("table", name, kind) for name in self.tables for kind in ("md", "csv")]
-        return tables + [self._file("figure", name, kind) for name in self.figures for kind in ("png", "csv")]
+        return [self.folder / name for name in _file_names(self.tables, self.figures)]
 
-    def write(self) -> None:
-        for name, table in self.tables.items():
-            write_file(self._file("table", name, "md"), table.markdown(self.notes).encode())
-            sheet = pd.DataFrame([line.cells for line in table.lines], dtype=object)
-            write_csv(sheet, self._file("table", name, "csv"))
-        for name, plot in self.figures.items():
-            write_file(self._file("figure", name, "png"), plot.png())
-            write_csv(plot.points, self._file("figure", name, "csv"))
+    def write(self, overwrite: bool = False) -> None:
+        with _output(self.folder, overwrite).files(keep_earlier=True) as draft:
+            for name, table in self.tables.items():
+                (draft / _name("table", name, "md")).write_bytes(table.markdown(self.notes).encode())
+                sheet = pd.DataFrame([line.cells for line in table.lines], dtype=object)
+                write_csv(sheet, draft / _name("table", name, "csv"))
+            for name, plot in self.figures.items():
+                (draft / _name("figure", name, "png")).write_bytes(plot.png())
+                write_csv(plot.points, draft / _name("figure", name, "csv"))
 
-    def _file(self, what: str, name: str, kind: str) -> Path:
-        return self.folder / (f"{what}-{name}.{kind}" if name.isdigit() else f"{name}.{kind}")
+
+def check_writable(folder: Path, tables: Iterable[str], figures: Iterable[str], overwrite: bool) -> None:
+    """Refuse, before anything is measured, to replace a table or a figure that the user has changed."""
+    _output(folder, overwrite).check(_file_names(tables, figures))
+
+
+def _output(folder: Path, overwrite: bool) -> Output:
+    return Output(folder / "reproduction", overwrite)  # no file has this name, which only the receipt takes
+
+
+def _file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
+    of_tables = [_name("table", name, kind) for name in tables for kind in ("md", "csv")]
+    return of_tables + [_name("figure", name, kind) for name in figures for kind in ("png", "csv")]
+
+
+def _name(what: str, name: str, kind: str) -> str:
+    return f"{what}-{name}.{kind}" if name.isdigit() else f"{name}.{kind}"

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from faircf._util.files import replacing
+from faircf._util.outputs import Output
 from faircf.errors import InputError
 from faircf.serving.histories import History
 from faircf.serving.lists import Coverage, coverage, lists_for
@@ -40,7 +40,7 @@ class Wanted(NamedTuple):
     encoding: str = "utf-8"  # of the articles
 
 
-def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recommendations:
+def recommend_from(choice: Choice, wanted: Wanted, output: Output | None) -> Recommendations:
     point, history = choice.point, wanted.history
     served = shipping_of(choice.study).serve(choice.study.folder, point.record, point.metrics, bool(history))
     model = _model_for(wanted, served, choice)
@@ -49,7 +49,7 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recom
     if output:
         from faircf.serving.tables import write_answers  # it loads pandas
 
-        with replacing(output) as draft:
+        with output.file() as draft:
             rows, count = [], write_answers(answers, draft)
     else:
         cells = (zip(*(column.tolist() for column in answer), strict=True) for answer in answers)
@@ -57,7 +57,8 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Path | None) -> Recom
         count = len(rows)
     notes = _coverage_notes(coverage(model, users, history), served) + unchosen(choice)
     fold_in = served.fold_in or None
-    return Recommendations(choice, rows, output, len(users), count, fold_in, notes, choice.warnings)
+    path = output.path if output else None
+    return Recommendations(choice, rows, path, len(users), count, fold_in, notes, choice.warnings)
 
 
 def _coverage_notes(covered: Coverage, served: Served) -> list[str]:
@@ -94,10 +95,3 @@ def _model_for(wanted: Wanted, served: Served, choice: Choice) -> Model:
     if served.with_articles and wanted.articles:
         return served.with_articles(wanted.articles, wanted.encoding)
     return served.model
-
-
-def check_output(path: Path, study_folder: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
-        raise InputError(f"--output takes a file that ends in .csv or .parquet, not {path}.")
-    if path.resolve().parent == study_folder and path.stem in ("trials", "split", "users", "items"):
-        raise InputError(f"{path} is one of the study's own files. Give --output another name.")

@@ -13,10 +13,12 @@ from studies.papers.faircf import plots, tables
 from studies.papers.faircf.flags import Protocol, Wanted
 from studies.papers.faircf.plan import GENDER, PAPER, Row, figure_rows, table_rows
 from studies.papers.measured_rows import Measured, measure
-from studies.papers.reproduction import Reproduction
+from studies.papers.reproduction import Reproduction, check_writable
 
 
-def reproduce_paper(wanted: Wanted, protocol: Protocol, options: RunOptions) -> Reproduction:
+def reproduce_paper(
+    wanted: Wanted, protocol: Protocol, options: RunOptions, overwrite: bool = False
+) -> Reproduction:
     folder = study_folder(Path(options.out).resolve(), options.name or protocol.default_name)
     if not wanted.table and not wanted.figure:
         wanted = replace(wanted, table=tuple(PAPER["tables"]), figure=tuple(PAPER["figures"]))
@@ -26,6 +28,8 @@ def reproduce_paper(wanted: Wanted, protocol: Protocol, options: RunOptions) -> 
     counted = (wanted.dataset or DATASET_NAMES) if "1" in wanted.table else ()
     if not rows and not counted:
         raise InputError("No row of these tables and figures has that --dataset, --base and --method.")
+    filled = [number for number in wanted.table if number == "1" or in_table[number]]
+    check_writable(folder, filled, [number for number, part in in_figure.items() if part], overwrite)
 
     load = cache(lambda dataset, attributes: protocol.data(dataset, attributes).load())
     # All are read first, so that a missing file does not end the run after an hour.

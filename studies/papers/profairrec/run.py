@@ -19,14 +19,23 @@ from studies.papers.measured_rows import Measured, measure
 from studies.papers.profairrec import plots, tables
 from studies.papers.profairrec.flags import PAPER, Parts
 from studies.papers.profairrec.plan import AUC_LOSS, ROWS, Row, plans
-from studies.papers.reproduction import Reproduction
+from studies.papers.reproduction import Reproduction, check_writable
+
+_FIGURES = {"data": "providers", "models": "exposure", "tradeoff": "tradeoff"}  # by part
 
 
 def reproduce_slides(
-    split: NewsSplit, data: NewsDataOptions, parts: Parts, training: TrainingOptions, options: RunOptions
+    split: NewsSplit,
+    data: NewsDataOptions,
+    parts: Parts,
+    training: TrainingOptions,
+    options: RunOptions,
+    overwrite: bool = False,
 ) -> Reproduction:
     name = options.name or default_name(f"profairrec-{slug(split.name)}", data, training, {})
     folder, share = study_folder(Path(options.out).resolve(), name), training.protected_share
+    filled = [part for part in parts.names if part == "data" or part in ROWS]
+    check_writable(folder, filled, [_FIGURES[part] for part in parts.names if part in _FIGURES], overwrite)
     to_run = [] if parts.names == ("data",) else plans(split, name, parts, training, bool(options.scheduler))
     studies = [measure(plan, options) for plan in to_run]
     found = {row: measured for rows, _ in studies for row, measured in rows.items()}

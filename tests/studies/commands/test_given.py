@@ -51,7 +51,7 @@ def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
 def test_a_repair_that_is_refused_writes_nothing(faircf, mine, tiny_flags, tmp_path):
     content, fair = mine.read_bytes(), tmp_path / "fair.npz"
     requests = {
-        ("--output", mine): "your model's own file",
+        ("--output", mine): "one of this command's inputs",
         ("--output", tmp_path / "fair.csv"): "ends in .npz",
         ("--output", fair, "--beta", "1:2"): "Ranges are for pareto",
         ("--output", fair, "--method", "leace,kernel"): "one --method",

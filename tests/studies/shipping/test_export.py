@@ -42,12 +42,13 @@ def test_only_an_earlier_export_is_replaced(study, faircf, tmp_path):
     faircf("export", "--output", folder)
     (folder / "users.csv").write_text("my labels")
     before = {file: file.read_bytes() for file in folder.iterdir()}
-    assert "users.csv is not from an earlier export" in faircf(
-        "export", "--output", folder, "--format", "csv", status=2
-    )
-    assert "not from an earlier export" in faircf("export", "--output", study.folder, status=2)
+    assert "users.csv exists" in faircf("export", "--output", folder, "--format", "csv", status=2)
+    assert "the study's own files" in faircf("export", "--output", study.folder, "--overwrite", status=2)
     assert "Unknown format" in faircf("export", "--output", folder, "--format", "xls", status=2)
     assert before == {file: file.read_bytes() for file in folder.iterdir()}
 
     faircf("export", "--output", folder, "--format", "npy", "--trial", 3)
-    assert {file.name for file in folder.iterdir() if file.suffix != ".npy"} == {"users.csv", "export.json"}
+    assert {file.name for file in folder.glob("[!.]*") if file.suffix != ".npy"} == {
+        "users.csv",
+        "export.json",
+    }

@@ -90,7 +90,8 @@ def test_a_new_user_is_folded_in_and_told_of_the_leak(faircf, tmp_path):
 
 def test_bad_requests_name_their_cause_and_lose_nothing(study, faircf, tmp_path):
     kept = tmp_path / "kept.csv"
-    kept.write_text("last week's")
+    faircf("recommend", "--user", "007", "--output", kept)
+    before = kept.read_text()
     requests = {
         (): "Say for whom",
         ("--all", "-k", 0, "--output", kept): "k must be at least 1",
@@ -104,7 +105,7 @@ def test_bad_requests_name_their_cause_and_lose_nothing(study, faircf, tmp_path)
     }
     for words, says in requests.items():
         assert says in faircf("recommend", *words, status=2)
-    assert kept.read_text() == "last week's"
+    assert kept.read_text() == before
 
 
 @pytest.mark.slow

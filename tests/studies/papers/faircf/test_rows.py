@@ -140,7 +140,7 @@ def test_a_row_that_failed_says_so(tmp_path):
     assert "| PMF | FairCF | failed | 0.9279 |" in text
     assert "PMF, FairCF: seed 0 diverged: loss is nan." in text
     assert done.figures["4"].notes == ["FairCF in made-up: seed 0 diverged: loss is nan."]
-    assert sorted(done.files) == sorted(tmp_path.iterdir())
+    assert sorted(done.files) == sorted(tmp_path.glob("[!.]*"))
 
 
 def test_an_error_or_a_footnote_stays_text_in_markdown():
