@@ -9,7 +9,7 @@ import pandas as pd
 
 from faircf._util.arrays import Ints, Texts
 from faircf.data.attributes.grouping import Grouping
-from faircf.data.attributes.intersections import combinations, in_groups
+from faircf.data.attributes.intersections import columns_for, combinations, in_groups
 from faircf.data.attributes.labelling import grouping_of
 from faircf.data.limits import check_size
 from faircf.data.own_data.ratings import read_ratings
@@ -110,7 +110,8 @@ def _append(known: Texts, column: pd.Categorical, kind: str) -> tuple[Texts, Int
 def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Split:
     """Label users from the table `new.users`, in the groups that the split already has.
 
-    A new label replaces the one that a user had. A user whom the table leaves out keeps theirs.
+    A new label replaces the one that a user had, and a cell that is empty or says NA withdraws it. A user
+    whom the table leaves out keeps theirs.
     """
     assert new.users is not None
     records = split.record.get("attributes", {})
@@ -126,17 +127,33 @@ def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Spli
             f"No id in {table.name}, such as {given.index[0]!r}, is a user with ratings, such as "
             f"{str(split.user_ids[0])!r}."
         )
+    is_listed = pd.Index(split.user_ids).isin(given.index)
     given = given.reindex(split.user_ids, fill_value="")
     grouping = grouping_of(split, new)
-    protected = tuple(_updated(old, parts[old.name], grouping, given, table.name) for old in split.protected)
-    changed = np.any([a.codes != b.codes for a, b in zip(protected, split.protected, strict=True)], axis=0)
+
+    def without_withdrawn(attribute: Attribute) -> Attribute:
+        no_label = (grouping.missing | {""}) - {group.casefold() for group in attribute.groups}
+        for column in columns_for(attribute.name, given.columns):
+            if column in given:
+                attribute = attribute.without(is_listed & given[column].str.casefold().isin(no_label).values)
+        return attribute
+
+    protected = tuple(
+        without_withdrawn(_updated(old, parts[old.name], grouping, given, table.name))
+        for old in split.protected
+    )
+    before_and_after = list(zip(split.protected, protected, strict=True))
+    changed = np.any([now.labelled & (now.codes != old.codes) for old, now in before_and_after], axis=0)
+    withdrawn = np.any([old.labelled & ~now.labelled for old, now in before_and_after], axis=0)
     return replace(
         split,
         protected=protected,
+        unprotected=tuple(map(without_withdrawn, split.unprotected)),
         hidden=split.hidden | hidden_users(split.user_ids, hide_labels),
         record={
             **split.record,
             "new_labels": int(changed.sum()),
+            "withdrawn_labels": int(withdrawn.sum()),
             "notes": [note for note in split.record.get("notes", ()) if "new user(s) have no" not in note],
         },
     )

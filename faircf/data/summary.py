@@ -76,6 +76,8 @@ def about_new_data(data: Mapping[str, Any]) -> list[str]:
         sentences.append(f"New ratings: {'; '.join(counts)}.")
     if "new_labels" in data:
         sentences.append(f"Users with a new label: {data['new_labels']:,}.")
+    if withdrawn := data.get("withdrawn_labels"):
+        sentences.append(f"Users who withdrew a label: {withdrawn:,}.")
     unlabelled = max(data["users"] - sum(data["groups"][name].values()) for name in data["protected"])
     if unlabelled and new.get("new_users"):
         sentences.append(

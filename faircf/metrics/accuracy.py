@@ -7,9 +7,10 @@ from scipy import sparse
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.types import Ratings, Split
+from faircf.metrics.names import USUAL_K
 from faircf.metrics.resampling import resampled_sums
 from faircf.ranking.rankers import are_among
-from faircf.ranking.top_k import NO_ITEM
+from faircf.ranking.top_k import NO_ITEM, top_k
 from faircf.recommender import Recommender, score_rows
 
 
@@ -62,6 +63,12 @@ def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]
     ideal = np.cumsum(discounts)[np.clip(wanted, 1, len(discounts)) - 1]
     counted = (wanted > 0).astype(np.float64)
     return Mean(hits @ discounts / ideal, counted), Mean(hits.sum(axis=1) / np.maximum(wanted, 1), counted)
+
+
+def validation_ndcg(model: Recommender, split: Split) -> Mean:
+    """nDCG@10 on the validation ratings of a model that is ranked by its scores alone."""
+    lists = top_k(model, pairs(split.train, split), USUAL_K)
+    return list_quality(lists.items, relevant(split, split.valid), split.n_items)[0]
 
 
 def coverage(items: Ints, n_items: int) -> float:

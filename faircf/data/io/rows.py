@@ -37,6 +37,7 @@ class ExpectedColumns:
     only: bool = False  # whether to skip the other columns, which may be long texts
     ids: Mapping[str, Names] = field(default_factory=dict)  # the columns whose ids have a limit, by its name
     adjacency: bool = False  # whether a line is a user and all their items
+    one_column: bool = False  # whether the table may be a plain list, with a cell a line
 
     def known(self, cells: Sequence[str]) -> int:
         """Count the cells that are an expected column's name."""
@@ -81,6 +82,8 @@ def filled(cells: Sequence[str]) -> int:
 def find_first_row(head: Sequence[Row], expected: ExpectedColumns) -> FirstRow | None:
     """Find where the table starts: at the row with the most known names, or else at the first full row."""
     rows = [row for row in head if filled(row[1]) > 1]
+    if expected.one_column and not any(expected.known(cells) for _, cells in rows):
+        return _first_of_a_list(head, expected)
     if not rows:
         return None
     usual = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
@@ -96,6 +99,16 @@ def find_first_row(head: Sequence[Row], expected: ExpectedColumns) -> FirstRow |
     is_header = known > 0 or not _is_data(cells, [row[1] for row in rows if row[1] != cells])
     agreeing = sum(len(row[1]) == len(cells) for row in rows if row[0] > line)
     return FirstRow(line, cells, is_header, known, agreeing)
+
+
+def _first_of_a_list(head: Sequence[Row], expected: ExpectedColumns) -> FirstRow | None:
+    """Only its first row can be a list's header, since any word further down may be an entry."""
+    rows = [row for row in head if filled(row[1])]
+    if not rows:
+        return None
+    line, cells = rows[0]
+    known = expected.known(cells[:1])
+    return FirstRow(line, cells[:1], known > 0, known, sum(filled(row[1]) == 1 for row in rows))
 
 
 def _is_full(cells: list[str], known: int, usual: int) -> bool:
@@ -156,7 +169,7 @@ def build_table(
             flush()
         flat += cells
         lines.append(line)
-    if flat and _is_total(flat[-width:]) and not _is_total(flat[-2 * width : -width]):
+    if flat and width > 1 and _is_total(flat[-width:]) and not _is_total(flat[-2 * width : -width]):
         del flat[-width:]
         count("total_rows", lines.pop())
     flush()
@@ -186,7 +199,7 @@ def _fit_row(cells: list[str], width: int, line: int, count: Callable[[str, int]
     if not filled(cells):
         count("blank_rows", line)
         return False
-    if cells[0].startswith(("#", "```")) and filled(cells) == 1:
+    if width > 1 and cells[0].startswith(("#", "```")) and filled(cells) == 1:
         count("comment_rows", line)
         return False
     if len(cells) < width:
