@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from studies.api.study import Study, load_study
     from studies.api.training import train
     from studies.api.updating import update
-    from studies.choosing.choice import NoChoiceError
+    from studies.choosing.refusal import NoChoiceError
     from studies.core.errors import StudyError
 
 # Imported on first use, so that `faircf --help` and the workers load only what they need.
 _HOMES = {
-    "NoChoiceError": "studies.choosing.choice",
+    "NoChoiceError": "studies.choosing.refusal",
     "Study": "studies.api.study",
     "StudyError": "studies.core.errors",
     "audit_run": "studies.api.auditing",

@@ -22,20 +22,30 @@ DATA = {
 }
 
 
-def figures(rmse, auc, fairness=0.05, ndcg=0.1, **more):
-    return {"rmse": rmse, "auc": auc, "fairness_at_50": fairness, "ndcg_at_10": ndcg, **more}
+def figures(rmse, auc, fairness=0.05, ndcg=0.1, auc_lists=0.52, **more):
+    """Its lists do not leak, unless `auc_lists` says so. With None, they were not measured."""
+    lists = {} if auc_lists is None else {"auc_lists": auc_lists}
+    return {"rmse": rmse, "auc": auc, "fairness_at_50": fairness, "ndcg_at_10": ndcg, **lists, **more}
 
 
-REFERENCES = {"none": figures(0.8, 0.8, 0.1), "biases": figures(0.9, 0.5, 0.0, 0.05)}
+REFERENCES = {"none": figures(0.8, 0.8, 0.1, auc_lists=0.78), "biases": figures(0.9, 0.5, 0.0, 0.05)}
 
 
 def write_study(
-    out, trials, confirmed=None, *, references=REFERENCES, resamples=None, alternatives=None, **manifest
+    out,
+    trials,
+    confirmed=None,
+    *,
+    references=REFERENCES,
+    resamples=None,
+    alternatives=None,
+    params=None,
+    **manifest,
 ):
     """`trials` are figures, or None for a failure, and follow the two references.
 
     `confirmed` and `resamples` are by trial number: each new seed's figures, and audit.json's resamples.
-    So are `alternatives`, the methods that were tried once beside the search.
+    So are `alternatives`, the methods that were tried once beside the search, and `params`.
     """
     usual = {
         "name": "made-up",
@@ -52,16 +62,16 @@ def write_study(
     methods = [*references, *manifest.methods * len(trials)]
     for trial, metrics in enumerate([*references.values(), *trials]):
         method = (alternatives or {}).get(trial, methods[trial])
-        params = {"beta": trial / 10} if method in manifest.methods else {}
+        setting = (params or {}).get(trial, {"beta": trial / 10} if method in manifest.methods else {})
         made = {"training_version": TRAINING_VERSION, "guaranteed": method == "exchange"}
         outcome = ("COMPLETE", metrics) if metrics else ("FAIL", {}, "the loss is nan")
-        record = Record(trial, method, params, 0, *outcome, **made)
+        record = Record(trial, method, setting, 0, *outcome, **made)
         write_file(stored.trial_folder(folder, trial) / stored.RECORD, to_json(asdict(record)))
         if trial in (resamples or {}):
             audit = to_json({"resamples": resamples[trial]})
             write_file(stored.trial_folder(folder, trial) / stored.AUDIT, audit)
         for seed, again in enumerate((confirmed or {}).get(trial, ()), 1):
-            record = Record(trial, method, params, seed, "COMPLETE", again, **made)
+            record = Record(trial, method, setting, seed, "COMPLETE", again, **made)
             write_file(
                 stored.confirmation_folder(folder, trial, seed) / stored.RECORD, to_json(asdict(record))
             )
@@ -76,11 +86,11 @@ def write_noisy_study(out, count=40, **manifest):
         exact = np.array(
             [0.8 + 0.03 * press**2, 0.8 - 0.29 * press**0.5, 0.1 - 0.08 * press, 0.1 - 0.012 * press]
         )
-        return figures(*(exact * rng.normal(1, [0.002, 0.015, 0.1, 0.03])).tolist())
+        return figures(*(exact * rng.normal(1, [0.002, 0.015, 0.1, 0.03])).tolist(), 0.8 - 0.3 * press**0.5)
 
     presses = dict(enumerate(rng.uniform(size=count), 2))
     confirmed = {
-        trial: [measured(press) | {"auc_lists": 0.8 - 0.25 * press} for _ in range(2)]
+        trial: [measured(press) for _ in range(2)]
         for trial, press in ({0: 0.0} | presses).items()
         if trial % 4 == 0
     }

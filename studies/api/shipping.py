@@ -8,8 +8,7 @@ from typing import Any
 from faircf.errors import InputError
 from faircf.serving.histories import typed_histories
 from studies.api.study import StrPath, find_run, load_study
-from studies.choosing.choice import Choice, chosen, unchosen
-from studies.core.errors import StudyError
+from studies.choosing.choice import Choice, chosen, served_before, unchosen
 from studies.core.outputs import output_at
 from studies.domains.news.domain import NEWS
 from studies.report import refresh
@@ -49,7 +48,7 @@ def register(
 
     Raises:
         InputError: For a name that cannot be used, or a study or trial that has no model to serve.
-        StudyError: If a refit broke the bounds that it was chosen under. The alias stays where it is.
+        StudyError: If the model leaks or breaks its bounds, and was not named. The alias stays where it is.
     """
     if run is None:
         study = load_study(name, out=out)
@@ -61,11 +60,6 @@ def register(
     store = Store.at(out, tracking_uri or study.runs.tracking_uri)
     model = registry.model_name(store, model_name, study.manifest.settings.get("from") or study.name, alias)
     choice = chosen(study, trial, guaranteed)
-    if choice.origin and trial is None and (broken := choice.origin.broken(choice.point.record.metrics)):
-        raise StudyError(
-            f"{study.name} breaks the bounds that it was chosen under: {'; '.join(broken)}. The alias "
-            f"stays where it is. To register it all the same, pass --trial {choice.trial}."
-        )
     registration = register_choice(choice, store, model, alias)
     with or_warning(REGISTERED):
         refresh(study, store)
@@ -139,7 +133,8 @@ def recommend(
         histories, notes = read_histories(Path(ratings), reading, histories)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
-    choice = chosen(study, trial, guaranteed)
+    before = None if guaranteed or trial is not None else served_before(study)
+    choice = before or chosen(study, trial, guaranteed)
     candidates = [str(each).strip() for each in _several(candidate)]
     fresh = Path(articles) if articles else None
     wanted = Wanted(users or list(histories), all_users, k, histories, candidates, fresh, encoding)
@@ -153,7 +148,7 @@ class Export:
     files: list[Path]
     mu: float
     notes: list[str]
-    warnings: list[str]  # that the model leaks more than its base
+    warnings: list[str]  # that the model leaks, or may
 
 
 def export(

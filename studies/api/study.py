@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircf.errors import InputError
-from studies.choosing.choice import Choice, decide, save
+from studies.choosing.choice import Choice, record_choice
 from studies.choosing.request import Request
 from studies.core import records as stored
 from studies.core import study as core
@@ -41,11 +41,10 @@ class Study(core.Study):
             The choice. It has `trial`, `reason`, `row` and `recommender`, and prints as the command does.
 
         Raises:
-            NoChoiceError: If no trial meets the bounds. The last choice then stands.
+            NoChoiceError: If no trial is clear of leaks and within the bounds. The last choice then stands.
             InputError: If a bound cannot be read, or is on a metric that the study did not log.
         """
-        choice = decide(self, Request(**flags))
-        save(choice)
+        choice = record_choice(self, Request(**flags))
         tag_choice(choice)
         return choice
 

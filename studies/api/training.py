@@ -147,6 +147,7 @@ def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Tra
     notes = origin.sentences(record.metrics) if origin else []
     if origin and study.domain.name == RATINGS.name:
         notes += about_new_data(study.manifest.data)
+    notes += study_notes.own_labels(study, record)
     return Training(study, record, origin, notes + study_notes.remarks(study, record))
 
 

@@ -86,7 +86,7 @@ def update(
     if done.record.error or not done.origin:
         return Update(done, [f"training failed: {done.record.error}"], None)
     fold_in = shipping_of(study).serve(done.study.folder, done.record, done.record.metrics, True).fold_in
-    broken = [*done.broken, *(f"for folded-in users, {miss}" for miss in done.origin.broken(fold_in))]
+    broken = [*done.broken, *(f"for folded-in users, {miss}" for miss in done.origin.missed(fold_in))]
     if done.origin.constraints and not fold_in:
         broken.append("too few users have a label to audit the fold-in")
     if done.warnings:

@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from faircf.errors import InputError
-from faircf.metrics.bounds import Miss
+from faircf.metrics.bounds import Bound, Constraint, Miss
 from faircf.metrics.spec import Comparison, MetricSpec
 from studies.choosing import study_notes
 from studies.choosing.against_base import compared, headline
+from studies.choosing.leaks import guards, leaks_clearly, not_cleared, worst
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
-from studies.choosing.points import Point, best_of, qualifying
+from studies.choosing.points import Point
 from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bounds
+from studies.choosing.selection import best_of, competing, qualifying
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
 from studies.core.templates import render
@@ -31,6 +33,7 @@ class Choice:
     rule: Rule
     reason: str
     request: Request = field(default_factory=Request)
+    recorded_guards: tuple[Bound, ...] | None = None
 
     def __repr__(self) -> str:
         return render("choosing/choice.txt.jinja", choice=self).rstrip()
@@ -74,13 +77,40 @@ class Choice:
 
     @property
     def warnings(self) -> list[str]:
-        """A warning if the trial leaks clearly more than its base."""
-        return study_notes.warnings(self.study, [self.point.record])
+        """What whoever ships it must know: that it leaks, may leak, or carries users' own labels."""
+        study, record = self.study, self.point.record
+        found = study_notes.warnings(study, [record])
+        if not found and (leaks := not_cleared(study, self.point)):
+            found.append(f"Do not ship trial {self.trial} as fair: {listed(list(leaks.values()))}.")
+        if study_notes.has_former_metrics(study):
+            found.append(study_notes.FORMER_METRICS)
+        return found + study_notes.own_labels(study, record)
 
     @property
     def study_warnings(self) -> list[str]:
-        """Its own warnings, or else those on the study's other trials."""
-        return self.warnings or study_notes.warnings(self.study)
+        """Its own warnings, and the one on the study's other trials unless it has that one too."""
+        is_named = bool(self.study.excess_leaks(self.point.record))
+        return self.warnings + ([] if is_named else study_notes.warnings(self.study))
+
+    @property
+    def guards(self) -> list[Bound]:
+        """The bounds that its refits answer to, on the unfairness that the rule does not bound."""
+        if self.recorded_guards is not None:
+            return list(self.recorded_guards)
+        usual = guards(self.study, self.point, is_named=self.request.trial is not None)
+        return [guard for guard in usual if guard.metric not in self.rule.capped]
+
+    @property
+    def limits(self) -> list[Constraint]:
+        """Its bounds, with shares of the base worked out. A stored share may be of a former metric."""
+        base = {**self.point.confirmed_base, **self.point.base}
+        then = {name: base[former] for name, former in self.study.domain.formerly.items() if former in base}
+        return [bound.against(then | base) for bound in self.bounds]
+
+    @property
+    def bounds(self) -> list[Bound]:
+        """All that its refits must keep."""
+        return [*self.rule.bounds, *self.guards]
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -120,7 +150,8 @@ class Choice:
         if not self.point.confirmed or self.request.trial is not None or rule.unconfirmed:
             return None
         # Like against like: on the values that the search saw of each.
-        as_searched = [replace(point, confirmed={}) for point in qualifying(study, rule)]
+        rivals, _ = competing(study, replace(rule, unconfirmed=True), qualifying(study, rule))
+        as_searched = [replace(point, confirmed={}) for point in rivals]
         points = [point for point in as_searched if rule.goal in (KNEE, *point.metrics)]
         best = best_of(points, study, rule).trial if points else self.trial
         return None if best in (self.trial, *self.tied, *study.confirmed) else best
@@ -140,11 +171,8 @@ class Choice:
     @property
     def leaks(self) -> list[MetricSpec]:
         """The metrics of the attacks that clearly succeed against it."""
-        values, domain = self.point.metrics, self.study.domain
-        # What the guarantee covers differs from chance by noise alone, however high a few users make it.
-        covered = domain.unfairness if self.guarantee else None
-        attacks = [spec for spec in domain.metrics if spec.name != covered]
-        return [spec for spec in attacks if spec.clear_leak and values.get(spec.name, 0) >= spec.clear_leak]
+        specs = self.study.domain.metrics
+        return [spec for spec in specs if leaks_clearly(self.study, self.point, spec.name)]
 
     @property
     def headline(self) -> str:
@@ -210,7 +238,7 @@ class Choice:
         """Its doubts, its clear leaks, and the remarks on what it is compared with."""
         cautions = self.doubts
         if leaks := self.leaks:
-            values = [f"the {spec.label} is {self.point.metrics[spec.name]:.3f}" for spec in leaks]
+            values = [f"the {spec.label} is {worst(self.point, spec.name):.3f}" for spec in leaks]
             cautions.append(f"It still leaks: {listed(values)}, where {leaks[0].reading}.")
         return cautions + study_notes.remarks(self.study, self.point.record)
 

@@ -1,11 +1,11 @@
 """Where a model of `faircf train --from` came from, and the bounds that it still answers to."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from faircf.metrics.bounds import Constraint, Miss
 from studies.core import records as stored
-from studies.core.files import to_json
+from studies.core.files import read_json, to_json
 from studies.core.study import Study
 from studies.core.text import listed
 
@@ -23,12 +23,27 @@ class Origin:
     trained_differently: bool = False  # an earlier version trained the trial that was chosen
     notes: list[str] = field(default_factory=list)  # what the domain has to say about a refit
     trained_on: str = "ratings"
-    usual_bound: str = "--max-auc 0.55"
+    # Bounded metrics that need held-out data, which a refit lacks. The choice itself judged them.
+    judged_before: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
         path = study.trial_folder(trial) / ORIGIN
-        return stored.read(cls, path) if path.is_file() else None
+        if not path.is_file():
+            return None
+        origin = stored.read(cls, path)
+        return origin if "judged_before" in read_json(path) else origin._from_earlier_release(study, trial)
+
+    def _from_earlier_release(self, study: Study, trial: int) -> "Origin":
+        """Its metrics get today's names, and its model stands by the checks that it passed then."""
+        domain = study.domain
+        return replace(
+            self,
+            reason=domain.in_todays_terms(self.reason),
+            figures={domain.in_todays_terms(name): value for name, value in self.figures.items()},
+            notes=[domain.in_todays_terms(note) for note in self.notes],
+            judged_before=self.unchecked(study.record(trial).metrics),
+        )
 
     def to_json(self) -> bytes:
         return to_json(asdict(self))
@@ -41,6 +56,12 @@ class Origin:
         return list(dict.fromkeys(c.metric for c in self.constraints if c.metric not in metrics))
 
     def broken(self, metrics: Mapping[str, float]) -> list[str]:
+        """The bounds that do not hold, in words. A bound that cannot be judged does not."""
+        unjudged = [name for name in self.unchecked(metrics) if name not in self.judged_before]
+        return self.missed(metrics) + [f"{name} was not measured" for name in unjudged]
+
+    def missed(self, metrics: Mapping[str, float]) -> list[str]:
+        """The bounds that these metrics miss, among those on a metric that they have."""
         checked = [limit for limit in self.constraints if limit.metric in metrics]
         return [str(Miss(limit, metrics[limit.metric])) for limit in checked if limit.excess(metrics) > 0]
 
@@ -55,11 +76,8 @@ class Origin:
         if kept:
             held = [f"{c.metric} at {'most' if c.at_most else 'least'} {c.bound:.4g}" for c in kept]
             said.append(f"It keeps {listed(held)}.")
-        if unchecked := self.unchecked(metrics):
-            why = f"no {self.trained_on} are held out of a refit" if self.refit else "it was not measured"
-            said.append(f"The bound on {listed(unchecked)} cannot be checked: {why}.")
-        if not (kept or broken):
+        if earlier := [name for name in self.unchecked(metrics) if name in self.judged_before]:
             said.append(
-                f"No bound was checked. Choose with one, such as {self.usual_bound}, to guard a refit."
+                f"The bound on {listed(earlier)} was judged when the setting was chosen, and not again."
             )
         return said + self.notes

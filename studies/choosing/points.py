@@ -1,16 +1,10 @@
-"""The trials as candidates: their metrics, whether they meet a rule, and which is best.
+"""The trials as candidates for a choice: their metrics, and the bounds that they miss."""
 
-studies/report/choose.js does the same for the report's sliders. Change the two together.
-"""
-
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from faircf.metrics.bounds import Bound, Constraint, Miss
-from studies.choosing.request import KNEE, Rule
-from studies.core.leaders import by_distance_to_ideal
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
@@ -76,53 +70,3 @@ def candidates(study: Study, guaranteed: bool = False) -> list[Point]:
     """Every finished trial but the references, since the best within some bounds may be off the front."""
     finished = [record for record in study.searched if record.state == COMPLETE]
     return [Point.of(study, record) for record in finished if record.guaranteed or not guaranteed]
-
-
-def qualifying(study: Study, rule: Rule) -> list[Point]:
-    """The points that meet the rule. None of them leaks more than its base."""
-    return [
-        point
-        for point in candidates(study, rule.guaranteed)
-        if rule.goal in (KNEE, *point.metrics)
-        and not point.misses(rule.bounds)
-        and not study.excess_leaks(point.record)
-    ]
-
-
-def objections(study: Study, point: Point, rule: Rule) -> list[str]:
-    """Why the point does not qualify, in words."""
-    leaks = [
-        f"{e.metric} {e.value:.4f} is clearly above the base's {e.base:.4f}"
-        for e in study.excess_leaks(point.record)
-    ]
-    return leaks + [str(miss) for miss in point.misses(rule.bounds)]
-
-
-def competing(points: Sequence[Point], rule: Rule) -> Sequence[Point]:
-    """The best of many noisy trials flatters itself, so confirmed points come first if there are any."""
-    confirmed = [point for point in points if point.confirmed]
-    return confirmed if confirmed and not rule.unconfirmed else points
-
-
-def best_of(pool: Sequence[Point], study: Study, rule: Rule) -> Point:
-    if rule.goal == KNEE:
-        knee = by_distance_to_ideal(study, [replace(p.record, metrics=p.metrics) for p in pool])[0]
-        return next(point for point in pool if point.trial == knee.trial)
-    signs = {name: study.domain.metric(name).sign for name in (rule.goal, *study.manifest.objectives)}
-    return min(pool, key=lambda point: [sign * point.metrics[name] for name, sign in signs.items()])
-
-
-def by_nearness(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
-    """The points in order of how far they miss the bounds, in units of each metric's spread."""
-    everything = [point.metrics for point in points] + [record.metrics for record in study.references]
-    spreads = {}
-    for bound in rule.bounds:
-        values = [metrics[bound.metric] for metrics in everything if bound.metric in metrics] or [0.0]
-        spreads[bound.metric] = max(values) - min(values) or 1.0
-
-    def distance(miss: Miss) -> float:
-        if miss.value is None:
-            return math.inf
-        return abs(miss.value - miss.limit.bound) / spreads[miss.limit.metric]
-
-    return sorted(points, key=lambda point: sum(map(distance, point.misses(rule.bounds))))

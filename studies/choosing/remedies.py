@@ -1,12 +1,17 @@
 """What a chosen point still leaks, and what its study offers against that."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from faircf.metrics.bounds import Bound
 from studies.choosing import verdicts
-from studies.choosing.against_base import change_in_words, with_base
+from studies.choosing.against_base import change_in_words, compared, with_base
 from studies.choosing.decision import Choice
-from studies.choosing.points import Point, by_nearness, candidates
+from studies.choosing.leaks import above_aim, not_cleared
+from studies.choosing.noise import Noise
+from studies.choosing.points import Point, candidates
+from studies.choosing.request import floors
+from studies.choosing.selection import by_nearness, has_unasked_own_labels
 from studies.core.domain import AttackSurface
 from studies.core.study import Study
 from studies.core.text import command_line, listed
@@ -48,52 +53,68 @@ def command_for_more_trials(study: Study, method: str = "", more: int = _MORE_TR
     return command_line(study.out, study.manifest.kind, "--name", study.name, *adding, "--trials", total)
 
 
+def command_for_trial(study: Study, point: Point, bounds: Sequence[Bound]) -> str:
+    """The command that takes this trial, with those of the bounds that it meets."""
+    kept = [word for bound in bounds if not point.misses([bound]) for word in ("--constraint", str(bound))]
+    return command_line(study.out, "choose", study.name, "--trial", str(point.trial), *kept)
+
+
+def cost_in_words(study: Study, point: Point) -> str:
+    """A sentence on the quality that the point gives up. Empty if there is no unfair base."""
+    costs = with_base(compared(study, point, study.qualities, Noise(study)), study.qualities)
+    if not costs:
+        return ""
+    return f"Against the unfair model, its {listed([change_in_words(one) for one in costs])}."
+
+
 def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, str | None]:
-    study = choice.study
+    study, reranker = choice.study, choice.study.domain.reranker
     if surface.advice:
         return surface.advice, None
-    if (other := _nearest_without(choice, metric)) is None:
-        how = f"Search {surface.method}, which protects them" if surface.method else "Search further"
-        command = command_for_more_trials(study, surface.method)
-        return f"{how}:" if command else f"{how}, in a study.", command
-    command = command_line(study.out, "choose", study.name, "--trial", str(other.trial))
-    return _offer(replace(choice, point=other), metric), command
+    asked = choice.request.bounds(study)
+    if other := _nearest_without(choice, metric, asked):
+        return _offer(study, other, metric), command_for_trial(study, other, asked)
+    how, method = "Search further", choice.point.record.method
+    if reranker and reranker.metric == metric and not method.endswith(reranker.suffix):
+        method += reranker.suffix
+        how = f"Search {method}, whose re-ranker protects them"
+    else:
+        method = ""
+    command = command_for_more_trials(study, method)
+    return f"{how}:" if command else f"{how}, in a study.", command
 
 
-def _offer(other: Choice, metric: str) -> str:
+def _offer(study: Study, point: Point, metric: str) -> str:
     """Sentences that offer another trial, which lacks the leak in this metric, and say what it costs."""
-    point = other.point
     unconfirmed = "" if point.confirmed else " (not confirmed)"
     sentences = [
         f"The nearest point without this leak is trial {point.trial}, {point.record.method}, with {metric} "
-        f"{point.metrics[metric]:.3f}{unconfirmed}."
+        f"{point.metrics[metric]:.3f}{unconfirmed}.",
+        cost_in_words(study, point),
     ]
-    if costs := with_base(other.comparisons, other.study.qualities):
-        sentences.append(f"Against the unfair model, its {listed([change_in_words(one) for one in costs])}.")
-    if other.missed:
-        sentences.append(f"It misses a bound: {listed(other.missed)}.")
-    return " ".join([*sentences, "To take it:"])
+    if missed := point.misses([*map(Bound.parse, study.manifest.constraints), *floors(study)]):
+        sentences.append(f"It misses a bound: {listed(missed)}.")
+    return " ".join([*filter(None, sentences), "To take it:"])
 
 
-def _nearest_without(choice: Choice, metric: str) -> Point | None:
-    """The nearest trial that leaks less beyond noise, with no clear leak in this or the main metric.
+def _nearest_without(choice: Choice, metric: str, asked: Sequence[Bound]) -> Point | None:
+    """The nearest trial within the `asked` bounds that leaks less beyond noise, and has no clear leak.
 
-    Those within the metric's usual bound come first, then the confirmed, then those that miss the choice's
-    bounds by least, then the most accurate.
+    Those within the domain's aim come first, then the confirmed, then those that miss the usual floors by
+    least, then the most accurate.
     """
     study, own = choice.study, choice.point
-    limits = {name: study.domain.metric(name).clear_leak or 1.0 for name in (metric, study.domain.unfairness)}
     tighter = [
         point
         for point in candidates(study)
-        if all(point.metrics.get(name, limit) < limit for name, limit in limits.items())
-        and point.metrics[metric] < own.metrics[metric]
+        if point.metrics.get(metric, own.metrics[metric]) < own.metrics[metric]
         and not choice.noise.tied(own, point, [metric])
-        and not study.excess_leaks(point.record)
+        and not (not_cleared(study, point) or study.excess_leaks(point.record))
+        and not (point.misses(asked) or has_unasked_own_labels(study, point))
     ]
     if not tighter:
         return None
-    sign, usual = study.domain.metric(study.accuracy).sign, study.domain.metric(metric).usual_bound or 1.0
+    sign = study.domain.metric(study.accuracy).sign
     tighter.sort(key=lambda point: sign * point.metrics[study.accuracy])
     nearest = by_nearness(study, choice.rule, tighter)
-    return min(nearest, key=lambda point: (point.metrics[metric] > usual, not point.confirmed))
+    return min(nearest, key=lambda point: (above_aim(study, point) > 0, not point.confirmed))

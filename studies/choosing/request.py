@@ -28,52 +28,75 @@ class Request:
     max_fairness: str | None = None
     """The most that Fairness@50 may be: a value such as 0.02, or a share of the unfair base's, as in 50%."""
     min_ndcg: str | None = None
-    """The least nDCG@10: a value such as 0.12, or a share of the unfair base's. Default: 90%."""
+    """The least nDCG@10: a value such as 0.12, or a share of the unfair base's, as in 95%."""
     constraint: tuple[str, ...] = ()
     """A bound on any logged metric, as in 'auc_lists<=0.6' or 'recall_at_10>=95%'. Repeat it for more."""
     best: str | None = None
-    """The metric to be best at within the bounds, or knee. By default the bounds decide."""
+    """The metric to be best at within the bounds, or knee. By default fairness comes first, then accuracy."""
     guaranteed: bool = False
-    """Pick among the guaranteed points, on the front or not. The default floor on nDCG@10 then only warns."""
+    """Pick among the guaranteed points, on the front or not, even if their lists leak."""
     unconfirmed: bool = False
     """Let trials that were not confirmed compete with those that were."""
     trial: int | None = None
-    """Take this trial."""
+    """Take this trial, even if it leaks. The recorded bounds that it meets stay."""
+
+    @property
+    def constraints(self) -> tuple[str, ...]:
+        return (self.constraint,) if isinstance(self.constraint, str) else tuple(self.constraint)
 
     def bounds(self, study: Study) -> list[Bound]:
         """The bounds that were asked for, without those that hold by default."""
         given = {name: value for name in _SHORTHANDS if (value := getattr(self, name)) is not None}
-        texts = [self.constraint] if isinstance(self.constraint, str) else self.constraint
-        written = [Bound.parse(text) for each in texts for text in each.split(",")]
+        written = [Bound.parse(text) for each in self.constraints for text in each.split(",")]
         return [_shorthand(name, value, study) for name, value in given.items()] + written
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A request as it applies to one study."""
+    """A request as it applies to one study. Bounds only rule points out, and never change the goal."""
 
     goal: str  # a metric, or KNEE
     bounds: tuple[Bound, ...]
     unconfirmed: bool = False
     guaranteed: bool = False
+    floors: tuple[Bound, ...] = ()  # kept if any point can
+    fairness_first: bool = False  # the goal only decides among the points that leak least
 
     @classmethod
     def of(cls, request: Request, study: Study) -> "Rule":
+        """The rule for a request, once its metrics have been checked."""
         asked, base = request.bounds(study), study.base_metrics(confirmed=True)
-        bounded = [bound.metric for bound in asked]
-        for metric in [*bounded, request.best or KNEE]:
+        for_refits = study.domain.must_hide if request.trial is not None else ()
+        for metric in [*(b.metric for b in asked if b.metric not in for_refits), request.best or KNEE]:
             if metric != KNEE:
                 _check(study.domain.metric(metric), study)
         if absent := [bound.metric for bound in asked if bound.relative and bound.metric not in base]:
             raise InputError(f"The unfair base has no {absent[0]} to take a share of. Give a value instead.")
-        # A budget on accuracy is there to be spent on fairness, unless fairness is bounded too.
-        is_budget = study.accuracy in bounded and study.unfairness not in bounded
-        within_bounds = study.unfairness if is_budget else study.accuracy
-        goal = request.best or (within_bounds if asked else KNEE)
-        # Whoever asks for a guarantee has set it above the usual floors, and is told if it misses them.
-        without_floor = study.domain.must_keep if request.guaranteed else bounded
-        bounds = dict.fromkeys([*asked, *standing_bounds(study, without_floor)])
-        return cls(goal, tuple(bounds), request.unconfirmed, request.guaranteed)
+        return cls.of_flags(request, study)
+
+    @classmethod
+    def of_flags(cls, request: Request, study: Study) -> "Rule":
+        asked = request.bounds(study)
+        # Whoever says what to be best at, and bounds a quality, has replaced its floor.
+        replaced = [bound.metric for bound in asked] if request.best else []
+        return cls(
+            request.best or usual_goal(study),
+            tuple(dict.fromkeys([*asked, *map(Bound.parse, study.manifest.constraints)])),
+            request.unconfirmed,
+            request.guaranteed,
+            tuple(floor for floor in floors(study) if floor.metric not in replaced),
+            bool(study.domain.must_hide) and not request.best,
+        )
+
+    @property
+    def capped(self) -> list[str]:
+        """The metrics that have an upper bound. A leak in one of them is admitted up to that bound."""
+        return [bound.metric for bound in self.bounds if bound.at_most]
+
+
+def usual_goal(study: Study) -> str:
+    """Where the domain says how little must leak, accuracy decides the rest. Elsewhere a balance does."""
+    return study.accuracy if study.domain.must_hide else KNEE
 
 
 def deciding(goal: str, study: Study) -> list[str]:

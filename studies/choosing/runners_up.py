@@ -1,16 +1,20 @@
 """Why each of the other confirmed trials was not chosen."""
 
 from studies.choosing.decision import Choice
-from studies.choosing.points import Point, best_of, candidates, objections
+from studies.choosing.leaks import above_aim
+from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE
+from studies.choosing.selection import best_of, competing, objections, qualifying
 
 
 def passed_over(choice: Choice) -> dict[int, str]:
     """The reason for each confirmed trial, by number. There are none if the choice came from --trial."""
     if choice.request.trial is not None:
         return {}
-    others = [point for point in candidates(choice.study) if point.trial != choice.trial]
-    return {p.trial: _reason(choice, p) for p in others if p.trial in choice.study.confirmed}
+    study = choice.study
+    _, dropped = competing(study, choice.rule, qualifying(study, choice.rule))
+    others = [p for p in candidates(study) if p.trial != choice.trial and p.trial in study.confirmed]
+    return {point.trial: dropped.get(point.trial) or _reason(choice, point) for point in others}
 
 
 def _reason(choice: Choice, point: Point) -> str:
@@ -19,10 +23,8 @@ def _reason(choice: Choice, point: Point) -> str:
         return "it is not guaranteed"
     if missed := objections(study, point, rule):
         return "; ".join(missed)
-    if not point.confirmed:
-        return "it failed on every new seed"
-    if rule.goal not in (KNEE, *point.metrics):
-        return f"{rule.goal} was not measured"
+    if rule.fairness_first and above_aim(study, point) > above_aim(study, own):
+        return "it leaks more"
 
     def against(names: list[str]) -> str:
         return ", ".join(

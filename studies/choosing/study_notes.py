@@ -6,6 +6,24 @@ from studies.core.records import Record
 from studies.core.study import Study
 from studies.core.text import listed, printable, trials
 
+FORMER_METRICS = (
+    "An earlier version of faircf made this study, and never audited the lists that it serves, which may "
+    "leak. To audit and protect them, run the study again under a new --name."
+)
+
+
+def has_former_metrics(study: Study) -> bool:
+    """Whether an earlier release made all of the study, before a leak that must be hidden was measured."""
+    is_earlier = all(record.training_version < study.domain.training_version for record in study.searched)
+    lacking = [metric for metric in study.domain.must_hide if metric not in study.logged]
+    return bool(study.searched and is_earlier and lacking)
+
+
+def own_labels(study: Study, record: Record) -> list[str]:
+    """A warning if each user's own label shaped their vector in this trial."""
+    own = study.domain.own_labels
+    return [f"Trial {record.trial} {own.caveat}"] if own and own.are_used(record, study.manifest) else []
+
 
 def warnings(study: Study, records: Sequence[Record] | None = None) -> list[str]:
     """A warning if any of these trials, by default all, leaks clearly more than its unfair base."""

@@ -1,13 +1,13 @@
 """The short answer that a study ends with, and the parts of it that `choose` prints too."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from faircf.metrics.spec import MetricSpec
-from studies.choosing.choice import NoChoiceError, decide
+from studies.choosing.choice import decide
 from studies.choosing.decision import Choice
+from studies.choosing.refusal import NoChoiceError
 from studies.choosing.remedies import Leak, remaining_leaks
 from studies.choosing.request import Request
 from studies.core.study import Study
@@ -17,46 +17,26 @@ _COMPARED = ("base", "chosen", "better", "within_noise")
 
 @dataclass(frozen=True)
 class Answer:
-    """A choice, with what it gains, what it still leaks, and whether it may ship as fair."""
+    """A choice, with what it gains and what it still leaks."""
 
     choice: Choice
 
     @classmethod
-    def recommended(cls, study: Study) -> "Answer | None":
-        """What `choose` gives when nothing is asked, if any trial qualifies. Nothing is recorded."""
+    def recommended(cls, study: Study) -> "Answer | NoChoiceError":
+        """What `choose` gives when nothing is asked, or why there is no such point. Nothing is recorded."""
         try:
             return cls(decide(study, Request()))
-        except NoChoiceError:
-            return None
+        except NoChoiceError as none:
+            return none
 
     @cached_property
     def leaks(self) -> list[Leak]:
         return remaining_leaks(self.choice)
 
     @property
-    def do_not_ship(self) -> str | None:
-        """The warning for a choice that fails at its main job: it leaks clearly in the main metric."""
-        main = self._main_metric
-        if main not in self.choice.leaks:
-            return None
-        value = self.choice.point.metrics[main.name]
-        return f"Do not ship it as fair: its {main.label} is {value:.3f}, a clear leak."
-
-    @property
-    def main_leak(self) -> Leak | None:
-        """The leak behind `do_not_ship`. Its remedy is then the only one given: take another trial."""
-        if not self.do_not_ship:
-            return None
-        return next((leak for leak in self.leaks if leak.metric == self._main_metric.name), None)
-
-    @property
-    def other_leaking_surfaces(self) -> Sequence[str]:
-        return [leak.surface for leak in self.leaks if leak != self.main_leak]
-
-    @property
     def found_no_leak(self) -> bool:
         """Whether the choice was attacked, and no attack found a leak."""
-        return bool(self.choice.study.domain.attack_surfaces) and not self.leaks
+        return bool(self.choice.study.domain.attack_surfaces) and not (self.leaks or self.choice.warnings)
 
     @property
     def explanation(self) -> list[str]:

@@ -6,8 +6,9 @@ from typing import Any
 from cyclopts import Parameter
 
 from studies.api.study import load_study
-from studies.choosing.choice import CHOICE, NoChoiceError, decide, save
+from studies.choosing.choice import CHOICE, record_choice
 from studies.choosing.decision import Choice
+from studies.choosing.refusal import NoChoiceError
 from studies.choosing.request import Request
 from studies.choosing.runners_up import passed_over
 from studies.commands.answer import Answer
@@ -22,11 +23,9 @@ def choose(name: str | None = None, *, out: Path = Path(), **request: Any) -> Ch
         name: The study. By default, the folder's latest.
     """
     try:
-        choice = decide(load_study(name, out=out), Request(**request))
+        return record_choice(load_study(name, out=out), Request(**request))
     except NoChoiceError as none:
         return none
-    save(choice)
-    return choice
 
 
 def show(choice: Choice | NoChoiceError, json: bool) -> None:
@@ -51,7 +50,7 @@ def _print_choice(choice: Choice, json: bool) -> None:
         **study.about,
         "reason": choice.reason,
         "goal": choice.rule.goal,
-        "bounds": [str(bound) for bound in choice.rule.bounds],
+        "bounds": [str(bound) for bound in choice.bounds],
         "decided_on": "confirmed" if choice.point.confirmed else "searched",
         **answer.as_json(),
         "guarantee": choice.guarantee,

@@ -41,7 +41,8 @@ def _print_several(studies: Sequence[Study], json: bool) -> None:
 
 
 def _print_one(study: Study, json: bool) -> None:
-    answer, front_notes = Answer.recommended(study), study_notes.front_notes(study)
+    found, front_notes = Answer.recommended(study), study_notes.front_notes(study)
+    answer, refusal = (found, None) if isinstance(found, Answer) else (None, found)
     choice, report = answer.choice if answer else None, study.folder / "report.html"
     next_command = command_line(study.out, "choose", study.name) if answer else command_for_more_trials(study)
     result: dict[str, Any] = {
@@ -66,6 +67,7 @@ def _print_one(study: Study, json: bool) -> None:
         "run_id": study.runs.parent_run_id,
         "ui_command": command_line(study.out, "ui", study.name),
         "recommended": answer and {**answer.choice.row, "reason": answer.choice.reason, **answer.as_json()},
+        "nearest": refusal.nearest if refusal else [],
         "has_recorded_choice": is_recorded(study),
         "report": report if report.is_file() else None,
         "next_command": next_command,
@@ -74,7 +76,8 @@ def _print_one(study: Study, json: bool) -> None:
     paragraphs = alternatives(study, but=choice.trial if choice else None)
     if result["guarantee"]:
         paragraphs.append(result["guarantee"])
-    in_text = {"answer": answer, "front_notes": front_notes, "paragraphs": paragraphs}
+    in_text: dict[str, Any] = {"answer": answer, "front_notes": front_notes, "paragraphs": paragraphs}
+    in_text["refusal"] = str(refusal).splitlines() if refusal else []
     print_result("study", json, result, study=study, **in_text, **_tables(study, choice))
 
 

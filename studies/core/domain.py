@@ -45,7 +45,29 @@ class AttackSurface(NamedTuple):
 
     label: str  # completes "It leaks from ..."
     advice: str = ""  # the remedy, where more trials would not help
-    method: str = ""  # the method to search, where only that one protects this surface
+
+
+class Reranker(NamedTuple):
+    """A step that may follow any method, and protects the lists that are served."""
+
+    suffix: str  # ends the name of a method that has it
+    metric: str  # the leak that it hides
+
+
+class OwnLabels(NamedTuple):
+    """Training in which each user's own label moves their output. It is chosen only when asked for."""
+
+    are_used: Callable[[Record, Manifest], bool]
+    were_asked_for: Callable[[Record, Manifest], bool]  # by the study's own flags
+    caveat: str  # completes "Trial 3 ..."
+
+
+class Effect(NamedTuple):
+    """A metric that a hyperparameter is there to improve, and that no usual objective shows."""
+
+    hyperparameter: str
+    metric: str
+    meaning: str  # of the metric
 
 
 class Attribute(NamedTuple):
@@ -87,6 +109,13 @@ class Domain:
     setting: Callable[[Manifest], str]  # goes on from "on DATASET": what was trained on what, and why
     other_metric: Callable[[str], MetricSpec] | None = None  # may raise InputError
     must_keep: Mapping[str, float] = field(default_factory=dict)  # the share of the base's, by metric
+    # The leaks that a model must be clear of to ship unasked, each with the value that a choice aims for.
+    must_hide: Mapping[str, float] = field(default_factory=dict)
+    # Where earlier releases measured something else under a metric's name: what that is called today.
+    formerly: Mapping[str, str] = field(default_factory=dict)
+    reranker: Reranker | None = None
+    own_labels: OwnLabels | None = None
+    effects: Sequence[Effect] = ()
     shorthands: Mapping[str, Shorthand] = field(default_factory=dict)  # by metric
     terms: Mapping[str, Term] = field(default_factory=dict)  # by hyperparameter or reference
     has_full_audit: bool = False  # which confirmation and `faircf audit --run` carry out
@@ -120,6 +149,12 @@ class Domain:
         specs = [MetricSpec(**{key: each[key] for key in keys if key in each}) for each in stored]
         further = [spec for spec in specs if spec.name not in known]
         return replace(self, metrics=(*self.metrics, *further)) if further else self
+
+    def in_todays_terms(self, text: str) -> str:
+        """A sentence that an earlier release stored, with each metric under the name that it has now."""
+        for name, former in self.formerly.items():
+            text = text.replace(name, former).replace(self.metric(name).label, self.metric(former).label)
+        return text
 
     def labels(self, metrics: Iterable[str]) -> str:
         return listed([self.metric(name).label for name in metrics])

@@ -92,14 +92,24 @@ def as_search(
     return replace(problem, manifest=manifest, sampler=search.sampler, enqueued=asked)
 
 
-def origin_of(choice: Choice, refit: bool) -> Origin:
-    """Where a retrained model comes from. A refit of a refit still answers to the first study's bounds."""
-    if choice.origin:
-        return replace(choice.origin, refit=refit)
-    point = choice.point
-    limits = [str(bound.against({**point.confirmed_base, **point.base})) for bound in choice.rule.bounds]
-    is_earlier = point.record.training_version < choice.study.domain.training_version
-    return Origin(choice.study.name, choice.trial, choice.reason, limits, point.metrics, refit, is_earlier)
+def origin_of(choice: Choice, refit: bool, is_held_out: Callable[[str], bool]) -> Origin:
+    """Where a retrained model comes from. A refit of a refit still answers to the first study's bounds.
+
+    `is_held_out` says whether a metric needs held-out data, and so cannot be measured on a refit.
+    """
+    point, origin = choice.point, choice.origin
+    if origin:  # an earlier release may have left a leak without a bound
+        capped = [limit.metric for limit in origin.constraints if limit.at_most]
+        limits = [*origin.limits, *(str(guard) for guard in choice.guards if guard.metric not in capped)]
+        origin = replace(origin, refit=refit, limits=limits)
+    else:
+        limits = list(map(str, choice.limits))
+        is_earlier = point.record.training_version < choice.study.domain.training_version
+        origin = Origin(
+            choice.study.name, choice.trial, choice.reason, limits, point.metrics, refit, is_earlier
+        )
+    held_out = [limit.metric for limit in origin.constraints if refit and is_held_out(limit.metric)]
+    return replace(origin, judged_before=held_out)
 
 
 def in_column_order(names: Sequence[str], columns: Sequence[str]) -> list[str]:

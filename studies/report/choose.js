@@ -1,4 +1,4 @@
-// `faircf choose` in the browser. It mirrors studies/choosing/choice.py and what that calls. A test compares them.
+// `faircf choose` in the browser. It mirrors studies/choosing/selection.py and choice.py. A test compares them.
 "use strict";
 
 const metricsOf = (point) => ({ ...point.searched, ...point.confirmed });
@@ -23,20 +23,20 @@ function meets(point, bound, data) {
   });
 }
 
-function goalOf(request, data) {
-  const bounded = (metric) => request.bounds.some((bound) => bound.metric === metric);
-  if (request.best) return request.best;
-  if (!request.bounds.length) return "knee";
-  return bounded(data.accuracy) && !bounded(data.unfairness) ? data.unfairness : data.accuracy;
-}
+const goalOf = (request, data) => request.best || data.usualGoal;
 
 // All that a point has to pass. A condition is a `bound`, or else has `words` that go on from "No trial".
-function conditionsOf(request, floors, data) {
+function conditionsOf(request, data) {
   const goal = goalOf(request, data);
   const of = (kind) => (bound) => ({ bound, kind, passes: (point) => meets(point, bound, data) });
+  const isCapped = (metric) => [...request.bounds, ...data.standing].some((bound) => bound.metric === metric && bound.at_most);
+  const gated = Object.entries(data.mustHide).filter(([metric]) => !request.guaranteed && !isCapped(metric));
   return [
-    ...request.bounds.map(of("asked")), ...data.standing.map(of("standing")), ...floors.map(of("floor")),
+    ...request.bounds.map(of("asked")), ...data.standing.map(of("standing")),
+    ...gated.map(([metric, label]) =>
+      ({ words: `is known to have no clear leak in the ${label}`, passes: (point) => !point.notCleared.includes(metric) })),
     { words: "is guaranteed", passes: (point) => point.guaranteed || !request.guaranteed },
+    { words: "does without users' own labels", passes: (point) => request.guaranteed || !point.hasUnaskedOwnLabels },
     { words: "leaks no more than the unfair base", passes: (point) => !point.leaksMore },
     { words: `has a measured ${data.labels[goal]}`, passes: (point) => goal === "knee" || goal in metricsOf(point) },
   ];
@@ -46,22 +46,34 @@ const passing = (conditions, data) => data.points.filter((point) => conditions.e
 
 // The point that the bounds lead to, or null, and all that are within them.
 function choose(request, data) {
-  const usual = data.floors.filter((floor) =>
-    !request.guaranteed && !request.bounds.some((bound) => bound.metric === floor.metric));
-  const floorsSetAside = usual.length > 0 && !request.bounds.length && !passing(conditionsOf(request, usual, data), data).length;
-  const floors = floorsSetAside ? [] : usual;
-  const goal = goalOf(request, data), conditions = conditionsOf(request, floors, data), within = passing(conditions, data);
-  const confirmed = within.filter((point) => point.confirmed && !request.unconfirmed);
-  const pool = confirmed.length ? confirmed : within;
+  const fairnessFirst = Object.keys(data.mustHide).length > 0 && !request.best;
+  const floors = data.floors.filter((floor) => !request.best || !request.bounds.some((bound) => bound.metric === floor.metric));
+  const keepsFloors = (point) => floors.every((floor) => meets(point, floor, data));
+  const goal = goalOf(request, data), conditions = conditionsOf(request, data), within = passing(conditions, data);
+  const noneOf = (trials, pool) => !pool.some(({ trial }) => trials.includes(trial));
+  // Each preference counts only if some point has it.
+  const pool = [
+    (point) => !fairnessFirst || !point.notCleared.length,
+    (point, left) => noneOf(point.rerankedTwins, left),
+    (point) => !fairnessFirst || !point.aboveAim,
+    keepsFloors,
+    (point) => point.confirmed || request.unconfirmed,
+    (point, left) => noneOf(point.plainTwins, left),
+  ].reduce((left, holds) => {
+    const kept = left.filter((point) => holds(point, left));
+    return kept.length ? kept : left;
+  }, within);
 
   const cost = (point, metric) => metricsOf(point)[metric] * data.signs[metric];
   const ideal = data.objectives.map((metric) => Math.min(...pool.map((point) => cost(point, metric))));
   const key = goal === "knee"
     ? (point) => [Math.hypot(...data.objectives.map((m, i) => (cost(point, m) - ideal[i]) / data.span[i]))]
-    : (point) => [goal, ...data.objectives].map((metric) => cost(point, metric));
+    : (point) => [fairnessFirst ? point.aboveAim : 0, ...[goal, ...data.objectives].map((metric) => cost(point, metric))];
   const order = (a, b) => key(a).map((value, i) => value - key(b)[i]).find((difference) => difference) ?? 0;
   const best = [...pool].sort(order)[0] ?? null;
   // Python has worked out which trials tie with each within noise and leak less, the least first.
-  const preferred = best?.givesWayTo[goal].map((trial) => pool.find((point) => point.trial === trial)).find(Boolean);
-  return { chosen: preferred ?? best, best, pool, within, goal, conditions, floors, floorsSetAside };
+  const rivals = best && !fairnessFirst ? best.givesWayTo[goal] : [];
+  const preferred = rivals.map((trial) => pool.find((point) => point.trial === trial)).find(Boolean);
+  const floorsSetAside = Boolean(best) && !keepsFloors(best);
+  return { chosen: preferred ?? best, best, pool, within, goal, conditions, floors, floorsSetAside, fairnessFirst };
 }

@@ -8,9 +8,11 @@ from faircf.metrics.bounds import Bound
 from faircf.metrics.spec import MetricSpec, MetricValues
 from faircf.plots.style import COLOURS
 from studies.choosing.decision import Choice
+from studies.choosing.leaks import above_aim, not_cleared
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
-from studies.choosing.request import KNEE, Request, deciding, floors
+from studies.choosing.request import KNEE, Request, deciding, floors, usual_goal
+from studies.choosing.selection import gives_way_to_twin, has_unasked_own_labels
 from studies.core.study import Study
 
 _STEPS = 200
@@ -35,6 +37,18 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
         rivals = {goal: noise.preferred(point, points, deciding(goal, study)) for goal in (KNEE, *goals)}
         return {goal: [rival.trial for rival in found] for goal, found in rivals.items()}
 
+    def as_candidate(point: Point) -> dict[str, Any]:
+        """What `choose` knows of a point whatever is asked, so that the page need not work it out."""
+        reranked, plain = gives_way_to_twin(study, point, points)
+        return {
+            "givesWayTo": gives_way_to(point),
+            "notCleared": list(not_cleared(study, point)),
+            "aboveAim": above_aim(study, point),
+            "hasUnaskedOwnLabels": has_unasked_own_labels(study, point),
+            "rerankedTwins": reranked,
+            "plainTwins": plain,
+        }
+
     def varies(hyperparameter: str) -> bool:
         return len({point.record.params.get(hyperparameter) for point in points} - {None}) > 1
 
@@ -58,6 +72,8 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
         "objectives": list(manifest.objectives),
         "accuracy": study.accuracy,
         "unfairness": study.unfairness,
+        "usualGoal": usual_goal(study),
+        "mustHide": {name: domain.metric(name).label for name in domain.must_hide},
         "goals": list(dict.fromkeys(goals)),
         "main": list(main),
         "labels": {name: spec.label for name, spec in shown.items()},
@@ -66,7 +82,7 @@ def explorer(study: Study, choice: Choice | None) -> dict[str, Any]:
         "span": study.scale.span.tolist(),
         "base": only_shown(study.base_metrics()),
         "confirmedBase": only_shown(study.base_metrics(confirmed=True)),
-        "points": [described(point) | {"givesWayTo": gives_way_to(point)} for point in points],
+        "points": [described(point) | as_candidate(point) for point in points],
         "references": [described(Point.of(study, record)) for record in study.references],
         "standing": [asdict(Bound.parse(text)) for text in manifest.constraints],
         "floors": list(map(asdict, floors(study))),

@@ -11,13 +11,14 @@ from plotly.offline import get_plotlyjs
 
 from faircf.errors import InputError
 from studies.choosing import study_notes
-from studies.choosing.choice import chosen, is_recorded
+from studies.choosing.choice import is_recorded, standing
 from studies.choosing.decision import alternatives
 from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.front import more_trials
 from studies.core.records import COMPLETE, SETTINGS
 from studies.core.study import Study
+from studies.report.effects import effects
 from studies.report.explorer import explorer
 from studies.report.importance import importances
 from studies.report.sections import ChoiceAudit, trial_details
@@ -29,7 +30,7 @@ def render(study: Study) -> str:
     if not any(record.state == COMPLETE for record in study.records):
         raise InputError(f"{study.name} has no finished trial to report.")
     try:
-        choice, no_choice = chosen(study), ""
+        choice, no_choice = standing(study), ""
     except StudyError as error:
         choice, no_choice = None, str(error)
     data, by_method = explorer(study, choice), importances(study)
@@ -53,6 +54,7 @@ def render(study: Study) -> str:
         details=trial_details(study, choice),
         importances=by_method,
         has_effects=any(importance.effects for importance in by_method),
+        effects=effects(study),
         audit=ChoiceAudit.of(choice) if choice and study.domain.has_full_audit else None,
         versions=sorted({record.code_version for record in study.records} - {""}),
         out=out,

@@ -7,7 +7,7 @@ const limitOf = (bound) => `${bound.value}${bound.relative ? "\u00a0% of the bas
 
 function inWords({ bound, kind, words }, data) {
   if (!bound) return words;
-  const whose = { asked: "", standing: " (the search's constraint)", floor: " (the default)" }[kind];
+  const whose = { asked: "", standing: " (the search's constraint)" }[kind];
   return `has ${sideOf(bound, data)} ${limitOf(bound)}${whose}`;
 }
 
@@ -45,20 +45,22 @@ function whyNone(conflicts, data) {
   }).join(" ");
 }
 
-function whyChosen({ chosen, best, pool, within, goal, floorsSetAside }, data) {
-  const how = goal === "knee" ? "the best balance" : `the best ${data.labels[goal]}`;
-  const among = pool.length < within.length ? `the ${pool.length} of them that ${pool.length > 1 ? "are" : "is"} confirmed` : "them";
+function whyChosen({ chosen, best, pool, within, goal, floorsSetAside, fairnessFirst }, data) {
+  const how = goal === "knee" ? "the best balance" : fairnessFirst && best.aboveAim ? "the least leak" : `the best ${data.labels[goal]}`;
+  const preferred = listed([...fairnessFirst ? ["leaking little"] : [], "the default floor", "being confirmed"]);
+  const among = pool.length < within.length ? `the ${pool.length} preferred for ${preferred}` : "them";
   const why = chosen === best ? `this has ${how}`
     : `trial ${best.trial} has ${how}, and this ties with it within noise and has a better ${data.tieBreaker}`;
-  return (floorsSetAside ? "No trial meets the default floor, so it is set aside. " : "") +
+  return (floorsSetAside ? "No trial that is as fair meets the default floor, so it is set aside. " : "") +
     `Within the bounds: ${within.length} of ${data.points.length} trials. Among ${among}, ${why}.`;
 }
 
-function whyPicked(point, { chosen, conditions }, data) {
+function whyPicked(point, { chosen, conditions, floors }, data) {
   if (data.references.includes(point)) return "This is a reference, which cannot be chosen.";
   const missed = conditions.filter(({ bound, passes }) => bound && !passes(point));
-  const bounds = missed.map(({ bound }) => `${sideOf(bound, data)} ${limitOf(bound)}`);
+  const bounds = [...missed.map(({ bound }) => bound), ...floors.filter((floor) => !meets(point, floor, data))]
+    .map((bound) => `${sideOf(bound, data)} ${limitOf(bound)}`);
   const leftOut = missed.some(({ kind }) => kind === "asked") ? " The command leaves out what it misses." : "";
-  return ["It is picked by its number.", missed.length ? `It misses ${listed(bounds)}.${leftOut}` : "",
+  return ["It is picked by its number.", bounds.length ? `It misses ${listed(bounds)}.${leftOut}` : "",
     chosen && chosen !== point ? `The bounds alone give trial ${chosen.trial}.` : ""].filter(Boolean).join(" ");
 }

@@ -158,4 +158,5 @@ const sliderRows = data.sliders.map(addSlider);
 const hyperparameterPlots = Object.keys(data.hyperparameters).map(() => element("div", byId("hyperparameters"), { className: "plot" }));
 setUpControls();
 show();
+for (const plot of document.querySelectorAll(".effect .plot")) plots.hyperparameter(plot, plot.dataset.across, plot.dataset.up);
 if (byId("growth")) plots.growth(byId("growth"));

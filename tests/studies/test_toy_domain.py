@@ -8,8 +8,8 @@ from faircf.errors import InputError
 from faircf.hyperparameters.declaration import Hyperparameter
 from faircf.hyperparameters.search_space import Space
 from faircf.metrics.spec import MetricSpec
-from studies import load_study
-from studies.choosing.choice import NoChoiceError, decide
+from studies import NoChoiceError, load_study
+from studies.choosing.choice import decide
 from studies.choosing.request import Request
 from studies.comparing.comparison import Comparison
 from studies.comparing.measures import Question
@@ -67,7 +67,7 @@ def test_it_gets_a_choice(study):
     assert "lowest smoke in the room of the 3 trials with loaves an hour at least 50 %" in repr(choice)
     assert decide(study, Request(constraint=("smoke<=60%",)))["damper"] == 0.5
     with pytest.raises(NoChoiceError):
-        decide(study, Request(constraint=("smoke<=1.5",)))
+        decide(study, Request(constraint=("smoke<=0.5",)))
     with pytest.raises(InputError, match="--constraint 'crisp>=99%'"):
         decide(study, Request(max_auc=0.6))
 

@@ -43,9 +43,7 @@ def retraining_problem(
         refit = True
     elif refit:
         split = replace(split, behaviour=split.behaviour.trained_on_all())
-    origin = replace(
-        origin_of(choice, refit), trained_on="clicks", usual_bound="--constraint 'rnd_at_10<=0.2'"
-    )
+    origin = replace(origin_of(choice, refit, is_held_out), trained_on="clicks")
     backbone, training = study.manifest.settings["backbone"], _training(study, seed, device)
     problem = backbone_problem(split, backbone, spaces_of([record.method], {}), training, False)
     is_plain = study.name == origin.study and seed == record.seed

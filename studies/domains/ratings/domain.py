@@ -20,14 +20,26 @@ from faircf.metrics.names import for_attribute
 from faircf.metrics.spec import MetricValues
 from faircf.serving.caveats import LIMITS
 from faircf.training.version import TRAINING_VERSION
-from studies.core.domain import AttackSurface, Attribute, Domain, Guarantee, Served, Shipping, Shorthand, Term
+from studies.core.domain import (
+    AttackSurface,
+    Attribute,
+    Domain,
+    Effect,
+    Guarantee,
+    OwnLabels,
+    Reranker,
+    Served,
+    Shipping,
+    Shorthand,
+    Term,
+)
 from studies.core.published import PublishedTable, nearest_table
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
 
 _ATTACK_SURFACES = {
     "auc": AttackSurface("users' vectors"),
-    "auc_lists": AttackSurface("top-50 lists", method="faircf-lists"),
+    "auc_lists": AttackSurface("top-50 lists"),
     "auc_hidden": AttackSurface(
         "hidden users' vectors", "Get more labels: training protects labelled users best."
     ),
@@ -44,6 +56,27 @@ def _attributes(manifest: Manifest) -> list[Attribute]:
     protected = manifest.data.get("protected", [])
     names = dict.fromkeys([*protected, *manifest.data.get("groups", ())])
     return [Attribute(name, for_attribute("auc", name), name in protected) for name in names]
+
+
+def _has_own_labels(record: Record, manifest: Manifest) -> bool:
+    is_set = any(value for name, value in record.params.items() if name.startswith("own_labels"))
+    return is_set or record.method.startswith("exchange") or manifest.settings.get("recipe") == "paper"
+
+
+def _asks_for_own_labels(record: Record, manifest: Manifest) -> bool:
+    if not manifest.is_search or manifest.settings.get("recipe") == "paper":
+        return True
+    if record.method.startswith("exchange"):
+        return any(method.startswith("exchange") for method in manifest.methods)
+    return any(name.startswith("range_own_labels") for name in manifest.settings)
+
+
+_OWN_LABELS = OwnLabels(
+    _has_own_labels,
+    _asks_for_own_labels,
+    "uses each user's own label. Someone who also has a user's history, or another vector of that user, can "
+    "read their label.",
+)
 
 
 def _setting(manifest: Manifest) -> str:
@@ -73,6 +106,14 @@ RATINGS = Domain(
     setting=_setting,
     other_metric=other_metric,
     must_keep={NDCG.name: 0.9},  # near the front RMSE differs by noise while lists get worse
+    # The aim for vectors is a little under the usual 0.55, so that another audit should find them within it.
+    must_hide={AUC.name: 0.545, AUC_LISTS.name: 0.55},
+    formerly={AUC_LISTS.name: "auc_top_50"},
+    reranker=Reranker("-lists", AUC_LISTS.name),
+    own_labels=_OWN_LABELS,
+    effects=[
+        Effect("gamma", "auc_items", "how well an attacker reads from an item's vector which group rates it")
+    ],
     shorthands={
         RMSE.name: Shorthand("max_rmse_loss", "loss"),
         AUC.name: Shorthand("max_auc", "value"),

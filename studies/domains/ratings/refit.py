@@ -67,7 +67,9 @@ def retraining_problem(
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
         **flat(AuditOptions.among(settings)),
     )
-    origin, split = origin_of(choice, refit), given.split if given else split
+    definition = model.load().definition
+    origin = origin_of(choice, refit, lambda metric: definition(metric).held_out)
+    split = given.split if given else split
     # Other data or another seed means another base, and so another folder.
     is_new = new.ratings is not None or new.users is not None or given or last is not choice
     plain = not is_new and choice.study.name == origin.study and model.seed == record.seed

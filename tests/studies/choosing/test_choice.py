@@ -39,16 +39,19 @@ def choose(tmp_path, capsys):
     ("flags", "trial"),
     [
         ("", 4),
-        ("--max-auc 0.6", 3),
-        ("--max-auc 0.56", 3),
+        ("--max-auc 0.6", 4),
+        ("--max-auc 0.6 --best rmse", 3),
+        ("--max-auc 0.56 --best rmse", 3),
+        ("--max-auc 0.75 --best rmse", 2),
+        ("--best rmse", 3),
         ("--max-auc 0.55", 4),
         ("--max-fairness 0.015", 5),
-        ("--max-fairness 70%", 3),
-        ("--max-rmse-loss 1%", 3),
+        ("--max-fairness 15%", 5),
+        ("--max-rmse-loss 1%", 6),
+        ("--max-rmse-loss 1% --min-ndcg 90%", 3),
         ("--max-rmse-loss 0.02", 4),
-        ("--max-rmse-loss 10% --max-auc 0.6", 3),
-        ("--max-auc 0.55 --min-ndcg 0", 6),
-        ("--max-auc 0.55 --min-ndcg 85%", 6),
+        ("--max-auc 0.55 --min-ndcg 0", 4),
+        ("--max-auc 0.55 --min-ndcg 85% --best rmse", 6),
         ("--max-rmse-loss 10% --min-ndcg 0.094", 4),
         ("--constraint 'auc<=0.6' --constraint 'fairness_at_50<=0.03'", 4),
         ("--best auc", 5),
@@ -64,10 +67,10 @@ def test_the_rules(tmp_path, choose, flags, trial):
 
 def test_it_says_what_is_given_up_and_gained_and_then_reports_test(tmp_path, choose, capsys):
     write_study(tmp_path, TRIALS)
-    picked = choose("--max-auc 0.6")
+    picked = choose("--best rmse")
     assert (picked["rmse"], picked["test_rmse"], picked["decided_on"]) == (0.806, 0.8, "searched")
     assert [picked["against_base"][name]["better"] for name in ("rmse", "auc")] == [False, True]
-    assert cli.run(["choose", "--max-auc", "0.6", "--out", str(tmp_path)]) == 0
+    assert cli.run(["choose", "--best", "rmse", "--out", str(tmp_path)]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {"rmse 0.8000 0.8060 +0.75 % given up", "auc 0.8000 0.5600 -0.240 gained"} < set(lines)
 
@@ -80,29 +83,25 @@ def test_where_nothing_qualifies_no_reference_stands_in_and_the_last_choice_stay
         none = choose(flags, status=1)
         assert none["trial"] is None
         assert [row["trial"] for row in none["nearest"]] == nearest
-    assert none["nearest"][0]["misses"] == ["rmse 0.8010 is above 0.8000"]
+    assert none["nearest"][0]["misses"] == ["rmse 0.8010 is above 0.8000", "auc 0.700 is a clear leak"]
     assert chosen(study).trial == 3
 
 
-def test_the_usual_floor_gives_way_only_where_no_bound_was_asked_for(tmp_path, choose):
+def test_the_usual_floor_gives_way_where_no_fair_point_keeps_it(tmp_path, choose):
     poor_lists = [
-        figures(0.801, 0.7, ndcg=0.08),
-        figures(0.81, 0.55, ndcg=0.07),
+        figures(0.801, 0.7),
+        figures(0.81, 0.54, ndcg=0.07),
         figures(0.8, 0.5, 0.2, 0.08),
     ]
     study = write_study(tmp_path, poor_lists, constraints=["fairness_at_50<=0.1"])
     unasked = chosen(study)  # what recommend and register take
     assert (unasked.trial, list(map(str, unasked.missed))) == (3, ["ndcg_at_10 0.0700 is below 0.0900"])
-    for flags in ("--max-auc 0.6", "--min-ndcg 90%"):
-        assert choose(flags, status=1)["trial"] is None
-    with pytest.raises(NoChoiceError, match="--min-ndcg replaces the usual floor"):
-        study.choose(max_auc=0.6)
-    with pytest.raises(NoChoiceError, match=r"with --trial\.$"):
-        study.choose(max_auc=0.6, min_ndcg="80%")
-    assert choose("--best rmse")["trial"] == 2
+    with pytest.raises(NoChoiceError, match="Or loosen a bound"):
+        study.choose(min_ndcg="90%")
+    assert choose("--max-auc 0.6")["trial"] == choose("--best rmse")["trial"] == 3
     picked = choose()
-    assert (picked["trial"], picked["bounds"]) == (3, ["fairness_at_50<=0.1"])
-    assert "None has nDCG@10 at least 90 % of the unfair base's" in picked["reason"]
+    assert (picked["trial"], picked["bounds"]) == (3, ["fairness_at_50<=0.1", "auc<=0.6", "auc_lists<=0.6"])
+    assert "The usual floor, nDCG@10 at least 90 % of the unfair base's, is set aside" in picked["reason"]
     assert "It misses a bound: ndcg_at_10 0.0700 is below 0.0900." in picked["notes"]
     assert chosen(study).missed == unasked.missed
 
@@ -140,20 +139,21 @@ def test_confirmed_figures_decide(tmp_path, choose):
         4: [figures(0.815, 0.55, auc_lists=0.58)],
     }
     write_study(tmp_path, TRIALS, again)
-    picked = choose("--max-auc 0.58")  # trial 3 met this by luck
+    picked = choose("--max-auc 0.58 --best rmse")  # trial 3 met this by luck
     assert (picked["trial"], picked["decided_on"], picked["confirmed_auc_lists"]) == (4, "confirmed", 0.58)
     assert (picked["auc"], picked["confirmed_auc"], picked["against_base"]["auc"]["base"]) == (
         0.54,
         0.55,
         0.82,
     )
-    assert choose("--constraint 'auc_lists<=0.6'")["trial"] == 4
+    assert choose("--constraint 'auc_lists<=0.6' --best rmse")["trial"] == 4
 
-    picked = choose("--max-auc 0.75")
+    leaking = "--max-auc 0.75 --constraint 'auc_lists<=0.75' --best rmse"
+    picked = choose(leaking)
     assert picked["trial"] == 3
     assert any("Trial 2 looks better, but was not confirmed" in note for note in picked["notes"])
     assert any("AUC on lists is 0.700" in note for note in picked["notes"])
-    assert choose("--max-auc 0.75 --unconfirmed")["trial"] == 2
+    assert choose(f"{leaking} --unconfirmed")["trial"] == 2
 
     picked = choose("--max-auc 0.52")
     assert (picked["trial"], picked["decided_on"]) == (5, "searched")
@@ -166,8 +166,8 @@ def test_a_bound_holds_for_the_stored_model_too(tmp_path, choose):
 
 
 def test_attacks_that_were_not_measured_are_named(tmp_path, choose):
-    write_study(tmp_path, TRIALS)
-    picked = choose()
+    write_study(tmp_path, [figures(0.81, 0.54, auc_lists=None)])
+    picked = choose("--trial 2")
     assert picked["confirmed_auc_lists"] is picked["confirmed_auc_hidden"] is None
     assert [note.split(":")[0] for note in picked["notes"][:2]] == [
         "auc_lists was not measured",
@@ -195,7 +195,7 @@ def test_a_change_on_test_is_not_lost_in_each_figures_own_error(tmp_path, choose
 
 def test_a_trial_no_better_than_a_reference_is_called_so(tmp_path, choose):
     write_study(tmp_path, [figures(0.91, 0.81)])
-    notes = " ".join(choose()["notes"])
+    notes = " ".join(choose("--trial 2")["notes"])
     assert "AUC it is not clearly better than the reference 'unfair base'" in notes
     assert "RMSE it is not clearly better than the reference 'biases only'" in notes
 
@@ -206,9 +206,9 @@ def test_the_searchs_own_constraints_stand(tmp_path, choose):
 
 
 def test_python_records_the_choice_and_it_outlasts_further_trials(tmp_path):
-    choice = write_study(tmp_path, TRIALS).choose(max_rmse_loss=0.01)
+    choice = write_study(tmp_path, TRIALS).choose(max_rmse_loss=0.01, min_ndcg="90%")
     assert (choice.trial, choice["auc"]) == (3, 0.56)
-    assert "lowest attacker's AUC of the 2 trials with RMSE within 1 %" in choice.reason
+    assert "only trial with no clear leak in auc or auc_lists, RMSE within 1 %" in choice.reason
     write_study(tmp_path, [*TRIALS, figures(0.8, 0.5)])
     later = chosen(load_study(out=tmp_path))
     assert (later.trial, later.reason, later.rule) == (3, choice.reason, choice.rule)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from faircf.metrics.descriptions import COVERED, NOT_COVERED
-from studies import cli
+from studies import NoChoiceError, cli
 from studies.choosing import study_notes
-from studies.choosing.choice import NoChoiceError, chosen
+from studies.choosing.choice import chosen
 from studies.commands.summary import print_study
 from studies.core.domain import Served
 from studies.core.leaders import leaders
@@ -58,7 +58,7 @@ def test_no_other_point_stands_in_for_a_guaranteed_one(tmp_path, printed):
 
 def test_a_guaranteed_point_is_said_to_leak_only_in_what_is_not_covered(tmp_path, printed):
     write_study(tmp_path, [figures(0.81, 0.65, auc_lists=0.7)], alternatives={2: "exchange"})
-    assert "It still leaks: the AUC on lists is 0.700, where" in printed("choose")
+    assert "It still leaks: the AUC on lists is 0.700, where" in printed("choose", "--guaranteed")
 
 
 def test_a_study_says_what_each_alternative_costs_and_confirms_it(tmp_path, capsys):
@@ -81,7 +81,7 @@ def test_only_the_card_of_a_guaranteed_point_says_so(tmp_path):
 
 
 def test_a_trial_that_leaks_more_than_its_base_is_named_first_and_passed_over(tmp_path, printed, capsys):
-    trials = [figures(0.79, 0.97, 0.0), figures(0.81, 0.6)]
+    trials = [figures(0.79, 0.97, 0.0), figures(0.81, 0.58)]
     study = write_study(tmp_path, trials, data=DATA | {"fingerprint": "0"})
     warning = "Trial 2 leaks clearly more than the unfair base: the attacker's AUC is 0.970 against 0.800."
     assert list(study.trials["leaks_more_than_base"]) == [False, False, True, False]
@@ -90,7 +90,7 @@ def test_a_trial_that_leaks_more_than_its_base_is_named_first_and_passed_over(tm
         assert said.startswith(f"WARNING: {warning}")
     assert chosen(study).trial == 3
     none = json.loads(printed("choose", "--max-rmse-loss", "0%", "--json", status=1))
-    assert none["nearest"][0]["misses"] == ["auc 0.9700 is clearly above the base's 0.8000"]
+    assert none["nearest"][0]["misses"][:1] == ["auc 0.9700 is clearly above the base's 0.8000"]
     assert model_card(study.choose(trial=2), Served(None, {}, "")).split("\n\n")[1].startswith("**Warning.**")
 
 
@@ -103,10 +103,10 @@ def test_a_leak_that_only_confirmation_shows_counts_too(tmp_path):
 
 def test_among_points_that_tie_the_lists_that_leak_least_win(tmp_path):
     # A difference in RMSE is uncertain by 0.0014, so trial 3 ties with trial 2 and trial 4 does not.
-    rng, points = np.random.default_rng(0), {2: (0.801, 0.7), 3: (0.802, 0.6), 4: (0.81, 0.5)}
+    rng, points = np.random.default_rng(0), {2: (0.801, 0.59), 3: (0.802, 0.56), 4: (0.81, 0.5)}
     resamples = {trial: {"rmse": rng.normal(0, 0.001, 200).tolist()} for trial in points}
     trials = [figures(rmse, 0.55, auc_lists=leak) for rmse, leak in points.values()]
-    choice = write_study(tmp_path, trials, resamples=resamples).choose(max_auc=0.6)
+    choice = write_study(tmp_path, trials, resamples=resamples).choose(best="rmse")
     assert choice.trial == 3
     assert "ties within noise with trial 2" in choice.reason
 

@@ -1,20 +1,14 @@
 """What the answer decides before any template prints it."""
 
-import pytest
-
+from studies import NoChoiceError
 from studies.commands.answer import Answer
 from tests.written import figures, write_news_study, write_study
 
 
-@pytest.mark.parametrize(("auc", "ships"), [(0.55, True), (0.7, False)])
-def test_only_a_clear_leak_in_the_main_metric_says_do_not_ship(tmp_path, auc, ships):
-    answer = Answer.recommended(write_study(tmp_path, [figures(0.81, auc, auc_lists=0.7)]))
-    if ships:
-        assert (answer.do_not_ship, answer.main_leak) == (None, None)
-    else:
-        assert answer.do_not_ship == "Do not ship it as fair: its attacker's AUC is 0.700, a clear leak."
-        assert answer.main_leak.metric == "auc"
-    assert answer.other_leaking_surfaces == ["top-50 lists"]
+def test_a_leak_that_the_search_admitted_is_recommended_with_a_warning(tmp_path):
+    study = write_study(tmp_path, [figures(0.81, 0.7)], constraints=["auc<=0.75"])
+    answer = Answer.recommended(study)
+    assert answer.choice.warnings == ["Do not ship trial 2 as fair: auc 0.700 is a clear leak."]
     assert not answer.found_no_leak
 
 
@@ -24,4 +18,4 @@ def test_no_leak_is_claimed_only_where_there_were_attacks(tmp_path):
 
 
 def test_a_study_whose_trials_all_failed_has_no_answer(tmp_path):
-    assert Answer.recommended(write_study(tmp_path, [None])) is None
+    assert isinstance(Answer.recommended(write_study(tmp_path, [None])), NoChoiceError)

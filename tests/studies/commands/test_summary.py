@@ -37,14 +37,15 @@ def noise(*trials):
 
 
 def test_it_names_the_point_that_choose_takes_and_records_nothing(tmp_path, answer, capsys):
-    base = {"none": figures(0.8, 0.8, 0.1, auc_gender=0.8, auc_age=0.7)}
+    base = {"none": figures(0.8, 0.8, 0.1, auc_lists=0.78, auc_gender=0.8, auc_age=0.7)}
     trials = [figures(0.88, 0.52), figures(0.816, 0.54, auc_gender=0.54, auc_age=0.68)]
     data = DATA | {"groups": {"gender": {}, "age": {}, "job": {}}}
     study = write_study(tmp_path, trials, references=REFERENCES | base, data=data)
     said = answer(study)
     for part in (
         "Recommended: trial 003 faircf β=0.3\n",
-        "goes from 0.800 to 0.540, where 0.5 is chance. Its RMSE is 2.00 % worse",
+        "AUC goes from 0.800 to 0.540 and the ",
+        "goes from 0.780 to 0.520, where 0.5 is chance. Its RMSE is 2.00 % worse",
         "auc measures a leak",
         "  gender: 0.540, from the base's 0.800\n  age: 0.680, from the base's 0.700 (not protected)\n",
         "Not measured: job.",
@@ -64,42 +65,42 @@ def test_ties_are_shown_as_ties(tmp_path, capsys):
     print_study(write_study(tmp_path, trials, resamples=noise(0, 2, 3, 4)), json=False)
     said = capsys.readouterr().out
     marks = {line.split()[0]: line.split()[2] for line in said.splitlines()[5:8]}
-    assert marks == {"2": "tied", "3": "recommended", "4": "0.4"}
-    assert "RMSE ties with the base's (+0.19 %, within noise)" in said
+    assert marks == {"2": "recommended", "3": "tied", "4": "0.4"}
+    assert "RMSE ties with the base's (+0.13 %, within noise)" in said
 
 
 @pytest.mark.parametrize(
     ("rival", "remedy"),
     [
         (figures(0.89, 0.55, 0.09, auc_lists=0.69), "--name made-up --method faircf-lists --trials 12"),
-        (figures(0.89, 0.75, 0.09, auc_lists=0.52), "--name made-up --method faircf-lists --trials 12"),
-        (figures(0.89, 0.55, 0.09, auc_lists=0.52), "To take it:\n  faircf choose made-up --trial 3"),
-        (figures(0.89, 0.55, 0.09, 0.05, auc_lists=0.52), "a bound: ndcg_at_10 0.0500 is below 0.0900"),
+        (figures(0.89, 0.75, 0.09), "--name made-up --method faircf-lists --trials 12"),
+        (figures(0.89, 0.55, 0.2), "--name made-up --method faircf-lists --trials 12"),
+        (figures(0.89, 0.55, 0.09), "choose made-up --trial 3 --constraint 'fairness_at_50<=0.1'"),
+        (figures(0.89, 0.55, 0.09, 0.05), "a bound: ndcg_at_10 0.0500 is below 0.0900"),
     ],
 )
-def test_a_leak_comes_with_its_remedy(tmp_path, answer, rival, remedy):
-    said = answer(write_study(tmp_path, [figures(0.81, 0.54, auc_lists=0.7), rival]))
-    assert "Still leaks from top-50 lists (auc_lists 0.700)" in said
+def test_a_leak_comes_with_a_remedy_that_keeps_the_bounds(tmp_path, capsys, rival, remedy):
+    write_study(tmp_path, [figures(0.81, 0.54, auc_lists=0.7), rival])
+    assert cli.run(["choose", "--trial", "2", "--max-fairness", "0.1", "--out", str(tmp_path)]) == 0
+    said = capsys.readouterr().out
+    assert said.startswith("WARNING: Do not ship trial 2 as fair: auc_lists 0.700 is a clear leak.")
+    assert "lists (auc_lists 0.700)" in said
     assert remedy in said
-    assert "no clear leak" not in said
 
 
-@pytest.mark.parametrize(("auc", "warned"), [(0.79, True), (0.55, False)])
-def test_a_point_that_is_not_fair_is_not_recommended_as_fair(tmp_path, answer, auc, warned):
-    assert ("Do not ship it as fair" in answer(write_study(tmp_path, [figures(0.8, auc)]))) == warned
+def test_a_study_whose_points_all_leak_recommends_none_and_gives_the_options(tmp_path, answer):
+    said = answer(write_study(tmp_path, [figures(0.8, 0.797), figures(0.84, 0.65, ndcg=0.08)]))
+    assert "No point is recommended.\nNo trial of made-up is clear of leaks" in said
+    assert (
+        "  trial 3, faircf: auc 0.650 is a clear leak. Against the unfair model, its RMSE is 5.00 % worse "
+        f"and nDCG@10 is 20 % worse.\n    faircf choose made-up --trial 3 --out {tmp_path}\n  trial 2"
+    ) in said
 
 
-def test_an_unfair_recommendation_names_the_nearest_fair_point(tmp_path, answer, capsys):
-    barely, far, nearest = (0.81, 0.58, 0.05, 0.088), (0.82, 0.5, 0.05, 0.06), (0.84, 0.54, 0.05, 0.08)
-    trials = [figures(0.8, 0.79, auc_lists=0.7), *(figures(*each) for each in (barely, far, nearest))]
-    said = answer(write_study(tmp_path, trials))
-    assert "Recommended: trial 002" in said
-    assert "It also leaks from top-50 lists.\n" in said
-    offer, command = said.partition("Trial 2 is not fair. ")[2].splitlines()[:2]
-    assert "is trial 5, faircf, with auc 0.540 (not confirmed)" in offer
-    assert "RMSE is 5.00 % worse and nDCG@10 is 20 % worse" in offer
-    assert cli.run([*shlex.split(command)[1:], "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["trial"] == 5
+def test_fairness_comes_before_the_usual_floor_and_its_cost_is_stated(tmp_path, answer):
+    said = answer(write_study(tmp_path, [figures(0.8, 0.79), figures(0.84, 0.54, ndcg=0.08)]))
+    assert "Recommended: trial 003" in said
+    assert "RMSE is 5.00 % worse and nDCG@10 is 20 % worse" in said
 
 
 def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_path, capsys, monkeypatch):
@@ -108,6 +109,7 @@ def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_pat
         out,
         [figures(0.8, 0.79, auc_lists=0.7), figures(0.84, 0.54, ndcg=0.05)],
         data=DATA | {"fingerprint": "f"},
+        constraints=["auc<=0.8", "auc_lists<=0.8", "rmse<=0.81"],
     )
     study = replace(study, runs=Runs(trials={"2": {"run_id": "abc"}}))
     monkeypatch.chdir(out)
@@ -121,7 +123,7 @@ def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_pat
     assert [{command.split()[1] for command in each} for each in found] == [
         {"ui", "audit", "choose", "pareto"},
         {"audit"},
-        {"audit", "choose", "pareto"},
+        {"audit", "choose"},
     ]
     assert {tuple(shlex.split(command)[-2:]) for each in found for command in each} == {("--out", str(out))}
 
@@ -129,9 +131,12 @@ def test_every_command_names_the_folder_even_where_it_is_the_working_one(tmp_pat
 @pytest.mark.parametrize("kind", ["train", "reproduce"])
 def test_a_folder_that_cannot_go_on_is_given_no_command_to(tmp_path, capsys, kind):
     write_study(tmp_path, [figures(0.81, 0.54, auc_lists=0.7)], kind=kind)
-    assert [cli.run(["choose", *flags, "--out", str(tmp_path)]) for flags in ([], ["--guaranteed"])] == [0, 1]
+    assert [
+        cli.run(["choose", *flags, "--out", str(tmp_path)])
+        for flags in (["--trial", "2"], [], ["--guaranteed"])
+    ] == [0, 1, 1]
     said = "".join(capsys.readouterr())
-    assert "which protects them, in a study." in said
+    assert "whose re-ranker protects them, in a study." in said
     assert "Run a study with --method exchange." in said
     assert "--trials" not in said
 
@@ -145,8 +150,12 @@ def test_a_method_with_no_trial_yet_is_not_ranked(tmp_path, capsys):
 
 def test_the_report_gives_the_terminals_remedies(tmp_path):
     trials = [figures(0.81, 0.54, auc_lists=0.7), figures(0.89, 0.55, 0.09, auc_lists=0.52)]
-    summary = render(write_study(tmp_path, trials)).partition('id="leaks"')[2].partition("</section>")[0]
-    assert "Top-50 lists, 0.700.</strong> The nearest point without this leak is trial 3" in summary
+    summary = (
+        render(write_study(tmp_path, trials).choose(trial=2).study)
+        .partition('id="leaks"')[2]
+        .partition("</section>")[0]
+    )
+    assert " lists, 0.700.</strong> The nearest point without this leak is trial 3" in summary
     assert "<code>faircf choose made-up --trial 3 --out" in summary
 
 
@@ -198,5 +207,7 @@ def test_choose_says_why_it_passed_over_each_confirmed_point(tmp_path, capsys):
         "  trial 5, faircf: it ties within noise, so it is as good a choice.",
         "",
     ]
-    assert passed_over(study.choose())[4].startswith("it is a poorer balance, with rmse 0.8300 against")
+    assert passed_over(study.choose(best="knee"))[4].startswith(
+        "it is a poorer balance, with rmse 0.8300 against"
+    )
     assert not passed_over(study.choose(trial=2))

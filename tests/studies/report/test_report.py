@@ -58,17 +58,18 @@ def test_the_sliders_give_the_point_that_choose_gives(tmp_path, report):
     study = write_noisy_study(tmp_path, methods=["faircf", "kernel"])
     page = report(study)
     picks = [same_as_choose(page)]
-    moves = {"auc": (0.6, 0.2, 0.05, 0), "rmse": (0.15, 0.5), "fairness_at_50": (0.3,), "auc_lists": (0.4,)}
+    moves = {"auc": (0.6, 0.05, 0), "rmse": (0.15, 0.5), "fairness_at_50": (0.1,), "auc_lists": (0.4,)}
     for metric, shares in moves.items():
         for share in shares:
             slide(page, metric, share)
             picks.append(same_as_choose(page))
         page.uncheck(f".slider[data-metric={metric}] [type=checkbox]")
+    slide(page, "auc_lists", 0.7)
     slide(page, "auc", 0.4)
     slide(page, "ndcg_at_10", 0.1)
     picks.append(same_as_choose(page))
     page.check("#unconfirmed")
-    for goal in ("", "knee", "fairness_at_50", "ndcg_at_10"):
+    for goal in ("", "knee", "fairness_at_50", "ndcg_at_10", "rmse"):
         page.select_option("#best", goal)
         picks.append(same_as_choose(page))
     page.focus(".slider[data-metric=auc] [type=range]")
@@ -90,8 +91,8 @@ def test_the_sliders_give_the_point_that_choose_gives(tmp_path, report):
 def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, report):
     trials = [
         figures(0.79, 0.97, auc_lists=0.5),  # 2 leaks more than the base
-        figures(0.801, 0.55, auc_lists=0.7, rmse_se=0.001),
-        figures(0.802, 0.55, auc_lists=0.6, rmse_se=0.001),  # 4 ties with 3
+        figures(0.801, 0.55, auc_lists=0.59, rmse_se=0.001),
+        figures(0.802, 0.55, auc_lists=0.56, rmse_se=0.001),  # 4 ties with 3
         figures(0.82, 0.56, 0.06, 0.08),
     ]
     study = write_study(tmp_path, trials, alternatives={5: "exchange"})
@@ -107,13 +108,13 @@ def test_the_page_marks_the_guarantee_and_breaks_ties_as_choose_does(tmp_path, r
 
 def test_it_opens_on_the_recorded_choice_with_details_on_hover(tmp_path, report):
     study = write_noisy_study(tmp_path, labels={"base": "pmf"}, caveat="synthetic")
-    choice = study.choose(max_auc=0.68)
+    choice = study.choose(max_auc=0.68, best="rmse")
     page = report(study)
     summary = page.inner_text("#summary")
     assert f"The choice is trial {choice.trial}." in summary
     assert f"{choice['confirmed_auc_lists']:.4f}" in summary
     assert "auc_hidden was not measured" in summary
-    assert page.inner_text("#command") == f"faircf choose made-up --max-auc 0.68 --out {tmp_path}"
+    assert page.inner_text("#command") == f"faircf choose made-up --max-auc 0.68 --best rmse --out {tmp_path}"
     assert "from synthetic data" in page.inner_text("main")
     assert page.inner_text("#published caption").startswith("Published.")
 
@@ -142,13 +143,49 @@ def test_a_study_with_no_trial_worth_choosing_still_has_a_report(tmp_path, repor
 
 
 def test_the_page_sets_the_usual_floor_aside_as_choose_does(tmp_path, report):
-    study = write_study(tmp_path, [figures(0.81, 0.6, ndcg=0.01)])
+    study = write_study(tmp_path, [figures(0.81, 0.54, ndcg=0.01)])
     page = report(study)
     assert "ndcg_at_10 0.0100 is below 0.0900" in page.inner_text("#summary")
     assert "so it is set aside" in page.inner_text("#because")
     assert same_as_choose(page) == 2
     slide(page, "auc", 1)
+    assert same_as_choose(page) == 2
+    slide(page, "ndcg_at_10", 1)
     assert same_as_choose(page) is None
+
+
+def test_the_page_takes_the_reranker_and_no_leak_or_own_label_unasked(tmp_path, report):
+    trials = [
+        figures(0.801, 0.5),  # 2 is exchange
+        figures(0.802, 0.53, auc_lists=0.7),
+        figures(0.81, 0.53, 0.04, auc_lists=0.54),
+        figures(0.81, 0.53),  # 5 is trial 4, re-ranked
+        figures(0.82, 0.51, 0.01, auc_lists=0.5),
+        figures(0.82, 0.51, 0.005),  # 7 is trial 6, re-ranked
+    ]
+    methods, twins = (
+        {2: "exchange", 5: "faircf-lists", 7: "faircf-lists"},
+        {5: {"beta": 0.4}, 7: {"beta": 0.6}},
+    )
+    page = report(write_study(tmp_path, trials, alternatives=methods, params=twins))
+    assert same_as_choose(page) == 5
+    slide(page, "auc_lists", 1)
+    assert same_as_choose(page) == 5
+    page.select_option("#best", "rmse")
+    assert same_as_choose(page) == 3
+    page.select_option("#best", "auc")
+    assert same_as_choose(page) == 6
+
+
+def test_it_shows_what_gamma_buys(tmp_path, report):
+    leaks = {0: 0.84, 1: 0.8, 10: 0.7, 80: 0.65}
+    params = {trial: {"gamma": gamma} for trial, gamma in enumerate(leaks, 2)}
+    trials = [figures(0.81, 0.53, auc_items=leak) for leak in leaks.values()]
+    page = report(write_study(tmp_path, trials, params=params))
+    assert page.inner_text(".effect h2") == "What γ buys"
+    rows = [row.split()[:3] for row in page.locator(".effect tbody tr").all_inner_texts()]
+    assert rows == [[str(gamma), "1", f"{leak:.4f}"] for gamma, leak in leaks.items()]
+    assert page.evaluate("document.querySelector('.effect .plot').data[0].y") == list(leaks.values())
 
 
 def test_a_news_study(tmp_path, report):
@@ -177,9 +214,9 @@ def test_a_study_of_clicks(tmp_path, report):
     )
     page = report(study)
     assert "RMSE" not in page.inner_text("#explorer")
+    assert same_as_choose(page) == 5
+    slide(page, "ndcg_at_10", 0.4)
     assert same_as_choose(page) == 4
-    slide(page, "ndcg_at_10", 0.7)  # a budget, which is spent on fairness
-    assert same_as_choose(page) == 3
     assert_shows(page, study.trials)
     page.check("#all")
     assert "Failed: the loss is nan" in page.inner_text("#trials")
@@ -194,7 +231,7 @@ def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report
     assert "It misses nDCG@10 at least 90" in page.inner_text("#because")
 
     page.mouse.click(*middle_of(page.locator("#close-up .trace").nth(3).locator(".point").first))
-    assert same_as_choose(page) == 2
+    assert same_as_choose(page) == 4
     page.select_option("#y", "recall_at_10")
     assert page.text_content("#overview .ytitle") == "Recall@10 (higher is better)"
     assert_shows(page, study.trials)
@@ -206,9 +243,9 @@ def test_a_mark_or_a_row_shows_its_trial_and_the_command_for_it(tmp_path, report
     page.select_option("#y", "rmse")
 
     slide(page, "auc", 0.3)
-    assert same_as_choose(page) == 4
-    click_row(page, 5)
-    assert "--trial 5 --max-auc 0.57" in page.inner_text("#command")
+    assert same_as_choose(page) == 5
+    click_row(page, 4)
+    assert "--trial 4 --max-auc 0.57" in page.inner_text("#command")
     click_row(page, 3)
     assert "--max-auc" not in page.inner_text("#command")
     assert same_as_choose(page) == 3
@@ -232,6 +269,7 @@ def test_sliders_show_what_is_in_force_and_which_of_them_rules_everything_out(tm
     assert blamed() == ["auc"]
     assert page.inner_text("#because").endswith("attacker's AUC at most 0.52 would let trial 5 pass.")
     slide(page, "auc", 0.1)
+    page.check(".slider[data-metric=ndcg_at_10] [type=checkbox]")
     assert blamed() == ["auc", "ndcg_at_10"]
     assert "at most 0.55 would let trial 4 pass; or nDCG@10 at least 80" in page.inner_text("#because")
     slide(page, "ndcg_at_10", 0)
@@ -241,7 +279,7 @@ def test_sliders_show_what_is_in_force_and_which_of_them_rules_everything_out(tm
 
 
 def test_back_keeps_the_controls_and_a_new_report_opens_on_the_choice(tmp_path, report):
-    study = write_study(tmp_path, STEPS[:2])
+    study = write_study(tmp_path, [STEPS[0], STEPS[1] | {"auc": 0.58}])
     page = report(study)
 
     def seen():
@@ -249,6 +287,7 @@ def test_back_keeps_the_controls_and_a_new_report_opens_on_the_choice(tmp_path, 
 
     opening = seen()
     slide(page, "auc", 1)
+    page.select_option("#best", "rmse")
     page.select_option("#x", "ndcg_at_10")
     changed = seen()
     assert all(before != after for before, after in zip(opening, changed, strict=True))
@@ -296,6 +335,7 @@ def test_every_leak_that_remains_is_shown_for_each_trial(tmp_path, report):
     ]
     audit = stored.confirmation_folder(study.folder, 3, 1) / stored.AUDIT
     write_file(audit, to_json({"full": True, "verdicts": verdicts}))
+    study.choose(trial=3)
     page = report(study)
     for place in ("#leaks", "#detail"):
         assert page.locator(f"{place} .leaks li").all_inner_texts() == [

@@ -30,7 +30,7 @@ def test_the_card_says_which_figure_is_a_mean_and_which_is_of_one_seed(tmp_path)
 )
 def test_flags_are_code_and_other_words_stay_text(tmp_path, note):
     about = DATA | {"fingerprint": "0", "notes": [note]}
-    blocks = MarkdownIt().parse(card_of(write_study(tmp_path, [figures(0.81, 0.61)], data=about)))
+    blocks = MarkdownIt().parse(card_of(write_study(tmp_path, [figures(0.81, 0.54)], data=about)))
     parts = [part for block in blocks for part in block.children or ()]
     assert {part.type for part in parts} == {"text", "code_inline"}
     assert "--hide-labels" in [part.content for part in parts if part.type == "code_inline"]
