@@ -202,7 +202,7 @@ def test_the_latex_compiles_and_a_name_stays_text(tmp_path, preamble):
         ({"levels": 55}, "from 0.5 .chance. to 1"),
         ({"against": "c"}, "one of the studies' methods .a, b."),
         ({"accuracy": "test_rmse"}, "test data may not"),
-        ({"unfairness": "auc_lists"}, "Not every trial of s0 has auc_lists"),
+        ({"unfairness": "auc_items"}, "Not every trial of s0 has auc_items"),
         ({"plot": "table.tex"}, "--plot takes a file"),
         ({"format": "html"}, "choose from markdown, latex, csv"),
     ],
