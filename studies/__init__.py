@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from studies.api.auditing import audit_run, write_audit_report
     from studies.api.browsing import open_ui, write_report
     from studies.api.comparing import compare
+    from studies.api.logged_embeddings import load_embeddings
     from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
     from studies.api.shipping import export, recommend, register
@@ -25,6 +26,7 @@ _HOMES = {
     "audit_run": "studies.api.auditing",
     "compare": "studies.api.comparing",
     "export": "studies.api.shipping",
+    "load_embeddings": "studies.api.logged_embeddings",
     "load_study": "studies.api.study",
     "open_ui": "studies.api.browsing",
     "recommend": "studies.api.shipping",
@@ -38,9 +40,9 @@ _HOMES = {
     "write_report": "studies.api.browsing",
 }
 __all__ = [
-    "NoChoiceError", "Study", "StudyError", "audit_run", "compare", "export", "load_study", "open_ui",
-    "recommend", "register", "reproduce", "run_news_study", "run_study", "train", "update",
-    "write_audit_report", "write_report",
+    "NoChoiceError", "Study", "StudyError", "audit_run", "compare", "export", "load_embeddings",
+    "load_study", "open_ui", "recommend", "register", "reproduce", "run_news_study", "run_study", "train",
+    "update", "write_audit_report", "write_report",
 ]  # fmt: skip
 
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -55,3 +55,9 @@ class CtrlCInAFinaliser(ShortPMF):
 class CtrlCInDisguise(ShortPMF):
     def __init__(self, graph):
         raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+
+@dataclass(frozen=True)
+class Blurt(Shrink):
+    def afterwards(self, model, context):
+        raise LookupError(f"nothing is known of {model.user_ids[0]}")

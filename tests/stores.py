@@ -115,9 +115,11 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
         assert logged == pytest.approx(values | {"seconds": row["seconds"]}, rel=1e-12)
         files = {f.name: f.stat().st_size for f in study.trial_folder(record.trial).iterdir()}
         sent = {f.path: f.file_size for f in client.list_artifacts(row["run_id"]) if not f.is_dir}
-        assert sent == {
-            name: size for name, size in files.items() if name not in ("record.json", "curves.json")
-        }
+        files = {name: size for name, size in files.items() if name not in ("record.json", "curves.json")}
+        if Store.at(out, tracking_uri).is_outside:  # it gets the files without users' ids
+            assert sent.keys() == files.keys() - {"traceback.txt", "encoders.npz"}
+        else:
+            assert sent == files
         for name in [
             *objectives[:complete],
             *(name for name in run.data.metrics if name.startswith("curve/")),

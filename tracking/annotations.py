@@ -1,10 +1,10 @@
-"""Adding to a study that is already logged: its saved view, its report, derived metrics and tags."""
+"""A study that is already logged: adding its saved view, report, metrics and tags, and fetching a file."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from faircf.metrics.spec import MetricValues
-from tracking.artifacts import log_files
+from tracking.artifacts import local_folder, log_files
 from tracking.experiment import DESCRIPTION_TAG, as_metrics, runs_of_trials, unlogged
 from tracking.store import Store
 from tracking.urls import StoreError, sqlite_path
@@ -36,6 +36,16 @@ def save_view_and_report(store: Store, parent_run_id: str, view: View, report: P
 def save_view(store: Store, experiment_ids: Sequence[str], view: View) -> None:
     with store.errors():
         store.client().set_experiment_tag(*view_tag(experiment_ids), view.as_tag())
+
+
+def fetch_file(store: Store, run_id: str, name: str, scratch: Path) -> Path | None:
+    """One of a run's artifacts, downloaded into `scratch` if need be. None if the run has no such file."""
+    client = store.client()
+    with store.errors():
+        if folder := local_folder(client.get_run(run_id).info):
+            return folder / name if (folder / name).is_file() else None
+        is_there = any(file.path == name for file in client.list_artifacts(run_id))
+        return Path(client.download_artifacts(run_id, name, str(scratch))) if is_there else None
 
 
 def add_metrics(store: Store, parent_run_id: str, wanted: Mapping[str, MetricValues]) -> None:

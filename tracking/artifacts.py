@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import tempfile
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -41,18 +42,33 @@ def artifact_folder(out: Path, study_id: str) -> Path:
     return out.resolve() / ARTIFACTS / study_id
 
 
-def log_files(client: "MlflowClient", run: "RunInfo", files: Mapping[str, Path]) -> None:
-    """Add files to a run, each at its path among the run's artifacts."""
-    location = urlparse(run.artifact_uri)
+def log_files(client: "MlflowClient", run: "RunInfo", files: Mapping[str, Path | bytes]) -> None:
+    """Add files, or their contents, to a run, each at its path among the run's artifacts."""
     for name, file in files.items():
-        if location.scheme == "file":
-            # The client remembers a run's location for as long as the process lives, so after
-            # a move or a copy it would write into the old folder.
-            target = Path(unquote(location.path), name)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)
+        if folder := local_folder(run):
+            _put(file, folder / name)
         else:
-            client.log_artifact(run.run_id, str(file), name.rpartition("/")[0] or None)
+            with tempfile.TemporaryDirectory() as scratch:
+                _put(file, copy := Path(scratch, name))
+                client.log_artifact(run.run_id, str(copy), name.rpartition("/")[0] or None)
+
+
+def local_folder(run: "RunInfo") -> Path | None:
+    """Where the run's artifacts are, if they are files here.
+
+    The client remembers a run's location for as long as the process lives, so after a move or a copy it
+    would use the old folder.
+    """
+    location = urlparse(run.artifact_uri)
+    return Path(unquote(location.path)) if location.scheme == "file" else None
+
+
+def _put(file: Path | bytes, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(file, bytes):
+        target.write_bytes(file)
+    else:
+        shutil.copyfile(file, target)
 
 
 def relocate(database: Path, study_id: str | None = None) -> None:

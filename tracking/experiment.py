@@ -35,7 +35,7 @@ class Entry:
     tags: Mapping[str, str] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)
-    files: Mapping[str, Path] = field(default_factory=dict)  # by path among the run's artifacts
+    files: Mapping[str, Path | bytes] = field(default_factory=dict)  # by path among the run's artifacts
     started: float = field(default_factory=time.time)
     seconds: float = 0.0  # spent on the trial before logging
     failed: bool = False

@@ -52,6 +52,12 @@ class Store:
     def is_server(self) -> bool:
         return _scheme(self.uri) in _SERVERS
 
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is a server or a database outside `out`, which others may be able to read."""
+        database = sqlite_path(self.uri)
+        return not (database and database.is_relative_to(self.out))
+
     def __str__(self) -> str:
         return without_passwords(self.shared_uri or self.uri)
 

@@ -12,6 +12,7 @@ from faircf.data.settings import Source
 from faircf.errors import InputError
 from faircf.model_io.array_keys import read_mu, read_named
 from faircf.model_io.flags import VectorFlags
+from faircf.model_io.pseudonyms import key_name_in
 from faircf.model_io.tables import read_vectors
 from faircf.model_io.tensor_files import TensorFile, open_tensors
 from faircf.model_io.vectors import ImportedModel, Note, Vectors
@@ -88,6 +89,11 @@ class ModelFiles:
                 mu = read_mu(stored)
                 if self.item_embeddings is None:
                     items = read_named(stored, item, beside=True)
+        if key_name_in(users.ids):
+            raise InputError(
+                "The users in these embeddings have pseudonyms. `studies.load_embeddings(file, out=FOLDER)` "
+                "gives their real ids back, with the key in the study's folder."
+            )
         if self.item_embeddings is not None:
             items = _read(self.item_embeddings, open_tensors(self.item_embeddings), item)
         if items is None and item.named:

@@ -9,11 +9,10 @@ from faircf._util.outputs import Output
 from faircf.audit.additions import AuditOptions, Several
 from faircf.data import load_split
 from faircf.errors import InputError
-from faircf.recommender import Recommender
+from studies.api.logged_embeddings import embeddings_of
 from studies.api.study import StrPath, find_run
 from studies.choosing import study_notes
 from studies.core.outputs import output_at
-from studies.core.records import EMBEDDINGS
 from studies.report.audit_summary import audit_page
 
 
@@ -29,6 +28,7 @@ def audit_run(
     cutoffs: Several = None,
     metric: Several = None,
     attacker: Several = None,
+    tracking_uri: str | None = None,
 ) -> audit.Audit:
     """Audit a run's embeddings on its study's split, as `faircf audit --run` does. It writes nothing.
 
@@ -43,6 +43,8 @@ def audit_run(
         cutoffs: Further list lengths for nDCG and recall. By default the study's, as with the next two.
         metric: Metrics of your own, as classes or "module:Class". "" leaves out the study's.
         attacker: Attackers of your own, likewise.
+        tracking_uri: The study's store, if the run's embeddings are only there and its address has changed or
+            needs a password.
 
     Returns:
         The audit. Its `details` also have `guaranteed`, and under `guarantee` what that covers.
@@ -51,10 +53,10 @@ def audit_run(
         InputError: If no trial in `out` has this id, or it has no embeddings.
     """
     study, record = find_run(run, out=out)
-    embeddings = study.trial_folder(record.trial) / EMBEDDINGS
-    if record.error or not embeddings.is_file():
+    model = None if record.error else embeddings_of(study, record, run, tracking_uri)
+    if model is None:
         raise InputError(f"Run {run} has no embeddings to audit. {record.error}".strip())
-    model, split = Recommender.load(embeddings), load_split(study.folder)
+    split = load_split(study.folder)
     seed = record.seed if seed is None else seed
     given = {"cutoffs": cutoffs, "metric": metric, "attacker": attacker}
     own = AuditOptions.among(study.manifest.settings | {k: v for k, v in given.items() if v is not None})

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, overload
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, Split, load_split
 from faircf.errors import InputError
+from studies.api.logged_embeddings import with_real_ids
 from studies.api.study import StrPath, Study, public
 from studies.core.records import EMBEDDINGS, SETTINGS, study_folder, trial_folder
 from studies.domains.flags import Flags, combinations, flat
@@ -66,7 +67,7 @@ def run_study(
             Display(quiet).say(f"Its data files are gone, so {folder.name} goes on from its saved split.")
             asked |= dict.fromkeys((*ratings.PATHS, "dataset")) | {"saved_split": folder}
     each = [command.parse(one) for one in combinations(asked, command.several)]
-    data, saved, _, files, search, _ = each[0]
+    data, saved, _, files, search, run = each[0]
     if saved.saved_split and (data.dataset or data.ratings is not None):
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
     loaded = dataset if isinstance(dataset, Split) else None
@@ -75,7 +76,8 @@ def run_study(
     if files.are_named:
         from faircf.pipeline.repair import Given
 
-        given = Given.read(files, loaded or files.split, data).whole()
+        readable = replace(files, embeddings=with_real_ids(files.embeddings, run.out))
+        given = Given.read(readable, loaded or files.split, data).whole()
         split = given.split
     else:
         given, split = None, loaded or data.load()

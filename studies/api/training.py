@@ -10,6 +10,7 @@ from faircf.data import DataOptions
 from faircf.data.summary import about_new_data
 from faircf.errors import InputError
 from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, USUAL_METHOD, ModelOptions
+from studies.api.logged_embeddings import with_real_ids
 from studies.api.study import Study, load_study, public
 from studies.choosing import study_notes
 from studies.choosing.choice import Choice, chosen
@@ -120,7 +121,7 @@ def retrain(
 ) -> Training:
     """Train the chosen setting again.
 
-    Embeddings are logged if the study's were, unless `log_embeddings` says otherwise. `how` is passed to the
+    Embeddings are logged as the study's were, unless `log_embeddings` says otherwise. `how` is passed to the
     domain's `retraining_problem`.
     """
     if choice.study.domain.name == RATINGS.name:
@@ -128,8 +129,10 @@ def retrain(
     else:
         from studies.domains.news import refit  # type: ignore[no-redef]
 
-    logs = choice.study.runs.log_embeddings if log_embeddings is None else log_embeddings
+    logs = choice.study.runs.embeddings_flag if log_embeddings is None else log_embeddings
     stores = replace(stores, log_embeddings=logs)
+    if files := how.get("files"):
+        how["files"] = replace(files, embeddings=with_real_ids(files.embeddings, stores.out))
     return _train(*refit.retraining_problem(choice, stores.name, **how), stores, quiet)
 
 

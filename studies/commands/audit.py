@@ -12,6 +12,7 @@ from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from studies.api.auditing import audit_run, report_output, write_audit_report
+from studies.api.logged_embeddings import with_real_ids
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
 from studies.report.audit_summary import audit_summary
@@ -30,6 +31,7 @@ def audit(
     skip: str = "",
     seed: int | None = None,
     device: str = "cpu",
+    tracking_uri: str | None = None,
     out: Path = Path(),
     **flags: Any,
 ) -> Audit:
@@ -47,6 +49,8 @@ def audit(
         skip: Attacks to leave out, separated by commas, such as auc_histories,unprotected.
         seed: The seed of the folds and attackers. Default: the run's own, or 0.
         device: Where the lists are ranked: cpu or cuda.
+        tracking_uri: The study's store, if the run's embeddings are only there and its address has changed or
+            needs a password.
     """
     bounds = parse_bounds(max_auc, constraint)
     if report is not None:
@@ -58,9 +62,10 @@ def audit(
     if run is not None and embeddings is None:
         if flags or split:
             raise InputError("A run is audited on its study's own data. The data flags go with --embeddings.")
-        found = audit_run(run, out=out, seed=seed, **common)
+        found = audit_run(run, out=out, seed=seed, tracking_uri=tracking_uri, **common)
     elif embeddings is not None and run is None:
-        found = faircf.audit_embeddings(embeddings, split=split, seed=seed or 0, **common, **flags)
+        model = with_real_ids(embeddings, out)
+        found = faircf.audit_embeddings(model, split=split, seed=seed or 0, **common, **flags)
     else:
         raise InputError("Pass either --run ID or --embeddings FILE.")
     about: dict[str, Any] = {"run_id": run, "embeddings": embeddings, "guaranteed": False, "report": report}

@@ -6,6 +6,7 @@ from typing import Any
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from faircf.pipeline.model_options import GivenModel, MethodOptions
+from studies.api.logged_embeddings import with_real_ids
 from studies.choosing.verdicts import on_user_vectors
 from studies.commands.common import command_for, print_result
 from studies.core.outputs import output_at
@@ -27,7 +28,8 @@ def repair(*, output: Path, overwrite: bool = False, out: Path = Path(), **flags
     """
     if output.suffix.lower() != ".npz":
         raise InputError(f"--output takes a file that ends in .npz, not {output}.")
-    groups, target = grouped(flags, *_GROUPS), output_at(output, out, overwrite, flags.values())
+    target = output_at(output, out, overwrite, flags.values())
+    groups = grouped(flags | {"embeddings": with_real_ids(flags.get("embeddings"), out)}, *_GROUPS)
 
     from faircf.pipeline.repair import repair_to_file
 

@@ -23,6 +23,8 @@ AUDIT = "audit.json"
 CURVES = "curves.json"
 EMBEDDINGS = "embeddings.npz"
 ENCODERS = "encoders.npz"  # the weights of a model that makes its vectors on request
+TRACEBACK = "traceback.txt"
+KEY = "pseudonyms.key"  # of the pseudonyms under which a shared store gets the embeddings
 
 COMPLETE, FAIL = "COMPLETE", "FAIL"
 T = TypeVar("T", bound="DataclassInstance")
@@ -98,6 +100,12 @@ class Runs:
     trials: dict[str, dict[str, Any]] = field(default_factory=dict)  # number -> run_id, seconds
     log_embeddings: bool = True  # as its command last said; refits keep to it
     storage: str | None = None  # Optuna's, without its password; None for the folder's own optuna.db
+    real_ids: bool = False  # whether it said so with --log-embeddings, and not just by default
+
+    @property
+    def embeddings_flag(self) -> bool | None:
+        """The `log_embeddings` of a command that keeps to the study's setting."""
+        return (self.real_ids or None) if self.log_embeddings else False
 
 
 def read(kind: type[T], path: Path) -> T:

@@ -63,6 +63,9 @@ class Flags:
             stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read the settings in {file}: {error}.") from None
+        if "format_version" in stored and stored.get("log_embeddings") is True:
+            # A study wrote this file, perhaps when true was the default. Real ids have to be asked for anew.
+            del stored["log_embeddings"]
         if (version := stored.pop("format_version", FORMAT_VERSION)) not in range(FORMAT_VERSION + 1):
             raise InputError(f"{file} has format version {version}. Upgrade faircf to read it.")
         values = {name.replace("-", "_"): value for name, value in stored.items()}

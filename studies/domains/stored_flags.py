@@ -57,8 +57,9 @@ def _hyperparameter(setting: str) -> str:
     return setting.partition("=")[0].strip().replace("-", "_")
 
 
-def _stores(folder: Path) -> dict[str, str | None]:
-    """Where the study was logged last. The addresses lack their passwords, which a flag can give again."""
+def _stores(folder: Path) -> dict[str, Any]:
+    """Where and how the study was last logged. The addresses lack their passwords, which a flag can give."""
     runs = stored.read(Runs, folder / RUNS) if (folder / RUNS).is_file() else Runs()
     tracking_uri = None if os.environ.get("MLFLOW_TRACKING_URI") else runs.tracking_uri
-    return {"tracking_uri": tracking_uri, "storage": runs.storage}
+    logged = {"log_embeddings": True} if runs.real_ids else {}  # settings.toml can only turn it off
+    return {"tracking_uri": tracking_uri, "storage": runs.storage} | logged

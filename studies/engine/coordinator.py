@@ -149,7 +149,7 @@ class Coordinator:
         if outcome.curves:
             files[stored.CURVES] = to_json({"curves": outcome.curves}, indent=None)
         if result.trace:
-            files["traceback.txt"] = result.trace.encode()
+            files[stored.TRACEBACK] = result.trace.encode()
         write_folder(self._folder(job), files)
         if job.confirming:
             self.study = replace(study, confirmations=stored.in_order([*study.confirmations, record]))

@@ -7,7 +7,9 @@ from faircf.metrics.spec import MetricSpec
 from studies.core import records as stored
 from studies.core.files import read_json
 from studies.core.records import COMPLETE, Manifest, Record, Runs
+from studies.core.redaction import redacted, without_message
 from studies.core.study import Study
+from studies.engine.artifacts import Artifacts
 from studies.engine.setting_changes import METHODS
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
@@ -21,15 +23,14 @@ if TYPE_CHECKING:
 
 class MlflowRuns:
     def __init__(self, store: Store, study: Study, problem: "Problem", options: "RunOptions") -> None:
-        self._left_out = {stored.RECORD, stored.CURVES}
-        if not options.log_embeddings:
-            self._left_out |= {stored.EMBEDDINGS, stored.ENCODERS}
+        self._log_embeddings = options.log_embeddings
+        self._artifacts = Artifacts(study.folder, store.is_outside, options.log_embeddings)
         manifest, self._storage = study.manifest, _without_password(options.storage)
         parent = Entry(
             manifest.name,
             params=_settings(manifest),
             tags={DESCRIPTION_TAG: manifest.description, "kind": manifest.kind, **_study_tags(manifest)},
-            files={name: study.folder / name for name in problem.files},
+            files=self._artifacts.of(study.folder / name for name in problem.files),
         )
         self._experiment = Experiment(store, manifest.id, parent)
         started = {record.trial: record.started for record in study.records}
@@ -40,10 +41,9 @@ class MlflowRuns:
         experiment, store = self._experiment, self._experiment.store
         trials = {str(n): {"seconds": r.seconds, "run_id": r.run_id} for n, r in experiment.trials.items()}
         uri = str(store) if store.shared_uri else None
-        log_embeddings = stored.EMBEDDINGS not in self._left_out
-        return Runs(
-            uri, experiment.experiment_id, experiment.parent_run_id, trials, log_embeddings, self._storage
-        )
+        ids = experiment.experiment_id, experiment.parent_run_id
+        flag = self._log_embeddings
+        return Runs(uri, *ids, trials, flag is not False, self._storage, real_ids=bool(flag))
 
     def step(self, study: Study) -> bool:
         """Log one missing trial, and update the logged ones. Returns False if none was missing."""
@@ -65,8 +65,9 @@ class MlflowRuns:
                 metrics[f"hypervolume_{method}" if len(volumes) > 1 else "hypervolume"] = volume
             if METHODS in study.manifest.widened:  # it began as the first method's, and must not go stale
                 metrics["hypervolume"] = next(iter(volumes.values()))
-        written = [name for name in ("trials.csv", "front.png") if (study.folder / name).exists()]
-        files = {name: study.folder / name for name in written}
+        files = self._artifacts.of(study.folder.glob("front.png"))
+        shown = redacted(study) if self._experiment.store.is_outside else study
+        files["trials.csv"] = shown.trials.to_csv(index=False).encode()
         self._experiment.end(Entry(metrics=metrics, files=files), status)
 
     def _entry(self, study: Study, record: Record) -> Entry:
@@ -76,7 +77,8 @@ class MlflowRuns:
         tags["reference"] = str(record.method in manifest.references).lower()
         tags["guaranteed"] = str(record.guaranteed).lower()
         if record.error:
-            tags |= {"error": record.error, DESCRIPTION_TAG: f"This trial failed: {record.error}"}
+            error = without_message(record.error) if self._experiment.store.is_outside else record.error
+            tags |= {"error": error, DESCRIPTION_TAG: f"This trial failed: {error}"}
         # Parameters are text in MLflow, so numeric ones are also logged as metrics, which filters compare.
         numeric = {name: value for name, value in record.params.items() if isinstance(value, int | float)}
         return Entry(
@@ -85,7 +87,7 @@ class MlflowRuns:
             tags=tags | _study_tags(manifest) | _front_tags(study, record),
             metrics=numeric | record.metrics | changes(study, record),
             curves=read_json(folder / stored.CURVES)["curves"] if (folder / stored.CURVES).exists() else {},
-            files=self._files(folder, ""),
+            files=self._artifacts.of(folder.iterdir()),
             started=record.started,
             seconds=record.seconds,
             failed=record.state != COMPLETE,
@@ -97,16 +99,13 @@ class MlflowRuns:
         seeds = [each.seed for each in study.confirmations if each.trial == record.trial]
         done = ",".join(map(str, seeds))
         if done != tags.get("confirmed_with_seeds", ""):
-            files: dict[str, Path] = {}
+            files: dict[str, Path | bytes] = {}
             for seed in seeds:
                 folder = stored.confirmation_folder(study.folder, record.trial, seed)
-                files |= self._files(folder, f"confirmation/seed-{seed}/")
+                files |= self._artifacts.of(folder.iterdir(), f"confirmation/seed-{seed}/")
             metrics = study.confirmed.get(record.trial, {})
             entry = Entry(tags={"confirmed_with_seeds": done}, metrics=metrics, files=files)
             self._experiment.amend_trial(record.trial, entry)
-
-    def _files(self, folder: Path, prefix: str) -> dict[str, Path]:
-        return {prefix + f.name: f for f in sorted(folder.iterdir()) if f.name not in self._left_out}
 
 
 def change_name(spec: MetricSpec) -> str:

@@ -43,7 +43,7 @@ class Storage(RDBStorage):
         else:
             local = ensure_database(study.out / DATABASE, lambda draft: RDBStorage(draft).engine.dispose())
             super().__init__(local, {"connect_args": {"timeout": 60}})
-        self._shared_url = url
+        self.shared_url = url
         self._lock = self._take_lock(study) if self.engine.name == "postgresql" else None
 
     def open(self, study: Study, say: Callable[[str], None]) -> optuna.Study:
@@ -108,9 +108,9 @@ class Storage(RDBStorage):
     def _create(self, study: Study) -> optuna.Study:
         manifest, marker = study.manifest, study.folder / _CREATING
         owners = {each.study_name: each.user_attrs.get(STUDY_ID) for each in self.get_all_studies()}
-        if self._shared_url and owners.get(manifest.name):
+        if self.shared_url and owners.get(manifest.name):
             raise InputError(
-                f"{without_passwords(self._shared_url)} has a study {manifest.name} that was started from "
+                f"{without_passwords(self.shared_url)} has a study {manifest.name} that was started from "
                 "another folder. Resume it with that folder as --out, or give this one another --name."
             )
         # A study without an id is the user's, unless the marker shows that we were killed while creating it.

@@ -13,6 +13,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from faircf.hyperparameters.search_space import Space
 from studies.core.records import COMPLETE, Record
+from studies.core.redaction import without_message
 from studies.core.study import Study
 from studies.engine.optuna_params import from_optuna, to_optuna, widened
 from studies.engine.optuna_storage import (
@@ -143,7 +144,8 @@ class OptunaStudy:
                     scale = distributions[name]
                     self._storage.set_trial_param(trial_id, name, scale.to_internal_repr(value), scale)
         if record.state != COMPLETE:
-            return self._set_state(trial, TrialState.FAIL, {"error": record.error})
+            error = without_message(record.error) if self._storage.shared_url else record.error
+            return self._set_state(trial, TrialState.FAIL, {"error": error})
         excess = {str(bound): bound.excess(record.metrics) for bound in study.constraints}
         self._storage.set_trial_constraints(trial_id, excess)
         state = TrialState.PRUNED if is_reference else TrialState.COMPLETE

@@ -20,8 +20,9 @@ class StoreOptions:
     """The folder for mlflow.db, optuna.db, artifacts/ and results/."""
     tracking_uri: str | None = field(default=None, repr=False)
     """An MLflow server or database to log to instead. MLFLOW_TRACKING_URI is honoured."""
-    log_embeddings: bool = True
-    """Send embeddings.npz to MLflow. The unfair base's vectors give the users' labels away."""
+    log_embeddings: bool | None = None
+    """Log embeddings.npz with real user ids, or with --no-log-embeddings not at all. By default a store
+    outside --out gets it under pseudonyms, since the unfair base's vectors give the users' labels away."""
 
 
 @dataclass(frozen=True, kw_only=True)

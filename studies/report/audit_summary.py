@@ -6,6 +6,7 @@ from faircf import __version__
 from faircf.audit import METRICS, Audit
 from studies.choosing.verdicts import on_user_vectors, other_leaking_surfaces
 from studies.core.domain import Domain
+from studies.core.redaction import without_quotations
 from studies.core.templates import render
 
 
@@ -40,12 +41,7 @@ def audit_page(found: Audit, domain: Domain) -> str:
         "version": __version__,
         "other_leaks": other_leaking_surfaces(summary["verdicts"]),
         "group_metrics": [name for name in summary["group_columns"] if name != "users"],
-        "notes": [_without_example(note) for note in summary["notes"]],
+        # The page may be passed on, so it leaves out the ids that notes give as examples.
+        "notes": without_quotations(summary["notes"]),
     }
     return render("report/audit.html", **summary | only_here)
-
-
-def _without_example(note: str) -> str:
-    """The page may be passed on, so it leaves out the user's id that a note gives as an example."""
-    statement, example, _ = note.partition(", such as ")
-    return f"{statement}." if example else note

@@ -17,6 +17,7 @@ from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.front import more_trials
 from studies.core.records import COMPLETE, SETTINGS
+from studies.core.redaction import redacted
 from studies.core.study import Study
 from studies.report.effects import effects
 from studies.report.explorer import explorer
@@ -29,6 +30,7 @@ _SCRIPTS = ("choose.js", "commands.js", "reasons.js", "plots.js", "report.js")
 def render(study: Study) -> str:
     if not any(record.state == COMPLETE for record in study.records):
         raise InputError(f"{study.name} has no finished trial to report.")
+    study = redacted(study)  # the page is passed on, and goes to MLflow
     try:
         choice, no_choice = standing(study), ""
     except StudyError as error:

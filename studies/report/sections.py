@@ -14,6 +14,7 @@ from studies.choosing.remedies import Leak, remaining_leaks
 from studies.choosing.request import Request, Rule
 from studies.choosing.verdicts import Finding, Verdict, not_cleared
 from studies.core.records import COMPLETE
+from studies.core.redaction import without_quotations
 from studies.core.study import Study
 
 
@@ -112,7 +113,7 @@ class ChoiceAudit:
         return cls(
             verdicts,
             [base_aucs.get((one["way"], one["attribute"])) for one in verdicts],
-            not_measured + notes,
+            not_measured + without_quotations(notes),
             _group_rows(study, audit.get("groups", {}), base_audit.get("groups", {})),
         )
 
