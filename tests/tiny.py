@@ -19,6 +19,14 @@ def tiny_frames(n_users=300, n_items=100, n_ratings=6000, seed=0):
     return ratings, pd.DataFrame({"user": users, **labels})
 
 
+def numbered_frames(*size):
+    """The same with ids that are numbers from 1."""
+    ratings, users = tiny_frames(*size)
+    for frame, column in ((ratings, "user"), (ratings, "item"), (users, "user")):
+        frame[column] = frame[column].str[1:].astype(int)
+    return ratings, users
+
+
 def write_tiny(folder, **size):
     """Write ratings.csv and users.csv into the folder, and return their two paths."""
     Path(folder).mkdir(parents=True, exist_ok=True)

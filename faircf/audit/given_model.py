@@ -13,7 +13,13 @@ from faircf._util.arrays import Bools, Texts
 from faircf.audit.additions import AuditOptions, Several
 from faircf.audit.alignment import matched
 from faircf.audit.evaluation import measure
-from faircf.audit.id_checks import id_mismatches, mismatch_in_ids, mismatch_in_labels, mismatch_in_values
+from faircf.audit.id_checks import (
+    id_mismatches,
+    mismatch_in_ids,
+    mismatch_in_labels,
+    mismatch_in_rows,
+    mismatch_in_values,
+)
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
@@ -27,7 +33,7 @@ from faircf.data.splitting import hidden_users
 from faircf.errors import InputError
 from faircf.metrics.needs import Need
 from faircf.metrics.outputs import Outputs
-from faircf.model_io.vectors import Vectors
+from faircf.model_io.vectors import ImportedModel, Vectors
 from faircf.recommender import Recommender
 
 
@@ -82,6 +88,8 @@ def audit_embeddings(
     ratings = load_ratings(split, options)
     if ratings is not None:
         recorder.warn_of_mismatch(*id_mismatches(given, ratings))
+        if unrated := ratings.record.get("counts", {}).get("users_without_ratings"):
+            recorder.note(f"{unrated:,} user(s) of the user table have no ratings and are left out.")
     recorder.warn_of_mismatch(*mismatch_in_values(given))
     if ratings is None or items is None:
         lacking = (
@@ -90,7 +98,7 @@ def audit_embeddings(
         recorder.explain(
             set(Need), f"Accuracy, parity, lists and item vectors were not audited, as that takes {lacking}."
         )
-        outputs, labelled = _user_vectors(users, ratings or _labels_alone(users, options, recorder), recorder)
+        outputs, labelled = _user_vectors(users, ratings or _labels_alone(given, options, recorder), recorder)
         return measure(outputs, labelled, recorder, additions, device)
 
     model = as_recommender(given, ratings, recorder.note)
@@ -167,12 +175,12 @@ def hidden_labels(user_ids: Texts, options: DataOptions) -> Bools:
     return hidden_users(user_ids, options.hide_labels)
 
 
-def _labels_alone(users: Vectors, options: DataOptions, recorder: Recorder) -> Split:
+def _labels_alone(model: ImportedModel, options: DataOptions, recorder: Recorder) -> Split:
     """A split of these users with their labels, and with no items or ratings."""
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
-    ids = number_ids(pd.Categorical(users.ids), "user")[0]
+    ids = number_ids(pd.Categorical(model.users.ids), "user")[0]
     protected, unprotected = load_attributes(options, ids)
-    check_label_ids(users, options, recorder)
+    check_label_ids(model, options, recorder)
     for attribute in protected:
         if lacking := int((~attribute.labelled).sum()):
             recorder.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
@@ -192,15 +200,22 @@ def _labels_alone(users: Vectors, options: DataOptions, recorder: Recorder) -> S
     )
 
 
-def check_label_ids(users: Vectors, options: DataOptions, recorder: Recorder) -> None:
-    """Look for signs that the vectors' ids are not those of the user table."""
+def check_label_ids(model: ImportedModel, options: DataOptions, recorder: Recorder) -> None:
+    """Count the user table's users who have no vector, and look for signs that the two have other ids."""
     assert options.users is not None
     listed = np.array(read_users(open_users(options.users, options), options)[0].index, dtype=np.str_)
-    recorder.warn_of_mismatch(*mismatch_in_ids("user", listed, users.ids))
+    if len(lacking := listed[pd.Index(model.users.ids).get_indexer(listed) < 0]):
+        recorder.note(
+            f"{len(lacking):,} of the user table's {len(listed):,} users have no vector and are left out, "
+            f"such as {str(lacking[0])!r}."
+        )
+    recorder.warn_of_mismatch(*mismatch_in_ids("user", listed, model.users.ids))
     if not recorder.details["doubts"]:
         # The users without a vector may have labels that cannot be audited, which is no fault here.
         with suppress(InputError):
-            recorder.warn_of_mismatch(*mismatch_in_labels(users, listed, load_attributes(options, listed)[0]))
+            recorder.warn_of_mismatch(*mismatch_in_labels(model, listed, load_attributes(options, listed)[0]))
+    if not recorder.details["doubts"]:
+        recorder.warn_of_mismatch(*mismatch_in_rows(model, listed))
 
 
 def _user_vectors(users: Vectors, split: Split, recorder: Recorder) -> tuple[Outputs, Split]:

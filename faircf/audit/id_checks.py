@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from faircf._util.arrays import Floats, Ints, Texts
+from faircf.data.id_matching import are_row_numbers, as_numbers, count_shared, find_mismatch
 from faircf.data.types import Attribute, Split
 from faircf.metrics.roc import centred_ranks
 from faircf.model_io.vectors import ImportedModel, Vectors
@@ -16,6 +17,8 @@ _FEWEST = 50  # users, below which they could not tell
 _SHUFFLES = 30
 _CLEAR = 5  # standard deviations above chance, whose tail is long; trained models reach tens
 _UNLIKELY = 1e-6
+_MOST_UNMATCHED = 0.1  # of the users, who may have joined between the two files
+_SWAPPED = "Users and items may be swapped, as by fitting on the transposed matrix (--user-key, --item-key)."
 _FIX = "Check that each row has its own id, and not its number (--{kind}-ids, --first-id)."
 
 
@@ -34,37 +37,47 @@ def id_mismatches(model: ImportedModel, split: Split) -> list[str]:
             )
     if found:
         return found
-    in_labels = mismatch_in_labels(model.users, split.user_ids, split.protected)
+    in_labels = mismatch_in_labels(model, split.user_ids, split.protected)
     return [*in_labels, *mismatch_in_ratings(model, split)][:1]
 
 
 def mismatch_in_ids(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
     """Compare the data's ids with the model's. It is no mismatch if one set is part of the other."""
-    shared = int(pd.Index(given).isin(wanted).sum())
-    fewer, fix = min(len(wanted), len(given)), _FIX.format(kind=kind)
-    if shared == fewer:
-        return
-    ours, theirs = _numbers(wanted), _numbers(given)
-    if ours is not None and theirs is not None:
-        if any(np.isin(theirs + shift, ours).sum() == fewer for shift in (1, -1)) or (
-            len(ours) == len(theirs) and np.ptp(np.sort(ours) - np.sort(theirs)) == 0
-        ):
-            yield (
-                f"The {kind} ids look shifted: the embeddings have {theirs.min()} to {theirs.max()}, and "
-                f"the data has {ours.min()} to {ours.max()}. {fix}"
-            )
-            return
-        # One row more is a table whose row 0 is padding.
-        if _are_rows(theirs) and len(theirs) - len(ours) in (0, 1 - theirs.min()):
-            yield (
-                f"The {kind} ids look like row numbers: the embeddings have {theirs.min()} to "
-                f"{theirs.max()}, a row for each {kind}, and the data's ids run to {ours.max()}. {fix}"
-            )
-            return
-    if shared < fewer / 2:
+    mismatch, fix = find_mismatch(wanted, given), _FIX.format(kind=kind)
+    if mismatch == "barely overlap":
         yield (
-            f"The {kind} ids barely overlap: {shared:,} are in both the embeddings' {len(given):,} and the "
-            f"data's {len(wanted):,}, and those may match by chance. {fix}"
+            f"The {kind} ids barely overlap: {count_shared(wanted, given):,} are in both the embeddings' "
+            f"{len(given):,} and the data's {len(wanted):,}, and those may match by chance. {fix}"
+        )
+    elif mismatch:
+        ours, theirs = wanted.astype(np.int64), given.astype(np.int64)
+        yield (
+            f"The {kind} ids {mismatch}: the embeddings have {theirs.min()} to {theirs.max()}, and "
+            f"the data has {ours.min()} to {ours.max()}. {fix}"
+        )
+
+
+def mismatch_in_rows(model: ImportedModel, listed: Texts) -> Iterator[str]:
+    """Without ratings: whether numbered rows are too many or too few to be the listed users'."""
+    rows, ours = as_numbers(model.users.ids), as_numbers(listed)
+    if rows is None or ours is None or not are_row_numbers(rows):
+        return
+    # One more row is padding.
+    spans = {len(ours), len(ours) + 1, ours.max(), ours.max() + 1}
+    if len(rows) in spans:
+        return
+    counts = f"{len(rows):,} user vectors, and the user table has {len(ours):,} users"
+    item_rows = 0 if model.items is None else len(model.items.ids)
+    if item_rows in spans:
+        yield f"There are {item_rows:,} item vectors and {counts}. {_SWAPPED}"
+    elif (
+        abs(item_rows - len(rows)) <= 1
+        or (ours > rows.max()).mean() > _MOST_UNMATCHED
+        or (are_row_numbers(ours) and (rows > ours.max()).mean() > _MOST_UNMATCHED)
+    ):
+        yield (
+            f"There are {counts}, so the rows may be items rather than users. Give the ratings, which can "
+            "tell, or the vectors of exactly the table's users."
         )
 
 
@@ -76,31 +89,44 @@ def mismatch_in_values(model: ImportedModel) -> Iterator[str]:
         yield "Every user has the same vector and bias. Check that the trained vectors were saved."
 
 
-def mismatch_in_labels(users: Vectors, user_ids: Texts, attributes: Sequence[Attribute]) -> Iterator[str]:
-    """Whether the vectors tell an attribute much better when they are paired with other users."""
-    numbers = _numbers(users.ids)
+def mismatch_in_labels(
+    model: ImportedModel, user_ids: Texts, attributes: Sequence[Attribute]
+) -> Iterator[str]:
+    """Whether an attribute shows much better with the vectors given to other users, or in the items'."""
+    users, known, fix = model.users, pd.Index(user_ids), _FIX.format(kind="user")
+    numbers = as_numbers(users.ids)
     if numbers is None:
         return
-    known = pd.Index(user_ids)
-    others = {
+    pairings = {
         f"the id {word} by one": known.get_indexer((numbers + shift).astype(str))
         for word, shift in (("higher", 1), ("lower", -1))
     }
-    if _are_rows(numbers):
-        in_order = np.argsort(user_ids if (ours := _numbers(user_ids)) is None else ours)
+    if are_row_numbers(numbers):
+        in_order = np.argsort(user_ids if (ours := as_numbers(user_ids)) is None else ours)
         for first in {0, 1} if numbers.min() == 0 else {1}:
-            others[f"the data's ids in rising order, from row {first}"] = _taken(in_order, numbers - first)
-    vectors, as_given = _with_bias(users), known.get_indexer(users.ids)
+            pairings[f"the data's ids in rising order, from row {first}"] = _taken(in_order, numbers - first)
+    vectors = _with_bias(users)
     for attribute in attributes:
-        as_paired = _group_separation(vectors, _taken(attribute.codes, as_given))[0]
-        for pairing, rows in others.items():
-            strength, p_value = _group_separation(vectors, _taken(attribute.codes, rows))
-            if p_value < _UNLIKELY and strength > 2 * max(as_paired, 1):
+        as_paired = _group_separation(vectors, _taken(attribute.codes, known.get_indexer(users.ids)))[0]
+        for pairing, rows in pairings.items():
+            if _separates_better(vectors, _taken(attribute.codes, rows), as_paired):
                 yield (
                     f"The user ids look shifted: the vectors tell {attribute.name} far better when each is "
-                    f"given {pairing}. {_FIX.format(kind='user')}"
+                    f"given {pairing}. {fix}"
                 )
                 return
+        if (items := model.items) is not None:
+            codes = _taken(attribute.codes, known.get_indexer(items.ids))
+            # A trend along the ids, such as older users and older items, shows in a neighbour's row too.
+            by_trend = _group_separation(_with_bias(items), np.roll(codes, 2))[0]
+            if _separates_better(_with_bias(items), codes, max(as_paired, by_trend)):
+                yield f"The item vectors tell the {attribute.name} of the user with the same id. {_SWAPPED}"
+                return
+
+
+def _separates_better(vectors: Floats, codes: Ints, than: float) -> bool:
+    strength, p_value = _group_separation(vectors, codes)
+    return p_value < _UNLIKELY and strength > 2 * max(than, 1)
 
 
 def mismatch_in_ratings(model: ImportedModel, split: Split) -> Iterator[str]:
@@ -195,11 +221,3 @@ def _sample(users: Ints) -> Ints:
 def _taken(values: Ints, rows: Ints) -> Ints:
     """The values in these rows, and -1 for a row that there is not."""
     return np.where((rows >= 0) & (rows < len(values)), values[rows.clip(0, len(values) - 1)], -1)
-
-
-def _numbers(ids: Texts) -> Ints | None:
-    return ids.astype(np.int64) if pd.Index(ids).str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else None
-
-
-def _are_rows(numbers: Ints) -> bool:
-    return numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1

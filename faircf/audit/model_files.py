@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class ModelFiles:
     """The same for the rows of item vectors."""
     first_id: int | None = None
     """Where rows have no ids but their numbers: the first row's id, usually 0 or 1."""
+    missing_values: Literal["zero"] | None = None
+    """zero: read NaN and empty cells in the vectors as 0, for users and items that the model never saw."""
 
     @classmethod
     def among(cls, flags: Mapping[str, Any]) -> tuple["ModelFiles", dict[str, Any]]:
@@ -74,8 +76,11 @@ class ModelFiles:
         model = self.embeddings
         if model is None:
             raise InputError("Name the model with --embeddings FILE.")
-        user = VectorFlags("user", self.user_key, self.user_bias, self.user_ids, self.first_id, options, note)
-        item = VectorFlags("item", self.item_key, self.item_bias, self.item_ids, self.first_id, options, note)
+        if self.missing_values not in (None, "zero"):
+            raise InputError(f"--missing-values is {self.missing_values!r}; the only choice is 'zero'.")
+        common = self.first_id, options, note, self.missing_values == "zero"
+        user = VectorFlags("user", self.user_key, self.user_bias, self.user_ids, *common)
+        item = VectorFlags("item", self.item_key, self.item_bias, self.item_ids, *common)
         items, mu = None, None
         if isinstance(model, Recommender):
             users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)

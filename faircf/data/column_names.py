@@ -56,13 +56,21 @@ PROVIDER: Names = (
 )
 PART: Names = (("part",), ("split",))
 ID: Names = (("id",),)
+UNNAMED_INDEX = "__index_level_0__"  # what pandas calls it in Parquet
+INDEX = ("", "unnamed0", "index", "indexlevel0")  # the names that pandas gives its index in any file
 
 SYNONYMS = {"gender": ("sex", "geschlecht"), "age": ("alter",), "occupation": ("beruf",)}
 # Names that speak of what the user did, unlike `is_weekend` or `premium`.
+_CLICK = re.compile(r"[ck]lick|clk")
 _OUTCOME = re.compile(
-    r"[ck]lick|purchas|bought|kauf|conver|liked|watched|played|viewed|opened|ordered|accept|engage|interact"
+    r"purchas|bought|kauf|conver|liked|watched|played|viewed|opened|ordered|accept|engage|interact"
     r"|respon[sd]|outcome|target|label|reward|relevan|positive|feedback|(^|_)(is_?)?(y|buy|like|view|read)s?$"
     r"|^(event|action|behaviou?r)_?(type|name)?$"
+)
+_TIME = re.compile(r"time|zeit|date|datum|stamp|epoch|millis|(^|_)(ts|ms|at|unix|hourmin)(_|$)")
+_DURATION = re.compile(
+    r"play|watch|read|dwell|stay|view_?time|spent|duration|length|elapsed|total|times$|zone|run_?time|life"
+    r"|birth|release|publish|regist|sign|join|update|candidate|sentiment|estimate|validate"
 )
 _AGE = re.compile(r"(^|_|user|customer)(age|alter)(_|$)")
 
@@ -84,7 +92,17 @@ def parts_of(attribute: str) -> list[str]:
 
 def is_outcome(column: str) -> bool:
     """Whether a column's name speaks of what the user did, as `clicked` or `purchase` does."""
-    return bool(_OUTCOME.search(attribute_name(column)))
+    return is_click(column) or bool(_OUTCOME.search(attribute_name(column)))
+
+
+def is_click(column: str) -> bool:
+    return bool(_CLICK.search(attribute_name(column)))
+
+
+def is_event_time(column: str) -> bool:
+    """Whether a column's name may mean when the row happened, as `time_ms` does and `play_time` does not."""
+    name = attribute_name(column)
+    return bool(_TIME.search(name)) and not _DURATION.search(name)
 
 
 def is_age(attribute: str) -> bool:

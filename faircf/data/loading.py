@@ -7,6 +7,7 @@ from faircf._util.checks import check_at_least, flag_of
 from faircf.data.datasets.lastfm import read_lastfm
 from faircf.data.datasets.movielens import read_ml1m, read_ml100k
 from faircf.data.datasets.synthetic import demo
+from faircf.data.id_matching import check_labels_fit_ratings
 from faircf.data.make_split import make_split
 from faircf.data.own_data.reader import read_own
 from faircf.data.providers import check_share
@@ -32,7 +33,10 @@ class DataOptions(DataSettings):
     def load(self) -> Split:
         """Read, check and divide the data, as `load_data` does."""
         self._check()
-        return make_split(self._read(), self)
+        split = make_split(self._read(), self)
+        if self.users is not None:
+            check_labels_fit_ratings(split)
+        return split
 
     def _read(self) -> RawDataset:
         if self.dataset is None:

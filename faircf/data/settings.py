@@ -41,7 +41,7 @@ class DataSettings:
     attribute: str = "gender"
     """The attributes to protect, separated by commas. gender_x_age is the intersection of two."""
     bins: str | None = None
-    """Where to cut numeric attributes into groups, as in 'age=25,35,50;income=40000'."""
+    """Where to cut numbers into groups, as in 'age=25,35,50;income=40000'. Dates are cut by year."""
     missing_labels: str = USUAL_MISSING
     """Values that mean "no label", in any case. New ones add to the default. An empty cell always does."""
     hide_labels: float = 0.0
@@ -93,6 +93,8 @@ class DataSettings:
     """The column of providers in --items, where its name does not say so."""
     protected_share: float = DEFAULT_SHARE
     """The share of the providers, least popular first, whose items' exposure is measured."""
+    contains: str | None = None
+    """For an attribute with several values in a cell: the one to group by, as in 'languages=German'."""
 
     def __post_init__(self) -> None:
         for name in ("attribute", "also_audit"):

@@ -34,7 +34,7 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
         id_key = "ids"
     ids = row_ids(flags, len(factors), None if id_key is None else stored[id_key])
     if ids is None:
-        advice = f"Pass them as --{kind}-ids FILE, or --first-id 0 (or 1) if they are the row numbers."
+        advice = flags.ids_advice
         if beside and not flags.named:
             flags.note(f"{stored.name}: {key} was not read, as its rows have no ids. {advice}")
             return None
@@ -48,7 +48,7 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
             f"{stored.name}: the {kind} vectors are {key}" + (f", with {bias_key}." if bias_key else ".")
         )
     _note_unread(stored, flags, len(factors), {key, id_key, bias_key})
-    return Vectors.checked(kind, ids, factors, bias_file(flags) if bias_key is None else stored[bias_key])
+    return flags.checked(ids, factors, bias_file(flags) if bias_key is None else stored[bias_key])
 
 
 def read_mu(stored: TensorFile) -> float | None:

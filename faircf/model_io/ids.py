@@ -16,8 +16,7 @@ from faircf.model_io.flags import VectorFlags
 from faircf.model_io.tensor_files import open_tensors
 from faircf.model_io.vectors import as_ids
 
-_INDEX = ("", "unnamed0", "index", "indexlevel0")  # as pandas writes it
-_ROW = "|".join(["row|idx|position|code|(remap|inner|internal|new)id", *_INDEX])
+_ROW = "|".join(["row|idx|position|code|(remap|inner|internal|new)id", *column_names.INDEX])
 _SEPARATORS = (",", ";", "\t", r"\|", "::", r"^\S+ +\d+$", r"^\d+ +\S+$")
 _QUOTED = re.compile(r'"([^"]|"")*"')
 _RAW = (("orgid", "rawid", "originalid", "externalid", "token", "ids"),)
@@ -103,10 +102,10 @@ def _from_table(path: Path, flags: VectorFlags) -> Texts:
             raise table.missing_column_error(f"of {flags.kind} ids", f"Name it with {flag}.")
         key = others[0]
     # A column that the user named outranks the index that pandas wrote beside it.
-    for position in sorted(set(numbering) - {key}, key=lambda at: plain[at] in _INDEX):
+    for position in sorted(set(numbering) - {key}, key=lambda at: plain[at] in column_names.INDEX):
         if (order := _order(ids_in(table, position))) is not None:
             return ids_in(table, key)[order]
-        if plain[position] not in _INDEX:
+        if plain[position] not in column_names.INDEX:
             raise InputError(f"{table.name}: {table.names[position]!r} does not count the rows from 0.")
     return ids_in(table, key)
 

@@ -90,9 +90,15 @@ def check_distinct(kind: str, ids: Texts) -> None:
 def check_values(kind: str, ids: Texts, factors: Floats, bias: Floats) -> None:
     sound = (np.abs(factors) < np.float32(_LARGEST)).all(axis=1) & (np.abs(bias) < np.float32(_LARGEST))
     if not sound.all():
+        is_missing = np.isnan(factors).any() or np.isnan(bias).any()
+        way_on = (
+            f" If the model never saw those {kind}s, --missing-values zero reads their NaN as 0, as "
+            "numpy.nan_to_num does. Rows of zeros are counted, and do not dilute a leak."
+        )
         raise InputError(
             f"The vector or bias of {kind} {str(ids[~sound][0])!r} has a value that is missing, infinite "
             f"or above {_LARGEST:g}. That is so for {(~sound).sum():,} of {len(ids):,} {kind}s."
+            + (way_on if is_missing else "")
         )
 
 

@@ -113,7 +113,7 @@ class Given:
         if ratings:
             recorder.warn_of_mismatch(*id_mismatches(read, ratings))
         else:
-            check_label_ids(read.users, options, recorder)
+            check_label_ids(read, options, recorder)
         if ratings and read.items:
             matched("item", data.item_ids, model.item_ids, recorder)
         else:

@@ -1,5 +1,6 @@
 """Turning one column of the user table into groups, and refusing groups that cannot be audited."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -24,6 +25,12 @@ MAX_CODES = 25
 MAX_AGE_CODES = 10
 POSSIBLE_AGES = (1, 110)  # MovieLens-1M writes 1 for "under 18"
 POOLED = "other"
+_BETWEEN_VALUES = r"""\s*[|;,\[\]{}'"]+\s*"""  # in a cell that has several, such as de|en or ['de', 'en']
+_MONTH = r"(?:[0-9]{1,2}|[^\W\d]{3,9}\.?)"
+_DAY_AND_MONTH = rf"(?:[0-9]{{1,2}}\.?[-/. ]{_MONTH}|{_MONTH}[-/. ][0-9]{{1,2}},?)"
+_YEAR = "((?:18|19|20)[0-9]{2})"
+_DATE = re.compile(rf"^(?:{_YEAR}[-/.]{_DAY_AND_MONTH}|{_DAY_AND_MONTH}[-/. ]{_YEAR})(?:[T ].*)?$")
+_DATE_WITHOUT_CENTURY = re.compile(rf"{_DAY_AND_MONTH}[-/. ][0-9]{{2}}")
 
 
 def parse_bins(text: str | None) -> dict[str, tuple[float, ...]]:
@@ -40,6 +47,13 @@ def parse_bins(text: str | None) -> dict[str, tuple[float, ...]]:
     return bins
 
 
+def parse_contains(text: str | None) -> dict[str, str]:
+    entries = [entry.partition("=") for entry in (text or "").split(";") if entry.strip()]
+    if not all(value.strip() for _, _, value in entries):
+        raise InputError(f"--contains takes a name and a value, as in 'languages=German', not {text!r}.")
+    return {attribute_name(name): value.strip() for name, _, value in entries}
+
+
 @dataclass(frozen=True)
 class Grouping:
     """The rules that turn cells into groups."""
@@ -52,16 +66,19 @@ class Grouping:
     ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)  # outside these is no label
     pool_below: int = 0  # groups with fewer users become one
     unpooled: Mapping[str, Sequence[str]] = field(default_factory=dict)  # instead: the groups that stay
+    contains: Mapping[str, str] = field(default_factory=dict)  # the value to look for among a cell's several
 
     def attribute(self, name: str, cells: pd.Series) -> tuple[Attribute, dict[str, Any]]:
         """Group a column that has a cell for each user.
 
         The result is the attribute, and a record of what was merged, cut into bins or taken as no label.
         """
+        record: dict[str, Any] = {}
+        if name in self.contains:
+            cells, record["contains"] = self._by_one_value(cells, self.contains[name]), self.contains[name]
         index, spellings = pd.factorize(cells)
         values = pd.DataFrame({"text": spellings, "users": np.bincount(index)})
         values["key"] = values.text.str.casefold()
-        record: dict[str, Any] = {}
         given = values[~values.key.isin(self.missing | {""})]
         edges = self._edges(name, given.text)
         numbers = self._numbers(name, given.text, needed=bool(edges) or name in self.ranges)
@@ -94,6 +111,15 @@ class Grouping:
             _check_count(attribute, numeric=numbers.notna().all())
         return attribute, {"unlabelled_users": int((~attribute.labelled).sum()), **record}
 
+    def _by_one_value(self, cells: pd.Series, value: str) -> pd.Series:
+        """Replace each label by `value` or `not value`, as it is among the cell's values or not."""
+
+        def group(cell: str) -> str:
+            values = set(re.split(_BETWEEN_VALUES, cell.casefold())) - {"", *self.missing}
+            return "" if not values else value if value.casefold() in values else f"not {value}"
+
+        return cells.map({cell: group(cell) for cell in cells.unique()})
+
     def _rare_groups(self, attribute: Attribute) -> set[str]:
         if attribute.name in self.unpooled:
             staying = {group.casefold() for group in self.unpooled[attribute.name]}
@@ -108,6 +134,8 @@ class Grouping:
 
     def _numbers(self, name: str, texts: pd.Series, needed: bool) -> pd.Series:
         """The texts as numbers. Unless they are needed, NaN stands for a column of words."""
+        if needed and (dates := texts.str.extract(_DATE)).notna().any(axis=None):
+            texts = dates[0].fillna(dates[1]).fillna(texts)
         try:
             numbers = parse_numbers(pd.Index(texts), self.decimal)
             if np.isnan(numbers).any():
@@ -115,6 +143,10 @@ class Grouping:
         except CellError as error:
             if needed:
                 text = texts[error.wrong].iloc[0]
+                if _DATE_WITHOUT_CENTURY.fullmatch(text):
+                    raise InputError(
+                        f"{name} holds dates such as {text!r}, with no century. Write the year in full."
+                    ) from None
                 raise InputError(
                     f"{name} cannot be read as numbers. {self.where(name, text)}{text[:60]!r} {error}. "
                     'If it means "no label", add it to --missing-labels.'
@@ -135,6 +167,7 @@ class Grouping:
                 f"{name}'s group {group!r} has {sizes[group]} user(s) with ratings, and an audit needs "
                 f"{MIN_GROUP} in each. Merge small groups with --pool-rare {MIN_GROUP} (for numbers, with "
                 "--bins), or leave their users unlabelled with --missing-labels."
+                + _several_values_hint(attribute)
             )
         known = group_sizes(attribute.without(self.hidden))
         group = min(known, key=known.__getitem__)
@@ -187,6 +220,8 @@ def _check_count(attribute: Attribute, numeric: bool) -> None:
     groups, users, most = len(sizes), sum(sizes), MAX_CODES if numeric else MAX_GROUPS
     if groups <= most and (groups < 10 or groups <= users / 2):
         return
+    if sum(bool(_DATE.match(group)) for group in attribute.groups) > groups / 2:
+        raise InputError(f"{name} holds dates. Group them by year, as in --bins '{name}=1980,1990'.")
     cause = "looks like an id, not an attribute" if groups > users / 2 else "has too many groups to audit"
     fix = f"The limit is {most}."
     if numeric:
@@ -194,7 +229,18 @@ def _check_count(attribute: Attribute, numeric: bool) -> None:
     enough = max(MIN_GROUP, sizes[most - 1] + 1 if groups >= most else 0)
     if sizes[0] >= enough:
         fix += f" To put the values with fewer than {enough} users into one group, pass --pool-rare {enough}."
+    fix += "" if numeric else _several_values_hint(attribute)
     raise InputError(f"{name} {cause}: {groups:,} different values among {users:,} users. {fix}")
+
+
+def _several_values_hint(attribute: Attribute) -> str:
+    for group in attribute.groups:
+        if len(values := list(filter(None, re.split(_BETWEEN_VALUES, group)))) > 1:
+            return (
+                f" If a cell such as {group[:40]!r} holds several values, compare the users who have one of "
+                f"them with the others, as in --contains '{attribute.name}={values[0][:40]}'."
+            )
+    return ""
 
 
 def _bin_names(edges: Sequence[float], numbers: Floats) -> list[str]:

@@ -8,12 +8,14 @@ import pandas as pd
 
 from faircf._util.arrays import Bools, Texts
 from faircf.data.attributes.grouping import (
+    MIN_GROUP,
     POOLED,
     POSSIBLE_AGES,
     SMALL_GROUP,
     Grouping,
     group_sizes,
     parse_bins,
+    parse_contains,
     without_tiny_pool,
 )
 from faircf.data.attributes.intersections import columns_for, intersection, intersection_notes
@@ -24,6 +26,7 @@ from faircf.data.types import Attribute, Split
 from faircf.errors import InputError
 
 MAX_UNPROTECTED = 10
+_MOST_UNLIKELY = 0.02  # of the labelled users
 # users.parquet has columns of these names beside the attributes.
 _RESERVED = ("user", "hidden")
 
@@ -71,7 +74,7 @@ def label_users(
     columns = {attribute_name(column): column for column in table.columns}
     protected = list(dict.fromkeys(map(attribute_name, options.attributes)))
     named = list(dict.fromkeys(map(attribute_name, options.named_attributes)))
-    bins = parse_bins(options.bins)
+    bins, contains = parse_bins(options.bins), parse_contains(options.contains)
     ranges = {name: ends for name, ends in options.allowed_ranges.items() if name != "rating"}
     asked = [
         ("--attribute" if name in options.attributes else "--also-audit", column, intersection_hint(name))
@@ -79,6 +82,7 @@ def label_users(
         for column in columns_for(attribute_name(name), columns)
     ]
     asked += [("--bins", name, "") for name in bins] + [("--allowed-range", name, "") for name in ranges]
+    asked += [("--contains", name, "") for name in contains]
     for flag, name, hint in asked:
         if name not in columns:
             have = ", ".join(columns) or "none"
@@ -91,6 +95,7 @@ def label_users(
         where,
         ranges,
         options.pool_rare or 0,
+        contains=contains,
     )
     found: list[Attribute] = []
     record: dict[str, Any] = {}
@@ -114,8 +119,10 @@ def label_users(
                 attribute = without_tiny_pool(attribute)
                 changes["unlabelled_users"] = int((~attribute.labelled).sum())
             grouping.check(attribute, protected=name in protected)
+            if name in protected:
+                _check_few_are_unlikely(attribute, changes.get("unlikely_values", {}))
         except InputError as error:
-            if name in named or name in bins or name in ranges:
+            if name in named or name in bins or name in ranges or name in contains:
                 raise
             notes.append(f"Not audited: {str(error).split('. ')[0].rstrip('.')}.")
             continue
@@ -153,7 +160,28 @@ def grouping_of(split: Split, options: DataSettings) -> Grouping:
     # A value such as NA that is one of the split's groups stays one.
     groups = {group.casefold() for each in in_use.values() for group in each}
     missing = options.no_label - (groups & labels_in(USUAL_MISSING))
-    return Grouping(bins, missing, split.hidden, options.decimal, no_location, ranges, unpooled=unpooled)
+    contains = {name: record["contains"] for name, record in records.items() if "contains" in record}
+    return Grouping(
+        bins,
+        missing,
+        split.hidden,
+        options.decimal,
+        no_location,
+        ranges,
+        unpooled=unpooled,
+        contains=contains,
+    )
+
+
+def _check_few_are_unlikely(attribute: Attribute, unlikely: Mapping[str, int]) -> None:
+    """Ask where so many users have a code such as -1 that it would blur a group, and so hide a leak."""
+    if sum(unlikely.values()) >= max(MIN_GROUP, _MOST_UNLIKELY * attribute.labelled.sum()):
+        name = attribute.name
+        ends = ":".join(map(str, POSSIBLE_AGES)) if is_age(name) else "LOW:HIGH"
+        raise InputError(
+            f"{name} has unlikely values: {_commonest(unlikely)}. To read them as no label, pass "
+            f"--allowed-range '{name}={ends}'. If they are right, pass a range that holds them."
+        )
 
 
 def _notes(attribute: Attribute, changes: Mapping[str, Any], options: DataSettings) -> Iterator[str]:

@@ -11,7 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from faircf._util.arrays import Bools, Floats
 
-_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "–", "—", "?")
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "–", "—", "?")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 # Only where a cell marks a click: elsewhere F is a gender or a grade.
 _MARKS = dict.fromkeys(("y", "t", "ja", "wahr"), "1") | dict.fromkeys(("n", "f", "nein", "falsch"), "0")
@@ -43,7 +43,7 @@ def parse_numbers(texts: pd.Index, decimal: str | None, usual: str | None = None
     `decimal` is the decimal mark that the user named, and `usual` the one that the file's format implies.
     """
     cells = pd.Series(texts).str.normalize("NFKC").str.lower().str.replace("−", "-").replace(_TRUTHS)
-    given = ~cells.isin(_NO_VALUE).to_numpy()
+    given = ~cells.isin(NO_VALUE).to_numpy()
     if decimal:
         values = _read_numbers(cells, decimal)
     else:
@@ -91,7 +91,7 @@ def unformat_ids(ids: pd.Index) -> pd.Index | None:
 
 def parse_times(texts: pd.Index, layout: str | None, decimal: str | None) -> Floats:
     """Parse texts as times: numbers stay as they are, dates become seconds, and an empty cell is NaN."""
-    cells = pd.Series(texts).mask(texts.str.lower().isin(_NO_VALUE))
+    cells = pd.Series(texts).mask(texts.str.lower().isin(NO_VALUE))
     given = cells.notna().to_numpy()
     if not given.any():
         return np.full(len(texts), np.nan)

@@ -9,12 +9,12 @@ from typing import IO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from faircf._util.files import replacing
 from faircf.data import column_names
 from faircf.data.io.delimited import read_delimited
 from faircf.data.io.downloads import DAMAGED
+from faircf.data.io.parquet import read_parquet
 from faircf.data.io.rows import HEAD_ROWS, ExpectedColumns, column_name
 from faircf.data.io.table import Table
 from faircf.data.io.workbook import cell_text, read_workbook
@@ -51,7 +51,7 @@ def open_table(
     """Read CSV, TSV, `::`, RecBole, JSON lines, gzip, Parquet or Excel, told by content, or a DataFrame.
 
     Args:
-        source: A path or a DataFrame.
+        source: A file, a folder of Parquet parts, or a DataFrame.
         encoding: The encoding of a text file.
         sheet: The sheet of a workbook, where several could be meant.
         expect: Groups of column names by which the header is known, in lower case and without punctuation.
@@ -87,12 +87,14 @@ def _read(source: Source, expected: ExpectedColumns, encoding: str, sheet: str |
         raise InputError(f"A table is a path or a pandas DataFrame, not a {type(source).__name__}.")
     path = Path(source).expanduser()
     try:
+        if path.is_dir():
+            return read_parquet(path, expected)
         if not path.is_file():
             raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
         with path.open("rb") as file:
             magic = file.read(6)
         if magic.startswith(b"PAR1"):
-            return _read_parquet(path, expected)
+            return read_parquet(path, expected)
         if magic.startswith(b"PK\x03\x04"):
             return read_workbook(path, sheet, expected)
         for start, what in _UNSUPPORTED.items():
@@ -103,21 +105,6 @@ def _read(source: Source, expected: ExpectedColumns, encoding: str, sheet: str |
         raise
     except (*DAMAGED, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-
-
-def _read_parquet(path: Path, expected: ExpectedColumns) -> Table:
-    schema = pq.read_schema(path)
-    names = schema.names
-    texts = [column.name for column in schema if column.type in (pa.string(), pa.large_string())]
-    with pq.ParquetFile(path, read_dictionary=texts) as file:
-        rows = file.metadata.num_rows
-        check_size(path.name, rows)
-        head = next(file.iter_batches(HEAD_ROWS)).to_pydict() if rows and expected.only else {}
-        data = file.read([name for name in names if expected.reads(name, head.get(name, ()))])
-    found = dict(zip(data.column_names, data.columns, strict=True))
-    return Table(
-        path.name, list(map(column_name, names)), list(map(found.get, names)), np.arange(1, rows + 1)
-    )
 
 
 def _from_frame(label: str, frame: pd.DataFrame, expected: ExpectedColumns) -> Table:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from faircf.data.column_names import Names, is_outcome, plain
+from faircf.data.column_names import Names, is_event_time, is_outcome, plain
 from faircf.data.io.cells import are_flags
 from faircf.data.io.table import Table
 from faircf.data.limits import check_size
@@ -23,6 +23,7 @@ _LONGEST_OUTCOME = 16  # characters; an id or a review has more
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "average", "summe", "gesamt", "gesamtergebnis")
 _NUMBER = re.compile(r"\s*[+-]?[0-9][0-9.,]*([eE][+-][0-9]+)?\s*")
+_FRACTION = re.compile(r"\s*[+-]?[0-9]*[.,][0-9]*[1-9][0-9]*([eE][+-][0-9]+)?\s*")
 
 
 class LongRowError(InputError):
@@ -41,14 +42,17 @@ class ExpectedColumns:
 
     def known(self, cells: Sequence[str]) -> int:
         """Count the cells that are an expected column's name."""
-        return len({plain(column_name(cell)) for cell in cells} & self.names)
+        found = {plain(column_name(cell)) for cell in cells} & self.names
+        # A number is a column's position, which counts from 1. With a 0 they are pandas' numbered header.
+        return sum(1 for name in found if not name.isdigit() or "0" in self.names)
 
     def reads(self, name: str, first_cells: Iterable[object]) -> bool:
-        """Whether a column is read: it is expected, or it may say which rows are clicks."""
-        if not self.only or plain(column_name(name)) in self.names:
+        """Whether a column is read: it is expected, or it may say which rows are clicks, or when."""
+        if not self.only or plain(column_name(name)) in self.names or is_event_time(name):
             return True
         texts = set(map(str, first_cells))
-        return are_flags(texts) or (is_outcome(name) and max(map(len, texts)) <= _LONGEST_OUTCOME)
+        is_prose = any(len(text) > _LONGEST_OUTCOME and not text.startswith("[") for text in texts)
+        return are_flags(texts) or (is_outcome(name) and not is_prose)
 
     def id_positions(self, names: Sequence[str]) -> dict[str, int]:
         plains = [plain(column_name(name)) for name in names]
@@ -119,10 +123,23 @@ def _is_full(cells: list[str], known: int, usual: int) -> bool:
 
 def _is_data(cells: list[str], others: Sequence[list[str]]) -> bool:
     """Whether a row looks like data rather than a header: it has a number, or a value that recurs."""
-    if cells == ["", *map(str, range(len(cells) - 1))]:  # how pandas heads a matrix
+    if _numbers_the_columns(cells, others):
         return False
     recurs = any(cell == other != "" for row in others for cell, other in zip(cells, row, strict=False))
     return recurs or any(_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _numbers_the_columns(cells: list[str], others: Sequence[list[str]]) -> bool:
+    """Whether a row is 0, 1, 2... or 1, 2, 3..., as pandas heads a matrix, and cannot be a rating."""
+    has_index = not cells[0].strip()
+    numbers = [re.sub(r"[.,]0+$", "", cell.strip()) for cell in cells[has_index:]]
+    for first in (0, 1):
+        counting = [str(first + place) for place in range(len(numbers))]
+        if numbers == counting and (has_index or len(numbers) >= 4 + first):
+            return True
+        if sorted(numbers) == sorted(counting):  # the second cell of a rating is an id, and so no fraction
+            return any(_FRACTION.fullmatch(row[1]) for row in others)
+    return False
 
 
 def build_table(

@@ -15,6 +15,7 @@ from faircf.data.io.cells import CellError, parse_click_counts, parse_numbers, p
 from faircf.errors import InputError
 
 _SPACES = " \t\r\n\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+EXPLODE_HINT = "Give each value its own row, as pandas' DataFrame.explode does."
 _SCIENTIFIC = r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+"  # as in 9.78E+12
 
 
@@ -85,9 +86,10 @@ class Table:
             column = _encoded(self.columns[position])
             return column, _as_text(column.dictionary)
         except pa.ArrowException as error:
-            raise InputError(
-                f"{self.name}: the column {self.names[position]!r} holds neither text nor numbers."
-            ) from error
+            holds = "neither text nor numbers."
+            if is_list(self.columns[position]):
+                holds = f"lists. {EXPLODE_HINT}"
+            raise InputError(f"{self.name}: the column {self.names[position]!r} holds {holds}") from error
 
     def _tidy(self, position: int) -> pd.Categorical:
         column, raw = self._dictionary(position)
@@ -147,6 +149,11 @@ class Table:
         return InputError(
             f"{self.where(row)}: {column[row][:60]!r} in the column {self.names[position]!r} {cause}."
         )
+
+
+def is_list(column: pa.ChunkedArray | None) -> bool:
+    kinds = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+    return column is not None and isinstance(column.type, kinds)
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:

@@ -20,6 +20,7 @@ class Items:
     """The titles and providers of an item table. Each Series is indexed by distinct ids."""
 
     table: Table
+    ids: pd.Index
     titles: pd.Series | None
     providers: pd.Series | None  # named after its column
     notes: list[str]
@@ -51,7 +52,7 @@ def read_items(source: Source, options: DataSettings, in_ratings: str, rated: pd
     ):
         what = "provider" if titles is None else "title"
         raise InputError(f"{table.name} has a {what} for none of the rated items, such as {rated[0]!r}.")
-    return Items(table, titles, providers, notes)
+    return Items(table, pd.Index(table.ids(key).unique().astype(str)), titles, providers, notes)
 
 
 def _titles(table: Table, key: int, position: int) -> pd.Series:

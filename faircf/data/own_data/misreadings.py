@@ -6,48 +6,103 @@ import numpy as np
 import pandas as pd
 
 from faircf._util.arrays import Bools, Floats
-from faircf.data.column_names import is_outcome
-from faircf.data.io.cells import are_flags
-from faircf.data.io.table import Table
+from faircf.data.column_names import is_click, is_event_time, is_outcome
+from faircf.data.io.cells import NO_VALUE, are_flags
+from faircf.data.io.table import EXPLODE_HINT, Table, is_list
 from faircf.errors import InputError
 
 ADJACENCY_HINT = (
     "If each line is a user and then all their items, as in LightGCN's files, pass --ratings-format "
     "adjacency --feedback implicit."
 )
+MATRIX_HINT = (
+    "If it is a user-by-item matrix, write a row of user, item and rating for each rating, as pandas' "
+    "DataFrame.melt does, and leave out the cells that mean no rating."
+)
+_WIDE = 20  # columns, more than a table of ratings usually has
 _FEWEST_ROWS = 20  # fewer show no pattern
 _MOST_ODD_IDS = 3
 _MOST_KINDS = 10  # of events
+_MOST_GRADES = 12  # 1 to 10, a code for no rating, and an empty cell
 _GAP = 200  # times as far from the median as any rating before it
 
 
-def unread_click_column_notes(table: Table, read: Collection[int], flag: str, may_ask: bool) -> list[str]:
-    """Notes on unread columns that may say which rows are clicks, where every row would count as one.
+def unread_click_column_notes(table: Table, read: Collection[int], flag: str, in_use: str) -> list[str]:
+    """Ask about an unread column that may say which rows are clicks, where every row would count as one.
 
-    With `may_ask`, yes or no under the name of an outcome is an InputError, which names `flag` as the answer.
+    `in_use` names the column of ratings or clicks that was read, if any. Beside it, other columns get only
+    a note, unless their name speaks of clicks and its name does not.
     """
     notes = []
-    for position, name in enumerate(table.names):
+    for position in sorted(range(len(table.names)), key=lambda at: not is_outcome(table.names[at])):
+        name = table.names[position]
         if position in read or len(texts := _plain_texts(table, position)) < 2:
             continue
         fix = f"If it marks the clicks, pass {flag} {name!r}."
         if are_flags(texts):
             says = "says yes or no for each row"
-            if may_ask and is_outcome(name):
-                finding = f"{table.name}: the column {name!r} {says}."
-                raise InputError(f"{finding} {fix} If every row is a click, pass {flag} ''.")
+        elif is_event_time(name):
+            continue
         elif is_outcome(name) and texts.str.fullmatch("0([.,]0+)?").any():
             says = "is 0 in some rows"
         elif is_outcome(name) and len(texts) <= _MOST_KINDS and texts.str.contains("[a-zA-Z]").any():
             says = f"has the values {', '.join(repr(text[:40]) for text in sorted(texts))}"
-            fix = "Remove the rows that are not."
+            fix = "Remove the rows that are no clicks."
         else:
             continue
-        notes.append(
-            f"{table.name}: the column {name!r} {says}. "
-            f"It was not read, so every row counts as a click. {fix}"
-        )
+        finding = f"{table.name}: the column {name!r} {says}."
+        if not in_use or (is_click(name) and not is_click(in_use)):
+            raise InputError(f"{finding} {fix} If every row is a click, pass {flag} ''.")
+        notes.append(f"{finding} It was not read, so every row counts as a click. {fix}")
     return notes
+
+
+def check_clicks_not_in_lists(table: Table, item: int, is_named: bool) -> None:
+    """Refuse clicks that are lists, in the column of items or, unless the user named that, beside it."""
+    for position, name in enumerate(table.names):
+        is_rival = position != item and not is_named and is_outcome(name)
+        if is_rival or position == item:
+            texts = _plain_texts(table, position)[:_FEWEST_ROWS]
+            texts = texts[texts != ""]
+            if is_list(table.columns[position]) or (len(texts) and texts.str.fullmatch(r"(?s)\[.*\]").all()):
+                other = f" If {table.names[item]!r} has the clicks, name it with --item-column."
+                raise InputError(
+                    f"{table.name}: the column {name!r} holds lists. {EXPLODE_HINT} "
+                    f"Then pass --item-column {name!r}.{other if is_rival else ''}"
+                )
+
+
+def check_mostly_filled(table: Table, role: str, position: int, ids: pd.Categorical) -> None:
+    """Ask before taking for the ids a column that is empty in most rows, but not in all."""
+    if len(table) >= _FEWEST_ROWS and len(table) / 2 < (empty := int((ids == "").sum())) < len(table):
+        name = table.names[position]
+        raise InputError(
+            f"{table.name}: the column {name!r} is empty in {empty:,} of {len(table):,} rows. If another has "
+            f"the {role}s, name it with --{role}-column. To leave those rows out, pass --{role}-column "
+            f"{name!r}."
+        )
+
+
+def check_finest_time(table: Table, position: int | None) -> None:
+    """Ask where rows would be ordered by a column with many ties, or by none, although another has times."""
+    times = 1 if position is None else len(_plain_texts(table, position))
+    finer = [
+        name
+        for at, name in enumerate(table.names)
+        if is_event_time(name) and len(_plain_texts(table, at)) > 2 * times
+    ]
+    if not finer or len(table) < _FEWEST_ROWS:
+        return
+    others = " or ".join(map(repr, finer))
+    if position is None:
+        raise InputError(
+            f"{table.name}: the column {others} may hold the times. If so, name it with --time-column. "
+            "To read no times, pass --time-column ''."
+        )
+    raise InputError(
+        f"{table.name}: {table.names[position]!r} has only {times:,} different times, and {others} may order "
+        "the rows more finely. Choose one with --time-column. Join a day and a time of day into one column."
+    )
 
 
 def _plain_texts(table: Table, position: int) -> pd.Index:
@@ -58,15 +113,44 @@ def _plain_texts(table: Table, position: int) -> pd.Index:
 
 
 def odd_ids_note(table: Table, kind: str, ids: pd.Categorical) -> list[str]:
-    """Point out a few words among numeric ids, such as NA or #REF!, which may stand for many lost ids."""
+    """Point out a few words among numeric ids, and refuse NA or #REF!, which stand for many lost ids."""
     used = ids.categories[np.bincount(ids.codes, minlength=len(ids.categories)) > 0]
     odd = used[~used.str.fullmatch("[0-9]+")]
     if not 0 < len(odd) <= _MOST_ODD_IDS or len(used) < _FEWEST_ROWS:
         return []
-    return [
+    finding = (
         f"{table.name}: the {kind} ids are numbers, but for {', '.join(repr(text[:40]) for text in odd)} in "
-        f"{ids.isin(odd).sum():,} row(s). Each was read as one {kind}. If it means no id, empty those cells."
-    ]
+        f"{ids.isin(odd).sum():,} row(s)."
+    )
+    if (odd.str.lower().isin(NO_VALUE) | odd.str.fullmatch("#.*[!?]")).any():
+        raise InputError(f"{finding} If that means no id, empty those cells. If it is one {kind}, rename it.")
+    return [f"{finding} Each was read as one {kind}. If it means no id, empty those cells."]
+
+
+def check_not_matrix(table: Table) -> None:
+    """Refuse a user-by-item matrix with no header, whose first three columns would pass for a table."""
+    if table.has_header or len(table.names) < 5 or len(table) < _FEWEST_ROWS:
+        return
+    cells = {text for position in range(1, min(len(table.names), _WIDE)) for text in table.distinct(position)}
+    if len(cells) <= _MOST_GRADES or len(table.names) > _WIDE:
+        lists = "" if len(cells) <= _MOST_GRADES else f" {ADJACENCY_HINT}"
+        raise InputError(
+            f"{table.name} has no header, and {len(table.names):,} columns. {MATRIX_HINT}{lists} "
+            "If each line is one rating, pass --item-column 2."
+        )
+
+
+def check_items_are_not_grades(table: Table, user: pd.Categorical, item: pd.Categorical) -> None:
+    """Refuse adjacency lists that are the rows of a matrix: their "items" are a few grades, or fractions."""
+    if len(table) < _FEWEST_ROWS:
+        return
+    counts = np.bincount(item.codes, minlength=len(item.categories))
+    pairs = len(pd.unique(user.codes.astype(np.int64) << 32 | item.codes))
+    are_grades = np.sort(counts)[-_MOST_GRADES:].sum() > 0.9 * len(table) and pairs < len(table) / 2
+    fractions = counts[item.categories.str.fullmatch(r"-?[0-9]{1,3}\.[0-9]+")].sum()
+    if are_grades or fractions > len(table) / 4:
+        commonest = ", ".join(item.categories[np.argsort(-counts)[:3]])
+        raise InputError(f"{table.name} lists values such as {commonest} rather than items. {MATRIX_HINT}")
 
 
 def check_not_adjacency(table: Table) -> None:
@@ -104,11 +188,23 @@ def is_off_the_scale(value: Floats) -> Bools:
     return distance > before_gap.min(initial=np.inf)
 
 
+def check_no_rating_codes(value: Floats) -> None:
+    """Ask about a value that stands apart from all others, as 99 or -1 for "no rating" does."""
+    if (is_code := np.isin(value, _no_rating_codes(np.unique(value)))).any():
+        low, high = value[~is_code].min(), value[~is_code].max()
+        raise InputError(
+            f"{is_code.sum():,} rating(s), such as {value[is_code][0]:g}, lie far outside the others' "
+            f"{low:g} to {high:g}. If that means no rating, pass --allowed-range 'rating={low:.10g}:"
+            f"{high:.10g}'. If they are ratings, pass --allowed-range 'rating={value.min():.10g}:"
+            f"{value.max():.10g}'. If the values are counts, pass --feedback implicit."
+        )
+
+
 def far_ratings_note(value: Floats) -> list[str]:
-    """Point out outlying ratings, which may be a shifted cell, or a code such as 99 for no rating."""
+    """Point out a long tail of ratings, which may be shifted cells, or counts."""
     low, high = np.quantile(value, [0.02, 0.98])
-    is_far = (value < low - 3 * (high - low)) | (value > high + 3 * (high - low)) if low < high else False
-    is_far = is_far | np.isin(value, _no_rating_codes(np.unique(value)))
+    reach = 3 * (high - low) or np.inf
+    is_far = (value < low - reach) | (value > high + reach)
     if not is_far.any():
         return []
     far, low, high = value[is_far], value[~is_far].min(), value[~is_far].max()

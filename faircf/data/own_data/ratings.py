@@ -72,14 +72,23 @@ def read_ratings(
     # A held-out file may well have one line for each user.
     may_be_lists = label == "ratings" and options.item_column is None
     if may_be_lists:
+        misreadings.check_not_matrix(table)
         misreadings.check_not_adjacency(table)
     found = {role: find_column(table, role, *roles[role], place) for place, role in enumerate(roles)}
     needed = {"user": True, "item": True, "rating": not implicit, "time": options.split_by == "time"}
+    if options.time_column is None and options.split_by in _SPLITS_BY_TIME:
+        misreadings.check_finest_time(table, found["time"])
     columns = _assign_columns(table, found, needed)
 
     user, item = table.ids(columns["user"]), table.ids(columns["item"])
     if may_be_lists:
         misreadings.check_not_item_lists(table, user, item)
+    if options.ratings_format == "adjacency":
+        misreadings.check_items_are_not_grades(table, user, item)
+    misreadings.check_clicks_not_in_lists(table, columns["item"], is_named=options.item_column is not None)
+    for role, ids in (("user", user), ("item", item)):
+        if roles[role][0] is None:
+            misreadings.check_mostly_filled(table, role, columns[role], ids)
     kept = np.asarray((user != "") & (item != ""))
     counts, notes = Counter(rows_read=len(table), empty_ratings=0), list[str]()
 
@@ -109,9 +118,7 @@ def read_ratings(
                 for name in options.attribute_columns
             ]
             read = [*columns.values(), *(position for position in labels if position is not None)]
-            notes += misreadings.unread_click_column_notes(
-                table, read, "--rating-column", may_ask="rating" not in columns
-            )
+            notes += misreadings.unread_click_column_notes(table, read, "--rating-column", click_column)
         value[:] = 1
     else:
         leave_out("empty_ratings", np.isnan(value), "without a rating")
@@ -183,8 +190,12 @@ def _assign_columns(table: Table, found: dict[str, int | None], needed: dict[str
         if position is not None and position not in columns.values():
             columns[role] = position
         elif needed[role]:
-            clicks = " For clicks or plays, pass --feedback implicit." if role == "rating" else ""
-            raise table.missing_column_error(f"for the {role}", f"Name it with --{role}-column.{clicks}")
+            fix = f"Name it with --{role}-column."
+            if role == "rating":
+                fix += " For clicks or plays, pass --feedback implicit."
+            elif found["item"] is None and len(table.names) >= 5:
+                fix += f" {misreadings.MATRIX_HINT}"
+            raise table.missing_column_error(f"for the {role}", fix)
     return columns
 
 

@@ -14,9 +14,10 @@ from faircf._util.arrays import Floats, Texts
 from faircf.data.attributes.intersections import columns_for
 from faircf.data.attributes.labelling import intersection_hint, label_users, match_users
 from faircf.data.column_names import attribute_name, attribute_names, parts_of
+from faircf.data.id_matching import check_joinable, count_shared
 from faircf.data.io.table import Table
 from faircf.data.own_data.items import read_items
-from faircf.data.own_data.misreadings import far_ratings_note
+from faircf.data.own_data.misreadings import check_no_rating_codes, far_ratings_note
 from faircf.data.own_data.ratings import RatingRows, read_ratings
 from faircf.data.own_data.users import by_id, open_users, read_users
 from faircf.data.raw_dataset import RawDataset
@@ -41,6 +42,14 @@ def read_own(options: DataSettings) -> RawDataset:
             raise InputError(f"{file.table.name} has no ratings. {' '.join(file.notes)}".strip())
     user, item = union_categoricals([f.user for f in files]), union_categoricals([f.item for f in files])
     value = np.concatenate([file.value for file in files])
+    if "rating" not in options.allowed_ranges:
+        check_no_rating_codes(value)
+    for held_out in files[1:]:
+        for kind in ("user", "item"):
+            ids = [
+                (file.table.name, getattr(file, kind).unique().astype(str)) for file in (files[0], held_out)
+            ]
+            check_joinable(kind, *ids, may_differ=True)
     tables = [file.table for file in files]
     counts, notes = Counter[str](), [note for file in files for note in file.notes]
     for file in files:
@@ -50,7 +59,11 @@ def read_own(options: DataSettings) -> RawDataset:
     users = pd.DataFrame(index=pd.Index(user_ids, dtype=str))
     if user_table is not None:
         users, user_counts, user_notes = read_users(user_table, options, files[0].chosen["user"])
+        if options.user_column is None and not files[0].table.has_header:
+            _check_user_comes_first(files[0].table.name, user_ids, item, users.index)
+        listed = users.index
         users, unmatched = match_users(users, user_ids)
+        check_joinable("user", (files[0].table.name, user_ids), (user_table.name, listed))
         counts.update({**user_counts, **unmatched})
         notes += user_notes
         tables.append(user_table)
@@ -58,9 +71,9 @@ def read_own(options: DataSettings) -> RawDataset:
 
     titles = providers = None
     if options.items is not None:
-        items = read_items(
-            options.items, options, files[0].chosen["item"], pd.Index(item.unique().astype(str))
-        )
+        rated = pd.Index(item.unique().astype(str))
+        items = read_items(options.items, options, files[0].chosen["item"], rated)
+        check_joinable("item", (files[0].table.name, rated), (items.table.name, items.ids))
         titles, providers = items.titles, items.providers
         tables.append(items.table)
         notes += items.notes
@@ -119,6 +132,19 @@ def load_attributes(
         table.name, matched, none_hidden, options, {}, partial(_where, table)
     )
     return protected, unprotected
+
+
+def _check_user_comes_first(name: str, first: Texts, second: pd.Categorical, listed: pd.Index) -> None:
+    """Ask where the second column of ratings without a header has the user table's ids, and not the first."""
+
+    def likeness(ids: Texts) -> float:
+        return count_shared(listed, ids) / max(len(listed), len(ids))
+
+    if likeness(second.unique().astype(str)) > max(0.98, likeness(first)):
+        raise InputError(
+            f"{name} has no header, and its second column fits the user table better than its first. "
+            "If the item comes first, pass --user-column 2 --item-column 1. Otherwise pass --user-column 1."
+        )
 
 
 def _is_small(source: Source | None) -> TypeGuard[Source]:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from faircf._util.arrays import Bools
 from faircf.data import column_names
 from faircf.data.column_names import Names, attribute_name, attribute_names, given_names, parts_of, plain
 from faircf.data.io.formats import open_table
-from faircf.data.io.table import Table
+from faircf.data.io.table import Table, is_list
 from faircf.data.settings import DataSettings, Source
 from faircf.errors import InputError
 
@@ -95,6 +96,11 @@ def read_users(
         for synonym in synonyms:
             if synonym in others and usual not in others | protected:
                 others[usual] = others.pop(synonym)
+    columns = [
+        _joined(column) if is_list(column) and at in protected.values() else column
+        for at, column in enumerate(table.columns)
+    ]
+    table = replace(table, columns=columns)
     labels, notes = {}, []
     for name, position in (others | protected).items():
         try:
@@ -128,3 +134,9 @@ def by_id(table: Table, position: int, ids: pd.Categorical, rows: Bools, kind: s
             f"{both.text.iloc[1]!r}, but {both.text.iloc[0]!r} in {table.unit} {table.lines[both.index[0]]}."
         )
     return pairs.set_index("id").text
+
+
+def _joined(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Write each list of labels as a text file would have it: `de|en`."""
+    labels = ({str(one) for one in cell or () if one is not None} for cell in lists.to_pylist())
+    return pa.chunked_array([["|".join(sorted(each)) for each in labels]], pa.large_string())

@@ -9,10 +9,11 @@ import pandas as pd
 
 from faircf.data import column_names, open_table
 from faircf.data.column_names import Names, given_names
+from faircf.data.id_matching import check_joinable
 from faircf.data.io.formats import read_table
 from faircf.data.io.rows import ExpectedColumns
 from faircf.data.io.table import Table
-from faircf.data.own_data.misreadings import odd_ids_note, unread_click_column_notes
+from faircf.data.own_data import misreadings
 from faircf.data.own_data.ratings import find_column
 from faircf.data.pairs import number_ids
 from faircf.data.providers import blank_missing_providers, is_stand_in
@@ -112,9 +113,11 @@ def read_providers(options: NewsDataSettings, ids: Sequence[str]) -> tuple[list[
         raise InputError(
             f"{table.name} names none of the items. {theirs}, and the items' first is {ids[0]!r}."
         )
+    listed = list(named)
     if table.has_header:
         # Two unlike texts in the first row look like a header, but they are data if the first is an id.
         named.setdefault(table.names[key], table.names[position])
+    check_joinable("item", ("the item table", ids), (table.name, listed))
     return blank_missing_providers([named.get(each, "") for each in ids]), notes
 
 
@@ -127,7 +130,11 @@ def read_clicks(
     table = _open(source, options, "clicks", user, item, time, _IMPRESSION, click)
     user_at = _column(table, "user", options.user_column, column_names.USER)
     item_at = _column(table, "item", options.item_column, _ITEM[:-1], or_usual=True)
+    is_named = table.find(given_names(options.item_column, ()), "--item-column") is not None
+    misreadings.check_clicks_not_in_lists(table, item_at, is_named)
     users, items = table.ids(user_at), table.ids(item_at)
+    if not is_named:
+        misreadings.check_mostly_filled(table, "item", item_at, items)
     rows = pd.Index(item_ids).get_indexer(items.categories)[items.codes]
     kept = (rows >= 0) & np.asarray(users != "")
     if not kept.any():
@@ -135,14 +142,17 @@ def read_clicks(
             f"No row of {table.name} has both a user and a known item. Its first item is {items[0]!r}, "
             f"and the items' first is {item_ids[0]!r}."
         )
-    notes = [*table.notes, *odd_ids_note(table, "user", users[kept])]
+    check_joinable("item", (table.name, items.unique().astype(str)), ("the item table", item_ids))
+    notes = [*table.notes, *misreadings.odd_ids_note(table, "user", users[kept])]
     if left_out := int((~kept).sum()):
         where = table.where(int(np.argmin(kept)))
         notes.append(f"{left_out:,} row(s) without a user or a known item left out, from {where}.")
 
     times, clicked, impression = None, np.ones(len(table), bool), None
-    if options.time_column or table.find(time, "--time-column") is not None:
-        position = _column(table, "time", options.time_column, column_names.TIME)
+    position = find_column(table, "time", options.time_column, column_names.TIME)
+    if options.time_column is None:
+        misreadings.check_finest_time(table, position)
+    if position is not None:
         times = table.times(position, options.time_format, None)
         _refuse(table, position, np.isnan(times) & kept, "is no time. Give every row one, or drop the column")
     if (label := find_column(table, "click", options.click_column, _CLICKED)) is not None:
@@ -150,7 +160,8 @@ def read_clicks(
         _refuse(table, label, ~(counts >= 0) & kept, "is neither 0 for no click nor a count of clicks")
         clicked = counts > 0
     if options.click_column is None and clicked.all():
-        notes += unread_click_column_notes(table, (user_at, item_at), "--click-column", may_ask=label is None)
+        in_use = "" if label is None else table.names[label]
+        notes += misreadings.unread_click_column_notes(table, (user_at, item_at), "--click-column", in_use)
     if (group := table.find(_IMPRESSION, "another name")) is not None and not clicked[kept].all():
         _refuse(table, group, np.asarray(table.ids(group) == "") & kept, "names no impression")
         impression = number_ids(table.ids(group)[kept], "impression")[1]

@@ -7,6 +7,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -130,7 +132,24 @@ def lists(cells):
     return pd.DataFrame({"user": USERS, "vector": cells})
 
 
+def spark_vectors():
+    dense = [{"type": 1, "size": None, "indices": None, "values": row} for row in P.tolist()]
+    dense[2] = {"type": 0, "size": 3, "indices": [0, 1], "values": P[2, :2].tolist()}
+    return dense
+
+
+def in_parts(path):
+    Path(path).mkdir()
+    for start in (0, 3):
+        lists(list(P))[start : start + 3].to_parquet(f"{path}/part-{start}.snappy.parquet", index=False)
+
+
 TABLES = {
+    "parts": in_parts,
+    "spark.parquet": lambda path: lists(spark_vectors()).to_parquet(path),
+    "tensors.parquet": lambda path: pq.write_table(
+        pa.table({"user": USERS, "vector": pa.FixedShapeTensorArray.from_numpy_ndarray(P)}), path
+    ),
     "recbole.useremb": lambda path: Path(path).write_text(
         "uid:token\tuser_emb:float_seq\n"
         + "".join(f"{name}\t{' '.join(map(str, row))}\n" for name, row in zip(USERS, P, strict=True))
@@ -153,6 +172,43 @@ def test_a_cell_may_hold_the_whole_vector(name):
     users = read(name).users
     assert users.ids.tolist() == USERS
     assert np.array_equal(users.factors, P)
+
+
+@pytest.mark.parametrize("ids", [range(1, 6), range(10, 0, -2), list(map(int, USERS)), USERS])
+@pytest.mark.parametrize("name", [None, "user"])
+def test_the_index_of_a_frame_gives_the_ids(ids, name):
+    frame = pd.DataFrame(P, pd.Index(ids, name=name)).add_prefix("f")
+    frame.to_parquet("t.parquet")
+    for users in (read(frame).users, read("t.parquet").users):
+        assert users.ids.tolist() == list(map(str, ids))
+        assert np.array_equal(users.factors, P)
+
+
+@pytest.mark.parametrize("header", [[0, 1, 2], [1, 2, 3], [0.0, 1.0, 2.0], ["x0", "x1", "x2"]])
+def test_a_numbered_header_is_no_vector_and_a_coordinate_is_no_id(header):
+    pd.DataFrame(P, columns=header).to_csv("t.csv", index=False)
+    assert np.array_equal(read("t.csv", first_id=0).users.factors, P)
+    with pytest.raises(InputError, match="does not say which user each row is"):
+        read("t.csv")
+
+
+@pytest.mark.parametrize("names", [["vector_2", "vector_1", "vector_0"], ["v10", "v9", "v8"], [2, 1, 0]])
+def test_numbered_columns_are_read_in_the_order_of_their_numbers(names):
+    pd.DataFrame(P[:, ::-1], columns=names).to_csv("t.csv", index=False)
+    assert np.array_equal(read("t.csv", first_id=0).users.factors, P)
+
+
+def test_missing_vectors_are_refused_with_a_way_on():
+    np.save("nan.npy", np.vstack([np.full(3, np.nan), P[1:]]))
+    lists([None, *P[1:].tolist()]).to_parquet("null.parquet")
+    lists([None, *P[1:].tolist()]).to_csv("empty.csv", index=False)
+    for path in ("nan.npy", "null.parquet", "empty.csv"):
+        with pytest.raises(InputError, match="--missing-values zero"):
+            read(path, first_id=0)
+        notes = []
+        users = read(path, notes, first_id=0, missing_values="zero").users
+        assert np.array_equal(users.factors, np.vstack([np.zeros(3), P[1:]]))
+        assert "1 of 5 user vectors have missing values" in notes[-1]
 
 
 def test_flags_name_a_tables_columns_and_ids():

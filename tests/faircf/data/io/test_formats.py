@@ -220,8 +220,28 @@ def test_a_nested_parquet_column_is_refused_only_when_it_is_read(tmp_path):
     pd.DataFrame({"user": ["a"], "tags": [["x", "y"]], "more": [{"n": 1}]}).to_parquet(tmp_path / "table")
     table = open_table(tmp_path / "table")
     assert table.ids(0).tolist() == ["a"]
-    with pytest.raises(InputError, match="'tags' holds neither text nor numbers"):
+    with pytest.raises(InputError, match="'tags' holds lists"):
         table.text(1)
+    with pytest.raises(InputError, match="'more' holds neither text nor numbers"):
+        table.text(2)
+
+
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
+    frame = pd.DataFrame({"user": ["a", "b", "c"], "gender": ["F", "F", "M"]})
+    frame.to_parquet(folder := tmp_path / "users", partition_cols=["gender"])
+    (folder / "_SUCCESS").touch()
+    assert read_table(folder).to_numpy().tolist() == frame.to_numpy().tolist()
+    pd.DataFrame({"item": [1]}).to_parquet(folder / "items.parquet")
+    with pytest.raises(InputError, match="different columns"):
+        open_table(folder)
+    (folder / "notes.csv").touch()
+    with pytest.raises(InputError, match="nor a folder of Parquet parts"):
+        open_table(folder)
+
+
+def test_ids_that_pandas_stores_as_a_range_are_a_column(tmp_path):
+    pd.DataFrame({"gender": ["F", "M"]}, pd.RangeIndex(7, 11, 2, name="user")).to_parquet(tmp_path / "users")
+    assert read_table(tmp_path / "users").to_numpy().tolist() == [["7", "F"], ["9", "M"]]
 
 
 def test_a_workbook_gives_the_sheet_with_the_table(tmp_path):

@@ -66,21 +66,83 @@ def test_a_column_named_like_an_outcome_is_asked_about(saved, marks):
     assert fingerprint(clicks(ratings, rating_column="")) == fingerprint(clicks(PAIRS))
 
 
-def test_any_other_column_of_0_and_1_is_pointed_out_unless_it_is_the_attribute():
-    for ratings in (PAIRS.assign(weekend=LIKED), RATINGS.assign(verified_purchase=LIKED)):
-        split = clicks(ratings)
-        assert fingerprint(split) == fingerprint(clicks(PAIRS))
-        assert f"{ratings.columns[-1]!r} says yes or no" in notes(split)
+def test_any_other_column_of_0_and_1_is_asked_about_unless_it_is_the_attribute():
+    for ratings in (PAIRS.assign(clk=LIKED), PAIRS.assign(weekend=LIKED), RATINGS.assign(clk=LIKED)):
+        with pytest.raises(InputError, match=f"{ratings.columns[-1]!r} says yes or no"):
+            clicks(ratings)
+    # A row with stars is a review, whatever else is said of it.
+    assert "'verified_purchase' says yes or no" in notes(clicks(RATINGS.assign(verified_purchase=LIKED)))
     joined = PAIRS.merge(USERS.assign(gender=USERS.gender == "F"))
     assert "yes or no" not in notes(clicks(joined, users=None))
 
 
-def test_counts_and_kinds_of_events_that_were_not_read_are_pointed_out(saved):
+def test_counts_and_kinds_of_events_that_were_not_read_are_asked_about(saved):
     counted = saved(PAIRS.assign(num_clicks=3 * LIKED))
-    assert "'num_clicks' is 0 in some rows" in notes(clicks(counted))
+    with pytest.raises(InputError, match="'num_clicks' is 0 in some rows"):
+        clicks(counted)
     assert fingerprint(clicks(counted, rating_column="num_clicks")) == fingerprint(clicks(PAIRS[LIKED]))
-    events = saved(PAIRS.assign(event_type=np.where(LIKED, "click", "impression")))
-    assert "'event_type' has the values 'click', 'impression'" in notes(clicks(events))
+    with pytest.raises(InputError, match="'event_type' has the values 'click', 'impression'"):
+        clicks(saved(PAIRS.assign(event_type=np.where(LIKED, "click", "impression"))))
+
+
+def test_clicks_in_a_column_of_lists_are_asked_about(saved):
+    lists = [[item, "i1", "i2", "i3"] for item in PAIRS.item]
+    log = saved(pd.DataFrame({"user": PAIRS.user, "article_id": "i1", "article_ids_clicked": lists}))
+    for flags in ({}, {"item_column": "article_ids_clicked"}):
+        with pytest.raises(InputError, match="'article_ids_clicked' holds lists"):
+            clicks(log, **flags)
+    assert clicks(log, item_column="article_id", rating_column="").n_items == 1
+
+
+def test_a_column_of_items_that_is_mostly_empty_is_asked_about():
+    log = PAIRS.assign(item=PAIRS.item.where(PAIRS.index % 3 == 0))
+    with pytest.raises(InputError, match="'item' is empty in 400 of 600 rows"):
+        clicks(log)
+    assert fingerprint(clicks(log, item_column="item")) == fingerprint(clicks(PAIRS[::3]))
+
+
+def test_a_finer_column_of_times_is_asked_about(saved):
+    moments = np.random.default_rng(0).permutation(len(RATINGS))
+    log = RATINGS.assign(date=20240101 + moments // 100, time_ms=moments, play_time_ms=moments[::-1])
+    with pytest.raises(InputError, match="'date' has only 6 different times, and 'time_ms' may"):
+        load(saved(log), split_by="leave-one-out")
+    with pytest.raises(InputError, match="'time_ms' may hold the times"):
+        load(saved(log.drop(columns="date")), split_by="leave-one-out")
+    assert "ties" not in notes(load(saved(log), split_by="leave-one-out", time_column="time_ms"))
+    assert "ties" in notes(load(saved(log.drop(columns="time_ms")), split_by="leave-one-out"))
+
+
+@pytest.mark.parametrize("layout", [None, "adjacency"])
+@pytest.mark.parametrize(("header", "index"), [(True, True), (False, True), (False, False)])
+def test_a_user_by_item_matrix_is_named(tmp_path, layout, header, index):
+    matrix = RATINGS.pivot_table("rating", "user", "item", fill_value=0).astype(int)
+    matrix.to_csv(path := tmp_path / "matrix.csv", header=header, index=index)
+    with pytest.raises(InputError, match="user-by-item matrix"):
+        clicks(path, ratings_format=layout)
+
+
+@pytest.mark.parametrize("layout", ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d %H:%M", "%d %b %Y", "%B %d, %Y", None])
+def test_dates_are_grouped_by_year(layout):
+    born = pd.date_range("1970-01-01", periods=60, freq="6MS")
+    users = USERS.assign(born=born.strftime(layout) if layout else born)
+    split = load(users=users, attribute="born", bins="born=1980,1990")
+    assert describe(split)["groups"]["born"] == {"under 1980": 20, "1980-1989": 20, "1990+": 20}
+    with pytest.raises(InputError, match="born holds dates"):
+        load(users=users, attribute="born")
+    with pytest.raises(InputError, match="no century"):
+        load(users=USERS.assign(born=born.strftime("%d/%m/%y")), attribute="born", bins="born=1980")
+
+
+@pytest.mark.parametrize("joined", [list, "|".join, ", ".join, str])
+def test_cells_with_several_values_are_grouped_by_one_of_them(joined):
+    cells = [["en", f"x{user}", "De"][: 2 + (user < 25)] for user in range(58)] + [[], ["NA"]]
+    users = USERS.assign(speaks=list(map(joined, cells)))
+    with pytest.raises(InputError, match="--contains 'speaks="):
+        load(users=users, attribute="speaks")
+    split = load(users=users, attribute="speaks", contains="speaks=de")
+    assert describe(split)["groups"]["speaks"] == {"de": 25, "not de": 33}
+    later = grouping_of(split, DataOptions()).attribute("speaks", pd.Series(["fr|de", "den"]))[0]
+    assert [later.groups[code] for code in later.codes] == ["de", "not de"]
 
 
 def test_an_empty_cell_in_a_click_column_is_asked_about():
@@ -93,16 +155,17 @@ def test_an_empty_cell_in_a_click_column_is_asked_about():
 def test_a_word_among_ids_that_are_numbers_is_pointed_out():
     ratings, users = (frame.replace("^u", "", regex=True) for frame in (RATINGS, USERS))
     assert "ids are numbers" not in notes(load(ratings, users))
-    ratings.loc[:4, "user"] = "NA"
-    assert "the user ids are numbers, but for 'NA' in 5 row(s)" in notes(load(ratings, users))
+    ratings.loc[:4, "user"] = "admin"
+    assert "the user ids are numbers, but for 'admin' in 5 row(s)" in notes(load(ratings, users))
+    with pytest.raises(InputError, match="If that means no id, empty those cells"):
+        load(ratings.replace("admin", "NA"), users)
 
 
 def test_impossible_ages_are_named_and_can_be_no_label():
     users = USERS.assign(age=[0] * 3 + [244] * 2 + list(range(20, 75)))
     options = {"users": users, "attribute": "age", "bins": "age=45"}
-    assert "'0' (3 users), '244' (2 users). To read them as no label, pass --allowed-range 'age=1:110'" in (
-        notes(load(**options))
-    )
+    with pytest.raises(InputError, match=r"'0' \(3 users\), '244' \(2 users\).* --allowed-range 'age=1:110'"):
+        load(**options)
     split = load(**options, allowed_range="age=1:110")
     assert describe(split)["groups"]["age"] == {"under 45": 25, "45+": 30}
     assert split.record["attributes"]["age"]["unlabelled_users"] == 5
@@ -238,9 +301,11 @@ def test_a_rating_off_the_scale_is_refused_with_a_way_on(slip):
 
 
 @pytest.mark.parametrize("code", [99, -1, 1e9])
-def test_a_common_code_for_no_rating_is_pointed_out(code):
+def test_a_common_code_for_no_rating_is_asked_about(code):
     ratings = RATINGS.assign(rating=RATINGS.rating.mask(RATINGS.index < 200, code))
-    assert f"200 rating(s), such as {code:g}, lie far outside the others' 1 to 5" in notes(load(ratings))
+    with pytest.raises(InputError, match=r"200 rating.* far outside the others' 1 to 5.* 'rating=1:5'"):
+        load(ratings)
+    assert fingerprint(load(ratings, allowed_range="rating=1:5")) == fingerprint(load(RATINGS[200:]))
     for scale in (RATINGS.rating - 3, RATINGS.rating - 2, RATINGS.rating * 20):
         assert "far outside" not in notes(load(RATINGS.assign(rating=scale)))
 

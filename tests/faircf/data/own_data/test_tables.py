@@ -142,7 +142,8 @@ def test_any_scale_is_kept_and_a_far_value_is_pointed_out():
     assert describe(split)["rating_range"] == [-5, 5]
     assert len(rows_of(split)) == 600
     assert not any("far outside" in note for note in split.record["notes"])
-    assert any("such as 99" in note for note in load(plus(RATINGS, ("u1", "new", 99))).record["notes"])
+    with pytest.raises(InputError, match="such as 99"):
+        load(plus(RATINGS, ("u1", "new", 99)))
 
 
 def test_clicks_need_no_rating_column():

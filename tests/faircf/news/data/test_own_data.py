@@ -118,9 +118,8 @@ def test_only_the_rows_that_a_column_marks_are_clicks():
         load(clicks=bought)
     assert fingerprint(load(clicks=bought, click_column="purchased")) == expected
     assert fingerprint(load(clicks=bought, click_column="")) == fingerprint(load())
-    weekends = load(clicks=CLICKS.assign(weekend=marks))
-    assert fingerprint(weekends) == fingerprint(load())
-    assert "'weekend' says yes or no" in weekends.notes[0]
+    with pytest.raises(InputError, match="'clk' says yes or no"):
+        load(clicks=CLICKS.assign(clk=marks))
 
 
 def test_words_in_other_scripts():
