@@ -12,9 +12,9 @@ from studies.choosing.against_base import compared, headline
 from studies.choosing.leaks import guards, leaks_clearly, not_cleared, worst
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
-from studies.choosing.points import Point
+from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bounds
-from studies.choosing.selection import best_of, competing, qualifying
+from studies.choosing.selection import best_of, competing, gives_way_to_twin, qualifying, repeats_a_model
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
 from studies.core.templates import render
@@ -226,6 +226,8 @@ class Choice:
             if study.domain.has_full_audit and (run := self.row.get("run_id")):
                 doubt += f" `{command_line(study.out, 'audit', '--run', run)}` audits it in full."
             doubts.append(doubt)
+        if twins := gives_way_to_twin(study, self.point, candidates(study))[0]:
+            doubts.append(f"Trial {twins[-1]} is this model with the re-ranker, which protects its lists.")
         if (rival := self.unconfirmed_rival) is not None:
             doubts.append(f"Trial {rival} looks better, but was not confirmed. --trial {rival} takes it.")
         for reference, spec in self.unbeaten_references:
@@ -245,7 +247,8 @@ class Choice:
 
 def alternatives(study: Study, but: int | None = None) -> list[str]:
     """What each method that was tried once, beside the search, gains and costs. Trial `but` is left out."""
-    return [_alternative(study, record) for record in study.alternatives if record.trial != but]
+    others = [record for record in study.alternatives if not repeats_a_model(study, record)]
+    return [_alternative(study, record) for record in others if record.trial != but]
 
 
 def _alternative(study: Study, record: Record) -> str:

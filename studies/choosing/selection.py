@@ -13,6 +13,7 @@ from studies.choosing.leaks import above_aim, is_at_chance, not_cleared
 from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Rule
 from studies.core.leaders import by_distance_to_ideal
+from studies.core.records import Record
 from studies.core.study import Study
 
 
@@ -48,24 +49,36 @@ def has_unasked_own_labels(study: Study, point: Point) -> bool:
     return own is not None and own.are_used(*about) and not own.were_asked_for(*about)
 
 
+def are_twins(study: Study, plain: Record, reranked: Record) -> bool:
+    """Whether the second is the first's model, followed by the re-ranker."""
+    if not (reranker := study.domain.reranker):
+        return False
+    return plain.method + reranker.suffix == reranked.method and plain.params == reranked.params
+
+
+def repeats_a_model(study: Study, record: Record) -> bool:
+    """Whether the trial only adds the re-ranker to another."""
+    return any(are_twins(study, plain, record) for plain in study.searched)
+
+
 def gives_way_to_twin(study: Study, point: Point, others: Sequence[Point]) -> tuple[list[int], list[int]]:
     """The re-ranked twins that are taken instead of this point, and the plain ones.
 
-    A twin has the same model. The re-ranker is left out only where the plain lists are at chance.
+    The re-ranker is left out only where the plain lists are at chance.
     """
     if not (reranker := study.domain.reranker):
         return [], []
-
-    def is_pair(plain: Point, reranked: Point) -> bool:
-        one, other = plain.record, reranked.record
-        return (one.method + reranker.suffix, one.params) == (other.method, other.params)
 
     def needs_it(plain: Point) -> bool:
         return not is_at_chance(study, plain, reranker.metric)
 
     return (
-        [other.trial for other in others if is_pair(point, other) and needs_it(point)],
-        [other.trial for other in others if is_pair(other, point) and not needs_it(other)],
+        [other.trial for other in others if are_twins(study, point.record, other.record) and needs_it(point)],
+        [
+            other.trial
+            for other in others
+            if are_twins(study, other.record, point.record) and not needs_it(other)
+        ],
     )
 
 

@@ -84,12 +84,10 @@ def _print_one(study: Study, json: bool) -> None:
 def _tables(study: Study, choice: Choice | None) -> dict[str, Any]:
     """The rows and columns of the front's table and of the confirmed trials' table, and each row's mark."""
     shown = study.front_records + study.references
-    with_alternatives = {record.trial: record for record in shown + study.alternatives}
+    in_order = {record.trial: record for record in shown + study.alternatives + study.searched}
     return {
         "front_records": shown,
         "front_metrics": study.notable + [TEST + name for name in study.qualities],
-        "confirmed_records": [
-            record for trial, record in with_alternatives.items() if trial in study.confirmed
-        ],
+        "confirmed_records": [record for trial, record in in_order.items() if trial in study.confirmed],
         "marks": dict.fromkeys(choice.tied, "tied") | {choice.trial: "recommended"} if choice else {},
     }

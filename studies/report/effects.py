@@ -4,6 +4,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from studies.choosing.selection import repeats_a_model
 from studies.core.domain import Effect
 from studies.core.records import Record
 from studies.core.study import Study
@@ -28,10 +29,9 @@ def effects(study: Study) -> dict[Effect, list[Band]]:
 
 def _bands(study: Study, effect: Effect) -> list[Band]:
     """One band where the hyperparameter is switched off, and a few that share out its other values."""
-    name, reranker = effect.hyperparameter, study.domain.reranker
+    name = effect.hyperparameter
     records = [r for r in study.searched if name in r.params and effect.metric in r.metrics]
-    # A re-ranked trial repeats the model of another.
-    records = [r for r in records if not (reranker and r.method.endswith(reranker.suffix))] or records
+    records = [record for record in records if not repeats_a_model(study, record)]
     values = sorted({record.params[name] for record in records} - {0})
     cuts = [len(values) * band // _BANDS for band in range(_BANDS + 1)]
     ranges = [[0], *(values[start:end] for start, end in pairwise(cuts))]

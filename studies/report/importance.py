@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircf._util.arrays import Floats
+from studies.choosing.selection import repeats_a_model
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 
@@ -36,6 +37,7 @@ def importances(study: Study) -> list[Importance]:
     found, wanted = [], dict.fromkeys([*study.manifest.objectives, *study.qualities])
     for method in study.methods:
         records = [r for r in study.searched if r.method == method and r.state == COMPLETE]
+        records = [record for record in records if not repeats_a_model(study, record)]
         if not (hyperparameters := _varied(records, study.manifest.knobs)):
             continue
         needed = max(_FEWEST_TRIALS, _TRIALS_PER_HYPERPARAMETER * len(hyperparameters))

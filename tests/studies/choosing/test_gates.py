@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from faircf.metrics.bounds import Bound
 from studies import NoChoiceError, StudyError, cli, load_study
 from studies.choosing.choice import chosen, decide, served_before
+from studies.choosing.decision import alternatives
 from studies.choosing.origin import ORIGIN, Origin
 from studies.choosing.request import Request
 from studies.core.files import to_json
@@ -17,6 +18,7 @@ from studies.core.records import Manifest, Record
 from studies.core.study import Study
 from studies.domains.problem import origin_of
 from studies.domains.ratings.domain import RATINGS
+from studies.report.importance import importances
 from tests import written
 from tests.written import REFERENCES, figures, write_news_study, write_study
 
@@ -45,6 +47,8 @@ def test_the_most_accurate_point_with_little_leak_is_taken_with_its_reranker(tmp
     assert "Its RMSE is 0.60 % worse and nDCG@10 is 5.00 % worse" in pick(study).headline
     assert pick(study, max_rmse_loss="0.5%").trial == pick(study, best="rmse").trial == 5
     assert pick(study, best="auc").trial == 7
+    assert "Trial 6 is this model with the re-ranker" in repr(pick(study, trial=3))
+    assert alternatives(study) == importances(study)[1:] == []
 
 
 @pytest.mark.parametrize(("lists", "trial"), [(None, 3), (0.7, 3), (0.54, 3), (0.515, 2)])

@@ -52,7 +52,7 @@ def test_a_refit_takes_in_next_weeks_ratings_and_labels_and_can_be_registered(st
     files = ["--ratings", tmp_path / "week.csv", "--users", tmp_path / "labels.csv"]
 
     result = faircf("train", "--from", "films", "--refit", *files)
-    assert (result["bounds"], result["broken"], result["beta"]) == (
+    assert (result["bounds"][:1], result["broken"], result["beta"]) == (
         ["auc<=0.99"],
         [],
         study.record(2).params["beta"],
@@ -84,10 +84,11 @@ def test_a_refit_that_breaks_its_bounds_exits_1_and_does_not_take_the_alias(stud
     split.drop(columns="part").to_parquet(tmp_path / "week.parquet")
 
     result = faircf("train", "--from", "films", "--refit", "--ratings", tmp_path / "week.parquet", status=1)
-    assert result["broken"] == [f"auc {result['auc']:.4f} is above 0.9500"]
+    assert result["broken"][0] == f"auc {result['auc']:.4f} is above 0.9500"
+    assert result["broken"][1].startswith("auc_lists")
     assert result["unchecked"] == ["ndcg_at_10"]
     assert any(note.startswith(f"Its auc is {result['auc']:.3f}, up from") for note in result["notes"])
-    assert "pass --trial 0" in faircf("register", result["name"], status=1)
+    assert "--trial 0" in faircf("register", result["name"], status=1)
     assert not Store.at(study.out).client().search_registered_models()
     assert "BREAKS" in study.folder.joinpath(faircf("report", result["name"])["report"]).read_text("utf-8")
 

@@ -21,7 +21,8 @@ def model_folder(study, entry):
 
 
 def test_versions_aliases_and_the_card(study, faircf):
-    client, picked = Store.at(study.out).client(), faircf("choose", "--best", "auc", "--min-ndcg", 0)
+    leaks = "--constraint", "auc<=0.9,auc_lists<=0.9"
+    client, picked = Store.at(study.out).client(), faircf("choose", "--best", "auc", "--min-ndcg", 0, *leaks)
     entry = faircf("register", "films", "--alias", "champion")
     version = client.get_model_version_by_alias("films", "champion")
     assert version.run_id == picked["run_id"]
