@@ -1,11 +1,12 @@
 """All that names someone's model: its files, and where in them the vectors, biases and ids are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from faircf.data import DataOptions, Split
 from faircf.data.settings import Source
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 else:
     # The command line is built from these annotations, and there a model is always a file.
     Model = Path
+
+_SAMPLED_RATINGS = 20_000
 
 
 @dataclass(frozen=True)
@@ -112,11 +115,32 @@ def _read(source: Source, stored: TensorFile | None, side: VectorFlags) -> Vecto
     return vectors
 
 
+def _missing_constant(users: Vectors, items: Vectors, split: Split) -> float:
+    """The mean error on training ratings, if it is over half their standard deviation. Otherwise 0.
+
+    Many libraries keep the mean rating apart from the vectors. No model that has it is off by so much.
+    """
+    train = split.train
+    sample = np.random.default_rng(0).choice(len(train), min(len(train), _SAMPLED_RATINGS), replace=False)
+    user = pd.Index(users.ids).get_indexer(pd.Index(split.user_ids[train.user[sample]]))
+    item = pd.Index(items.ids).get_indexer(pd.Index(split.item_ids[train.item[sample]]))
+    known = (user >= 0) & (item >= 0)
+    if not known.any() or users.factors.shape[1] != items.factors.shape[1]:
+        return 0.0
+    user, item, ratings = user[known], item[known], train.value[sample][known]
+    scores = np.vecdot(users.factors[user], items.factors[item]) + users.bias[user] + items.bias[item]
+    error = float(np.mean(ratings - scores, dtype=np.float64))
+    return round(error, 3) if abs(error) > np.std(ratings) / 2 else 0.0
+
+
 def as_recommender(read: ImportedModel, split: Split, note: Note) -> Recommender:
     """The whole model, in its own order of rows, on the scale of the split's ratings."""
     users, items, values = read.users, read.items, split.train.value
     if items is None:
         raise InputError("This takes item vectors too. Pass --item-embeddings FILE, or --item-key NAME.")
+    if read.mu is None and split.feedback == "explicit" and (mu := _missing_constant(users, items, split)):
+        note(f"The scores lack a constant, so {mu:.3f} was added to fit the training ratings. --mu sets it.")
+        read = replace(read, mu=mu)
     if read.mu is None and split.feedback == "explicit":
         note("Scores were read as user · item + biases. If the model adds a mean rating, pass --mu.")
     return Recommender.from_arrays(
