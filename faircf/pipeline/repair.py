@@ -11,6 +11,7 @@ from faircf import methods
 from faircf._util.outputs import Output
 from faircf.audit import Audit, audit_embeddings, evaluate
 from faircf.audit.alignment import matched
+from faircf.audit.gate import check_bounds, parse_bounds
 from faircf.audit.given_model import check_label_ids, hidden_labels, load_ratings
 from faircf.audit.id_checks import id_mismatches
 from faircf.audit.model_files import ModelFiles, as_recommender
@@ -77,14 +78,20 @@ def repair(
 
 
 def repair_to_file(
-    output: Output, files: GivenModel, how: MethodOptions, data: DataOptions
+    output: Output, files: GivenModel, how: MethodOptions, data: DataOptions, max_auc: float | None = None
 ) -> dict[str, Any]:
-    """Write the repaired model, and return its audit beside the given one's, as `faircf repair` does."""
+    """Repair a model, and return its audit beside the given one's, as `faircf repair` does.
+
+    A repair that has failed is not written. Then `output` is None, and `failures` says why.
+    """
+    parse_bounds(max_auc)
     how.load()  # so that a fault in a plug-in shows before the repair
     given = Given.read(files, files.split, data)
     settings = how.numbers([attribute.name for attribute in given.split.protected])
     model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
-    result = given.compared(model, how)
+    result = given.compared(model, how, max_auc)
+    if result["failures"]:
+        return result | {"output": None}
     with output.file() as draft:
         model.save(draft)
     return result | {"output": output.path}
@@ -189,17 +196,19 @@ class Given:
         data = {} if self.ratings else vars(self.options)
         return audit_embeddings(model, split=self.ratings, **common, **data)
 
-    def compared(self, repaired: Recommender, how: MethodOptions) -> dict[str, Any]:
+    def compared(self, repaired: Recommender, how: MethodOptions, max_auc: float | None) -> dict[str, Any]:
         """The audit of `repaired` under the usual names, and the given model's metrics under `before`."""
         before, after = (self._audit(model, how) for model in (self._as_given(self.model), repaired))
         method = how.methods[0]
         guaranteed = methods.is_guaranteed(method)
+        warnings = [
+            f"The repair leaks more than the model did: {name} is {after.metrics[name]:.3f}, "
+            f"against {before.metrics[name]:.3f}."
+            for name in leaks_more(after.metrics, before.metrics)
+        ]
         return {
-            "warnings": [
-                f"The repair leaks more than the model did: {name} is {after.metrics[name]:.3f}, "
-                f"against {before.metrics[name]:.3f}."
-                for name in leaks_more(after.metrics, before.metrics)
-            ],
+            "warnings": warnings,
+            "failures": warnings + _leaks_left(after, max_auc),
             **after.metrics,
             **{name: value for name, value in after.details.items() if name != "resamples"},
             "before": before.metrics,
@@ -208,6 +217,14 @@ class Given:
             "guarantee": f"{COVERED} {NOT_COVERED}" if guaranteed else None,
             "notes": list(dict.fromkeys([*self.notes, *after.details["notes"]])),
         }
+
+
+def _leaks_left(after: Audit, max_auc: float | None) -> list[str]:
+    """How the repaired vectors leak more than is allowed, which by default is anything but a clear leak."""
+    if max_auc is not None:
+        return [one.text for one in check_bounds(after, max_auc=max_auc).checks if one.outcome != "holds"]
+    on_vectors = [one for one in after.details["verdicts"] if one["way"] == "auc" and one["protected"]]
+    return [one["text"] for one in on_vectors if one["verdict"] == "leak"]
 
 
 def _split_without_ratings(users: Vectors, options: DataOptions) -> Split:

@@ -9,6 +9,7 @@ from faircf.pipeline.model_options import GivenModel, MethodOptions
 from studies.api.logged_embeddings import with_real_ids
 from studies.choosing.verdicts import on_user_vectors
 from studies.commands.common import command_for, print_result
+from studies.core.errors import StudyError
 from studies.core.outputs import output_at
 from studies.domains.flags import grouped
 
@@ -19,21 +20,25 @@ _SHOWN = (
 )  # fmt: skip
 
 
-def repair(*, output: Path, overwrite: bool = False, out: Path = Path(), **flags: Any) -> dict[str, Any]:
+def repair(
+    *, output: Path, max_auc: float | None = None, overwrite: bool = False, out: Path = Path(), **flags: Any
+) -> dict[str, Any]:
     """Make a model from elsewhere fair, and audit it before and after. Its item vectors stay as they are.
 
     Args:
         output: The .npz file to write the repaired model to.
+        max_auc: Write it only if the AUC on its vectors is at most this. By default, only if they have no
+            clear leak, of 0.6 or more.
         overwrite: Also replace a file that this command did not write, or that has changed since.
     """
     if output.suffix.lower() != ".npz":
         raise InputError(f"--output takes a file that ends in .npz, not {output}.")
     target = output_at(output, out, overwrite, flags.values())
-    groups = grouped(flags | {"embeddings": with_real_ids(flags.get("embeddings"), out)}, *_GROUPS)
+    model, how, data = grouped(flags | {"embeddings": with_real_ids(flags.get("embeddings"), out)}, *_GROUPS)
 
     from faircf.pipeline.repair import repair_to_file
 
-    return repair_to_file(target, *groups)
+    return repair_to_file(target, model, how, data, max_auc)
 
 
 def show(result: dict[str, Any], json: bool) -> None:
@@ -41,6 +46,12 @@ def show(result: dict[str, Any], json: bool) -> None:
     metrics = [name for name in (*_SHOWN, *further) if name in result]
     main_verdicts = on_user_vectors(result["verdicts"])
     print_result("repair", json, result, after=result, metrics=metrics, main_verdicts=main_verdicts)
+    if reasons := result["failures"]:
+        admit = "" if result["warnings"] else " --max-auc sets the leak that you accept."
+        raise StudyError(
+            f"Nothing was written. {' '.join(reasons)} Try a larger --beta, a lower --rank or another "
+            f"--method.{admit}"
+        )
 
 
 app = command_for("repair", repair, show, _GROUPS)

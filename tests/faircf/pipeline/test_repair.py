@@ -141,7 +141,7 @@ class MovesItems(Method):
         ({"method": "none"}, "repairs nothing"),
         ({"method": f"{__name__}:MovesItems"}, "cannot repair"),
         ({"rank": 0}, "at least 1"),
-        ({"bta": 1}, "no setting bta"),
+        ({"bta": 1}, "no hyperparameter bta"),
     ],
 )
 def test_bad_requests_name_their_cause(flags, says):

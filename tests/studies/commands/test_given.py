@@ -48,6 +48,27 @@ def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
     assert "before" in capsys.readouterr().out
 
 
+def test_a_repair_that_still_leaks_is_written_only_under_a_bound_that_admits_it(
+    faircf, mine, tiny_flags, tmp_path
+):
+    fair = tmp_path / "fair.npz"
+    words = ["repair", "--embeddings", mine, *tiny_flags[2:4], "--output", fair]
+    words += ["--method", "tests.own_methods:Shrink"]
+    for bound in ([], ["--max-auc", 0.6]):
+        done = faircf(*words, *bound, status=1)
+        assert (done["auc"] > 0.6, done["output"], list(tmp_path.glob("*fair*"))) == (True, None, [])
+    assert faircf(*words, "--max-auc", 1)["output"] == str(fair)
+
+
+def test_a_model_whose_constant_was_left_out_keeps_its_rmse(faircf, split, tiny_flags, tmp_path):
+    model, file = als(split), tmp_path / "bare.npz"
+    names = ("user_ids", "item_ids", "user_factors", "item_factors", "item_bias")
+    np.savez(file, **{name: getattr(model, name) for name in names})
+    words = ["audit", "--embeddings", file, *tiny_flags[:4], "--quick"]
+    assert faircf(*words)["rmse"] == pytest.approx(faircf(*words, "--mu", model.mu)["rmse"], abs=0.01)
+    assert faircf(*words, "--mu", 0)["rmse"] > 2
+
+
 def test_a_repair_that_is_refused_writes_nothing(faircf, mine, tiny_flags, tmp_path):
     content, fair = mine.read_bytes(), tmp_path / "fair.npz"
     requests = {
