@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from faircf.data import load_data
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
+    from faircf.reranker import Reranker
 
 __version__ = "0.3.0"
 
@@ -19,6 +20,7 @@ __all__ = [
     "DivergedError",
     "InputError",
     "Recommender",
+    "Reranker",
     "audit_embeddings",
     "evaluate",
     "load_data",
@@ -28,6 +30,7 @@ __all__ = [
 
 # These are slow to import, which `faircf --help` and a served model should not pay.
 _HOMES = {
+    "Reranker": "faircf.reranker",
     "Recommender": "faircf.recommender",
     "audit_embeddings": "faircf.audit",
     "evaluate": "faircf.audit",

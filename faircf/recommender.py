@@ -14,7 +14,14 @@ import numpy as np
 from faircf._util.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
 from faircf.model_io.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
-from faircf.model_io.vectors import FORMAT_VERSION, check_format, checked_arrays
+from faircf.model_io.vectors import (
+    FORMAT_VERSION,
+    RERANKER_PREFIX,
+    check_format,
+    checked_arrays,
+    stored_reranker,
+)
+from faircf.reranker import NO_ITEM, Reranker
 
 _PAIRS_PER_BLOCK = 8192
 _ALL = slice(None)
@@ -33,6 +40,7 @@ class Recommender:
         item_bias: (items,).
         mu: The constant in every score.
         rating_range: The lowest and the highest training rating.
+        reranker: What hides users' groups in its lists, if it has one. The vectors alone do not carry it.
     """
 
     user_ids: Texts
@@ -43,10 +51,16 @@ class Recommender:
     item_bias: Floats
     mu: float
     rating_range: tuple[float, float]
+    reranker: Reranker | None = None
 
     def __repr__(self) -> str:
         users, dim = self.user_factors.shape
         return f"Recommender({users} users, {len(self.item_ids)} items, {dim} dimensions)"
+
+    @property
+    def profiles(self) -> Floats:
+        """(users, dim + 1): each user's vector, and then their bias."""
+        return np.column_stack([self.user_factors, self.user_bias])
 
     def score(self, users: Sequence[object], items: Sequence[object]) -> Floats:
         """Score pairs of a user and an item.
@@ -74,9 +88,11 @@ class Recommender:
             user: The user's id.
             k: The length of the list.
             exclude: Ids of items to leave out. The model does not know what the user has rated.
+                A re-ranker takes them for the user's history.
 
         Returns:
-            (item id, score), best first.
+            (item id, score), best first. A re-ranker protects the first 100 places, and gives each place
+                the same score for every user.
 
         Raises:
             InputError: The user is unknown, or `k` is below 1.
@@ -87,8 +103,17 @@ class Recommender:
         scores = self.item_factors @ self.user_factors[row] + self.item_bias + self.user_bias[row] + self.mu
         order = np.argsort(-scores, kind="stable")
         left_out = [self._item_rows.get(str(item), -1) for item in exclude]
-        best = order[~np.isin(order, left_out)][:k]
-        return [(str(self.item_ids[i]), float(scores[i])) for i in best]
+        best = order[~np.isin(order, left_out)]
+        if self.reranker is None:
+            return [(str(self.item_ids[i]), float(scores[i])) for i in best[:k]]
+        k = min(k, len(best))
+        width = self.reranker.candidates_for(k)
+        candidates = np.pad(best, (0, width), constant_values=NO_ITEM)[None, :width]
+        profile = np.append(self.user_factors[row], self.user_bias[row])
+        who = [str(user)], profile[None], [np.setdiff1d(left_out, NO_ITEM)]
+        (items,) = candidates[0, self.reranker.rerank(*who, candidates, scores[candidates], k)]
+        served = self.reranker.scores_at(np.arange(k))
+        return list(zip(self.item_ids[items].tolist(), served.tolist(), strict=True))
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         """Write an `embeddings.npz`, which `numpy.load` reads without pickle.
@@ -100,7 +125,13 @@ class Recommender:
             # numpy would add ".npz" to a name without it, and `load` would not find the file.
             with Path(file).open("wb") as opened:
                 return self.save(opened)
-        np.savez(file, format_version=FORMAT_VERSION, **{f.name: getattr(self, f.name) for f in fields(self)})
+        arrays = {name: getattr(self, name) for name in _STORED}
+        if self.reranker is None:
+            np.savez(file, format_version=1, **arrays)
+        else:  # the later version, so that a faircf which would serve it without its re-ranker refuses it
+            np.savez(
+                file, format_version=FORMAT_VERSION, **arrays, **self.reranker.to_arrays(RERANKER_PREFIX)
+            )
 
     @classmethod
     def load(cls, file: str | PathLike[str] | IO[bytes]) -> "Recommender":
@@ -118,7 +149,7 @@ class Recommender:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:  # type: ignore[arg-type]
                 check_format(stored)
-                if missing := [f.name for f in fields(cls) if f.name not in stored]:
+                if missing := [name for name in _STORED if name not in stored]:
                     raise ValueError(f"it has no {', '.join(missing)}")
                 low, high = stored["rating_range"]
                 model = cls(
@@ -130,9 +161,10 @@ class Recommender:
                     stored["item_bias"],
                     float(stored["mu"].item()),
                     (float(low), float(high)),
+                    stored_reranker(stored),
                 )
             model._check_shapes()
-        except (OSError, ValueError, TypeError, zipfile.BadZipFile) as error:
+        except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {file} as embeddings: {error}.") from error
         return model
 
@@ -248,6 +280,9 @@ class Recommender:
         return {name: row for row, name in enumerate(self.item_ids.tolist())}
 
 
+_STORED = [each.name for each in fields(Recommender) if each.name != "reranker"]
+
+
 def score_rows(model: Recommender, users: Ints, items: Ints) -> Floats:
     """Score pairs of row numbers (Eq. 7), as (pairs,) float64 that are not clipped to the rating scale."""
     scores = model.user_bias[users].astype(np.float64) + model.item_bias[items] + model.mu
@@ -276,4 +311,5 @@ def part_of_model(model: Recommender, users: Ints | slice = _ALL, items: Ints | 
         item_ids=model.item_ids[items],
         item_factors=model.item_factors[items],
         item_bias=model.item_bias[items],
+        reranker=model.reranker and model.reranker.for_items(items),
     )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
+from faircf import reranker as reranker_code
 from faircf.errors import InputError
 from faircf.serving import model as served_code
 from faircf.serving.model import ServedModel
@@ -194,8 +195,11 @@ def _save(package: Package, card: str, scratch: Path) -> Path:
     params = ParamSchema([ParamSpec("k", "long", 10), ParamSpec("vectors", "boolean", False)])
     signature = ModelSignature(Schema(request), Schema(answer), params)
 
-    code, folder = scratch / "faircf_served.py", scratch / _ARTIFACT
-    shutil.copyfile(served_code.__file__, code)
+    folder = scratch / _ARTIFACT
+    code = [
+        shutil.copyfile(served_code.__file__, scratch / "faircf_served.py"),
+        shutil.copyfile(reranker_code.__file__, scratch / "faircf_reranker.py"),
+    ]
     artifacts = package.write(scratch)
     python = f"python={platform.python_version()}"
     libraries = ("mlflow", "numpy", "pandas", *package.requirements)
@@ -207,7 +211,7 @@ def _save(package: Package, card: str, scratch: Path) -> Path:
             mlflow.pyfunc.save_model(
                 str(folder),
                 python_model=str(Path(__file__).with_name("served_model.py")),
-                code_paths=[str(path) for path in (code, *package.code)],
+                code_paths=[str(path) for path in (*code, *package.code)],
                 artifacts={name: str(path) for name, path in artifacts.items()},
                 signature=signature,
                 # Given only the requirements, MLflow warns where pip is not installed, as under uv.

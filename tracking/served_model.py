@@ -1,6 +1,6 @@
-"""What `mlflow models serve` runs. It is logged as code, beside a copy of faircf/serving/model.py.
+"""What `mlflow models serve` runs. It is logged as code, beside copies of two standalone files.
 
-A news model has a copy of all of faircf beside it.
+Those are faircf/serving/model.py and faircf/reranker.py. A news model has a copy of all of faircf beside it.
 """
 
 import logging
@@ -9,10 +9,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextvars import ContextVar
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 import pandas as pd
+from faircf_reranker import Reranker
 from faircf_served import Answer, RequestError, ServedModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
@@ -96,7 +98,12 @@ class FairRecommender(PythonModel):
             self.model = news.NewsModel.load(context.artifacts["news"], context.artifacts.get("text_encoder"))
             self._refusals, self._text_columns = (RequestError, news.RequestError), news.ARTICLE_COLUMNS
         else:
-            self.model = ServedModel.load(context.artifacts["model"])
+            rerankers = {
+                name.removeprefix("reranker_"): Reranker.load(path)
+                for name, path in context.artifacts.items()
+                if name.startswith("reranker_")
+            }
+            self.model = replace(ServedModel.load(context.artifacts["model"]), rerankers=rerankers)
         self._dropped = _DroppedNames()
         logging.getLogger("mlflow.models.utils").addFilter(self._dropped)
 

@@ -1,9 +1,12 @@
 """The audit of one model's outputs on one split."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from faircf._util.arrays import Floats
 from faircf._util.parallel import serial_blas
 from faircf.audit.additions import Additions, AuditOptions, Several
 from faircf.audit.alignment import aligned
@@ -14,7 +17,9 @@ from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
 from faircf.data.pairs import select
 from faircf.data.types import Split
-from faircf.metrics.outputs import AuditInputs, Outputs
+from faircf.metrics.accuracy import pairs
+from faircf.metrics.outputs import USUAL_LENGTH, AuditInputs, Outputs
+from faircf.ranking.rankers import ranker_of
 from faircf.recommender import Recommender
 
 
@@ -30,6 +35,8 @@ def evaluate(
     cutoffs: Several = None,
     metric: Several = None,
     attacker: Several = None,
+    base: Recommender | None = None,
+    previous: Recommender | None = None,
 ) -> Audit:
     """Measure the model's accuracy, the parity of its scores, and what attackers learn from it.
 
@@ -47,6 +54,9 @@ def evaluate(
         cutoffs: Further list lengths at which to measure nDCG and recall, such as `[5, 20, 100]`.
         metric: Metrics of your own, as classes or "module:Class".
         attacker: Attackers of your own, likewise. They join the built-in ones.
+        base: The unfair model that it was made from. The full audit then attacks the model's vectors beside
+            the base's and beside the history, which shows whether labels were written into them.
+        previous: The release before this one. The full audit then attacks both releases' vectors together.
 
     Returns:
         The metrics, which do not depend on the number of threads.
@@ -57,17 +67,27 @@ def evaluate(
     """
     additions = AuditOptions.of(cutoffs, metric, attacker).load()
     recorder = additions.recorder(seed=seed, full=full, extra=extra, skip=skip)
-    return measure(model, split, recorder, additions, device)
+    return measure(model, split, recorder, additions, device, base, previous)
 
 
 @serial_blas()
 def measure(
-    model: Recommender | Outputs, split: Split, recorder: Recorder, additions: Additions, device: str
+    model: Recommender | Outputs,
+    split: Split,
+    recorder: Recorder,
+    additions: Additions,
+    device: str,
+    base: Recommender | None = None,
+    previous: Recommender | None = None,
 ) -> Audit:
     """Measure every metric whose needs are met, whether it is built in or the user's own."""
     if isinstance(model, Recommender):
         model, split = aligned(model, split, recorder)
-        model = Outputs.of_model(model, device)
+        model = _outputs_of(model, split, recorder, additions, device)
+    if base:
+        model = replace(model, base_vectors=_profiles_by_id(base, split))
+    if previous:
+        model = replace(model, previous_vectors=_profiles_by_id(previous, split))
     inputs = AuditInputs(model, split, device)
     recorder.begin(split, inputs.needs_met)
 
@@ -80,6 +100,35 @@ def measure(
             for part in _parts(metric, split):
                 metric.record(inputs, part, recorder)
     return recorder.close()
+
+
+def _outputs_of(
+    model: Recommender, split: Split, recorder: Recorder, additions: Additions, device: str
+) -> Outputs:
+    """The model's outputs, with lists for the held-out ratings that know nothing of them.
+
+    A re-ranker is fitted to the lists that are served, which leave out the held-out items too. Its prices
+    would then favour those items, and flatter its accuracy. So for accuracy it is fitted again without them.
+    """
+    outputs = Outputs.of_model(model, device)
+    if model.reranker is None or not len(split.valid) + len(split.test):
+        return outputs
+    from faircf.methods.reranking import refitted  # the methods load torch
+
+    known = split.for_training()
+    hidden = [one for one in known.protected + known.unprotected if one.name in model.reranker.attributes]
+    if len(hidden) < len(model.reranker.attributes):
+        recorder.note("The re-ranker's attributes are not in this data, so its accuracy may be too high.")
+        return outputs
+    length = max(USUAL_LENGTH, *recorder.cutoffs, *(metric.list_length for metric in additions.metrics))
+    again = refitted(model, pairs(split.train, split), hidden, length, device)
+    return replace(outputs, held_out_ranker=ranker_of(again, device))
+
+
+def _profiles_by_id(model: Recommender, split: Split) -> Floats:
+    """The model's vector and bias for each of the split's users. One that it lacks gets the mean."""
+    rows = pd.Index(model.user_ids).get_indexer(pd.Index(split.user_ids))
+    return np.vstack([model.profiles, model.profiles.mean(axis=0)])[rows]
 
 
 def _parts(metric: Metric, split: Split) -> list[Part]:

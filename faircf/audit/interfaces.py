@@ -96,7 +96,7 @@ class Attacker(ABC):
     name: ClassVar[str] = ""
     """Its AUC is logged as `auc_by_<name>`. By default the class's name, in lower case."""
     reads_lists: ClassVar[bool] = False
-    """If set, it also attacks the top-50 lists, which come as a sparse matrix of users by items."""
+    """If set, it also attacks each user's top 50, which come as a sparse matrix of users by items."""
 
     @abstractmethod
     def scores(self, known: Any, members: Bools, everyone: Any, seed: int) -> Floats:

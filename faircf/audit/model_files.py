@@ -84,17 +84,17 @@ class ModelFiles:
         common = self.first_id, options, note, self.missing_values == "zero"
         user = VectorFlags("user", self.user_key, self.user_bias, self.user_ids, *common)
         item = VectorFlags("item", self.item_key, self.item_bias, self.item_ids, *common)
-        items, mu = None, None
+        items, mu, reranker = None, None, None
         if isinstance(model, Recommender):
             users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)
             if len(model.item_ids):  # a repair of user vectors alone has none
                 items = Vectors.checked("item", model.item_ids, model.item_factors, model.item_bias)
-            mu = model.mu
+            mu, reranker = model.mu, model.reranker
         else:
             stored = open_tensors(model)
             users = _read(model, stored, user)
             if stored is not None:
-                mu = read_mu(stored)
+                mu, reranker = read_mu(stored), stored.reranker
                 if self.item_embeddings is None:
                     items = read_named(stored, item, beside=True)
         if key_name_in(users.ids):
@@ -104,9 +104,10 @@ class ModelFiles:
             )
         if self.item_embeddings is not None:
             items = _read(self.item_embeddings, open_tensors(self.item_embeddings), item)
+            reranker = None  # it was fitted for other items
         if items is None and item.named:
             raise InputError("The flags for items need item vectors. Pass --item-embeddings FILE.")
-        return ImportedModel(users, items, mu if self.mu is None else self.mu)
+        return ImportedModel(users, items, mu if self.mu is None else self.mu, reranker)
 
 
 def _read(source: Source, stored: TensorFile | None, side: VectorFlags) -> Vectors:
@@ -143,7 +144,7 @@ def as_recommender(read: ImportedModel, split: Split, note: Note) -> Recommender
         read = replace(read, mu=mu)
     if read.mu is None and split.feedback == "explicit":
         note("Scores were read as user · item + biases. If the model adds a mean rating, pass --mu.")
-    return Recommender.from_arrays(
+    model = Recommender.from_arrays(
         users.factors,
         items.factors,
         user_ids=users.ids,
@@ -153,3 +154,4 @@ def as_recommender(read: ImportedModel, split: Split, note: Note) -> Recommender
         mu=read.mu or 0,
         rating_range=(float(np.min(values)), float(np.max(values))) if len(values) else (0.0, 1.0),
     )
+    return replace(model, reranker=read.reranker)

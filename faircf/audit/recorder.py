@@ -24,6 +24,7 @@ from faircf.metrics.names import (
 from faircf.metrics.needs import DATA_ADVICE, Need
 from faircf.metrics.resampling import interval
 from faircf.metrics.spec import MetricSpec
+from faircf.metrics.surfaces import SURFACES
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,7 @@ class Recorder:
         self._wanted = {name for name, metric in METRICS.items() if metric.audit in tiers}
         self._wanted -= {family(name) for name in skipped - {"unprotected"}}
         self._wanted |= {family(name) for name in built_in}
+        self._wanted |= {SURFACES[name].ceiling for name in self._wanted & SURFACES.keys()} - {""}
         self._also_audited: list[str] = []
         self.metrics: dict[str, float] = {}
         self.details: dict[str, Any] = {

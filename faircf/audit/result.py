@@ -10,7 +10,7 @@ from faircf.errors import InputError
 
 FORMAT_VERSION = 1
 
-_ATTACKS = ("auc", "auc_lists", "auc_hidden")
+_ATTACKS = ("auc", "auc_lists", "auc_top_50", "auc_hidden")
 # A rise is clear if it is above both. The two audits' errors are taken as independent, which overstates them.
 _MARGIN, _STANDARD_ERRORS = 0.03, 2.0
 

@@ -9,6 +9,7 @@ from faircf.metrics.surfaces import Surface
 
 LEVEL = 0.01  # an audit tries several attack surfaces, so each is held to a strict level
 SLIGHT = 0.6
+_CEILING_MARGIN, _CEILING_ERRORS = 0.02, 2.0  # a surface tells more than its ceiling if it is above both
 
 
 def verdict(
@@ -19,7 +20,9 @@ def verdict(
     detectable = recorder.details["detectable"][for_attribute(surface.name, attribute)]
     # A mismatch between the model's ids and the data's does not affect a surface of the data alone.
     is_mismatched = bool(recorder.details["doubts"]) and surface.of_model
-    if estimate.p_value > LEVEL and (is_mismatched or detectable > BLIND or estimate.value >= SLIGHT):
+    if surface.ceiling:
+        word, reason = _against_ceiling(surface, attribute, estimate, recorder)
+    elif estimate.p_value > LEVEL and (is_mismatched or detectable > BLIND or estimate.value >= SLIGHT):
         word = "cannot rule out a leak"
         whom = (
             "items are rated often enough"
@@ -57,3 +60,17 @@ def verdict(
         "p_value": estimate.p_value,
         "text": f"{word.capitalize()} for {attribute} in {surface.phrase}. {reason}",
     }
+
+
+def _against_ceiling(
+    surface: Surface, attribute: str, estimate: Estimate, recorder: Recorder
+) -> tuple[str, str]:
+    """The history and the unfair vector leak by themselves, so the question is what the model adds."""
+    ceiling = recorder.details["attacks"][surface.ceiling][attribute]["auc"]
+    comparison = (
+        f"An attacker reaches AUC {estimate.value:.3f}, against {ceiling:.3f} from the history and the "
+        "unfair vector alone"
+    )
+    if estimate.value - ceiling > max(_CEILING_MARGIN, _CEILING_ERRORS * (estimate.error or 0)):
+        return "leak", f"{comparison}, so users' own labels were written into their vectors."
+    return "no leak found", f"{comparison}, so the vector adds nothing to what those give away."

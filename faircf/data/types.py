@@ -103,6 +103,14 @@ class Split(_Counted):
         records = self.record.get("attributes", {})
         return [one.name for one in self.unprotected if "also_audited" in records.get(one.name, ())]
 
+    def rated(self) -> sparse.csr_array:
+        """(users, items), with 1 for each pair that a served list leaves out: all, held out or not."""
+        train, valid, test = (
+            replace(part, value=np.ones_like(part.value)).matrix(self.n_users, self.n_items)
+            for part in (self.train, self.valid, self.test)
+        )
+        return train + valid + test
+
     def for_training(self) -> TrainingData:
         """The split without its test ratings and its hidden labels."""
         known = tuple(attribute.without(self.hidden) for attribute in self.protected)

@@ -40,7 +40,7 @@ def user_adversary(context: Context, beta: float, steps: int, unlabelled: float)
 
     def on_all(served: Embeddings, progress: float) -> Iterator[Term]:
         for population, adversary in zip(populations, adversaries, strict=True):
-            weight = beta * boost * population.weight * context.pressure(served, population.name)
+            weight = beta * boost * population.weight * context.pressure(served)
             yield Term(f"d1_loss_{population.name}", -weight, adversary.play(served.profiles, steps))
 
     return on_all
@@ -50,7 +50,9 @@ def item_adversary(context: Context, gamma: float, steps: int, unlabelled: float
     """Reward item vectors that hide the groups' shares of their raters: −γ·L_D2 (Eq. 13)."""
     graph = context.graph
     pairs = graph.rating_weights if by_rating else graph.edges
-    labels = context.guessed_labels if context.covers_unlabelled(unlabelled) else context.targets
+    labels = context.targets * context.attribute.labelled[:, None]
+    if context.covers_unlabelled(unlabelled):
+        labels = context.guessed_labels
     items, shares = pseudo_labels(pairs, labels)
     rows, targets = graph.tensor(items), graph.tensor(shares)
     if context.recipe == "paper":

@@ -42,11 +42,10 @@ class FairGo(Method):
         graph, weights = context.graph, context.graph.rating_weights
         user_totals = np.maximum(weights.sum(axis=1), 1e-9)
         neighbour_means = SparseMatrix(sparse.diags_array(1 / user_totals) @ weights)
-        labels = graph.tensor(context.targets[context.attribute.labelled])
+        (users,) = context.populations(self.unlabelled)
         adversary = SmoothedAdversary(
-            context.labelled, labels, context.rank, CrossEntropy(), context.generator
+            users.rows, users.labels, context.rank, CrossEntropy(), context.generator
         )
-
         start: list[Tensor] = []
 
         def terms(served: Embeddings, progress: float) -> Iterator[Term]:

@@ -1,22 +1,24 @@
 """Applying a method to a trained base, which gives a fair recommender."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from scipy import sparse
 
+from faircf._util.method_names import has_reranker, without_reranker
 from faircf.bases import TrainedBase
 from faircf.bases.biases import biases_only
 from faircf.bases.registry import base_class
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
-from faircf.methods.faircf_lists import ListTerm
 from faircf.methods.interface import Context, Method
 from faircf.methods.registry import instances
+from faircf.methods.reranking import with_reranker
 from faircf.methods.user_coordinates import UserCoordinates
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
-from faircf.training.axes import truncated
+from faircf.training.axes import in_space_of, truncated
 from faircf.training.curves import Curves
 from faircf.training.embeddings import Embeddings
 from faircf.training.filters import Filter
@@ -44,13 +46,37 @@ def fit(
     device: str = "cpu",
     recipe: str = "tuned",
     rounds: int | None = None,
-    list_weight: float = 0.0,
+    rated: sparse.csr_array | None = None,
+    space: Recommender | None = None,
 ) -> Fit:
     """Make `base` fair with the named method and its hyperparameters, `params`.
 
-    `rounds` is the number of full-batch steps, or of epochs under the paper's recipe.
-    A `list_weight` adds the list term of `faircf-lists` to any method.
+    `rounds` is the number of full-batch steps, or of epochs under the paper's recipe. The vectors are turned
+    to the `space` of an earlier model, if there is one. A re-ranker is fitted for lists that leave out the
+    pairs in `rated`, by default those of training.
     """
+    if has_reranker(method) and not len(data.train):
+        raise InputError(f"{method} needs the item vectors and the ratings too.")
+    fitted = _fit_vectors(data, base, without_reranker(method), params, seed, device, recipe, rounds)
+    model = fitted.recommender
+    if space and not base.is_given:
+        model = in_space_of(model, space)
+    if has_reranker(method):
+        rated = Graph(data).edges if rated is None else rated
+        model = with_reranker(model, rated, data.protected, seed, device)
+    return replace(fitted, recommender=model)
+
+
+def _fit_vectors(
+    data: TrainingData,
+    base: TrainedBase,
+    method: str,
+    params: Mapping[str, float],
+    seed: int,
+    device: str,
+    recipe: str,
+    rounds: int | None,
+) -> Fit:
     check_recipe(recipe, data.feedback)
     if rounds is not None and rounds < 1:
         raise InputError(f"rounds must be at least 1, not {rounds}.")
@@ -89,8 +115,6 @@ def fit(
         for instance, context in zip(methods, contexts, strict=True):
             if (penalty := instance.penalty(context)) is not None:
                 penalties.append(_suffixed(penalty, context.attribute.name) if len(names) > 1 else penalty)
-        if list_weight:
-            penalties += [_suffixed(ListTerm(c, list_weight), f"held_{c.attribute.name}") for c in contexts]
         if not penalties:
             fitted = Fit(unfair if coordinates else truncated(unfair, base.rank), {})
         elif coordinates:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from faircf._util.arrays import Floats
 from faircf.data.types import Attribute
-from faircf.methods.group_estimates import guess_groups, sharpened
+from faircf.methods.group_estimates import estimate_groups
 from faircf.methods.penalty_schedule import PenaltySchedule
 from faircf.recommender import Recommender
 from faircf.training.axes import truncated
@@ -45,15 +45,13 @@ class Context:
 
     @cached_property
     def targets(self) -> Floats:
-        """`labels`, with each label replaced by the group probabilities estimated from the user's history."""
-        return self.labels if self.own_labels else self._estimates * self.attribute.labelled[:, None]
+        """(users, groups): each user's estimated group, which their own label has no part in."""
+        return self.labels if self.own_labels else self._estimates
 
     @cached_property
     def guessed_labels(self) -> Floats:
-        """`targets`, with estimated group probabilities for the users who have no label too."""
-        known = self.attribute.labelled
-        estimates = sharpened(self._estimates, self.labels[known].mean(axis=0))
-        return np.where(known[:, None], self.targets, estimates)
+        """`targets`, with an estimate for each user who has no label even under `own_labels`."""
+        return np.where(self.attribute.labelled[:, None], self.targets, self._estimates)
 
     @cached_property
     def labelled(self) -> Tensor:
@@ -61,12 +59,14 @@ class Context:
         return self.graph.tensor(np.flatnonzero(self.attribute.labelled))
 
     def populations(self, unlabelled: float) -> list["Population"]:
-        """The labelled users and, if `unlabelled` weighs them above 0, those without a label.
+        """The users to make fair: everyone, or only the labelled users if `unlabelled` is 0.
 
-        Each is made fair by itself. Pooled, the labelled users' vectors would offset the others' leak.
+        Under `own_labels`, those without a label are made fair by themselves. Pooled, the labelled users'
+        vectors would offset their leak.
 
         Args:
-            unlabelled: The penalty weight of a user without a label, as a multiple of a labelled user's.
+            unlabelled: Under `own_labels`, the penalty weight of a user without a label, as a multiple of a
+                labelled user's.
 
         Returns:
             One or two populations, each with its weight, rows and targets.
@@ -75,6 +75,8 @@ class Context:
         targets = tensor(self.targets[known])
         if not self.covers_unlabelled(unlabelled):
             return [Population("users", 1.0, self.labelled, targets)]
+        if not self.own_labels:
+            return [Population("users", 1.0, tensor(np.arange(len(known))), tensor(self.targets))]
         # A loss is a mean over its population, so weighing it by the population's share counts users alike.
         share = float(known.mean())
         other_rows, other_targets = tensor(np.flatnonzero(~known)), tensor(self.guessed_labels[~known])
@@ -91,14 +93,12 @@ class Context:
 
         Args:
             served: This round's embeddings.
-            population: The name of one of `populations`.
+            population: The name of one of `populations`. They all have the same share.
 
         Returns:
             What to multiply the term's weight by: up to 1 while the vectors leak, and 0 at chance.
         """
-        if self.own_labels:
-            return 1.0
-        return self._schedule.multiplier(served, monitored=population == "users")
+        return 1.0 if self.own_labels else self._schedule.multiplier(served)
 
     def leaks(self, profiles: Floats) -> bool:
         """Whether the groups' vectors and biases, (users, width), differ by more than chance."""
@@ -114,7 +114,8 @@ class Context:
             self.attribute.codes.tobytes(),
         )
         if key not in self._memo:
-            self._memo[key] = guess_groups(self.graph.edges, truncated(self.base, self.rank), self.attribute)
+            base = truncated(self.base, self.rank)
+            self._memo[key] = estimate_groups(self.graph.edges, base, self.attribute)
         return self._memo[key]
 
     @cached_property

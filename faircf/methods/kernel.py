@@ -30,7 +30,7 @@ class Kernel(Method):
         def terms(served: Embeddings, progress: float) -> Iterator[Term]:
             for name, weight, rows, labels in populations:
                 z = standardise(served.profiles.index_select(0, rows))
-                scheduled_weight = self.beta * weight * context.pressure(served, name)
+                scheduled_weight = self.beta * weight * context.pressure(served)
                 mmd = squared_mmd(z, labels, self.bandwidth, context.generator)
                 yield Term(f"mmd_{name}", scheduled_weight, mmd)
 

@@ -26,7 +26,7 @@ class LEACE(Method):
         erased = profiles.astype(np.float32)
         if not context.leaks(erased):
             return model
-        # The labelled users' eraser goes on everyone; those without a label then get their own instead.
+        # The first eraser goes on everyone. Under own labels, users without one then get their own instead.
         for population in context.populations(self.unlabelled):
             order = torch.randperm(
                 len(population.rows), generator=context.generator, device=context.graph.device

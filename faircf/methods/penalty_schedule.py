@@ -23,17 +23,6 @@ _FULL_WEIGHT_VARIANCE = 0.1  # vectors that explain this share of the ratings' v
 _RIDGE = 1e-3
 
 
-class Whitening:
-    """The ridge inverse of some features' covariance, and the mean and variance of T² by chance."""
-
-    def __init__(self, covariance: Tensor, ridge: float) -> None:
-        # Not `inv`, which raises on the values of a training that has diverged. The loss says so plainly.
-        identity = torch.eye(len(covariance), device=covariance.device)
-        self.inverse = torch.linalg.inv_ex(covariance + ridge * identity)[0]
-        weights = self.inverse @ covariance
-        self.mean, self.variance = float(weights.trace()), 2 * float((weights * weights.T).sum())
-
-
 class LeakMonitor:
     """Compares Hotelling's T² between the groups with its mean under shuffled labels."""
 
@@ -43,11 +32,17 @@ class LeakMonitor:
         self._contrasts = contrasts[:, spread > 1e-3 * spread.max()]  # orthonormal, and one fewer than groups
         self.started = False
 
-    def on_features(self, features: Tensor, whitening: Whitening) -> float:
+    def on_features(self, features: Tensor) -> float:
         """Return the share of its weight that a penalty keeps, given the users' features, (n, width)."""
-        gaps, contrasts = features.detach().T @ self._contrasts, self._contrasts.shape[1]
-        observed = float((gaps * (whitening.inverse @ gaps)).sum())
-        chance, deviation = contrasts * whitening.mean, math.sqrt(contrasts * whitening.variance)
+        covariance = features.T @ features / len(features)
+        # Not `inv`, which raises on the values of a training that has diverged. The loss says so plainly.
+        identity = torch.eye(len(covariance), device=covariance.device)
+        inverse = torch.linalg.inv_ex(covariance + _RIDGE * identity)[0]
+        gaps, contrasts = features.T @ self._contrasts, self._contrasts.shape[1]
+        observed = float((gaps * (inverse @ gaps)).sum())
+        weights = inverse @ covariance
+        chance = contrasts * float(weights.trace())
+        deviation = math.sqrt(contrasts * 2 * float((weights * weights.T).sum()))
         self.started |= chance > 0 and observed > chance + _START_DEVIATIONS * deviation
         if not (self.started and observed > chance > 0):
             return 0.0
@@ -66,25 +61,19 @@ class PenaltySchedule:
         self._step: Embeddings | None = None
         self._accuracy_share = self._leak_strength = 0.0
 
-    def multiplier(self, served: Embeddings, *, monitored: bool) -> float:
-        """Return this round's factor for a penalty's weight, from 0 to 1.
-
-        Users without labels are not `monitored`. Nothing shows when they stop leaking, so their penalty never
-        fades once it has started.
-        """
+    def multiplier(self, served: Embeddings) -> float:
+        """Return this round's factor for a penalty's weight, from 0 to 1."""
         if self._step is None:
             self._accuracy_share = 1.0 if self._repairing else accuracy_share(served, self._graph)
         if served is not self._step:  # several terms ask in each step
             self._leak_strength, self._step = self.leak_strength(served.profiles.detach()), served
-        return self._accuracy_share * (self._leak_strength if monitored else self._monitor.started)
+        return self._accuracy_share * self._leak_strength
 
     def leak_strength(self, profiles: Tensor) -> float:
         """Rate the leak of `profiles`, (users, width), up to 1. At 0, mean and spread differ as by chance."""
         z = standardise(profiles.index_select(0, self._rows))
         size = z.abs()
-        features = torch.cat([z, size.sub_(size.mean(0))], 1)
-        covariance = features.T @ features / len(features)
-        return self._monitor.on_features(features, Whitening(covariance, _RIDGE))
+        return self._monitor.on_features(torch.cat([z, size.sub_(size.mean(0))], 1))
 
 
 def accuracy_share(served: Embeddings, graph: Graph) -> float:

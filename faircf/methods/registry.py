@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from faircf._util.method_names import without_reranker
 from faircf._util.plugins import find
 from faircf.errors import InputError
 from faircf.hyperparameters.declaration import Hyperparameter, declared_hyperparameters
 from faircf.methods.exchange.method import Exchange
 from faircf.methods.faircf import ICML2019, FairCF, FairCFNoItemClassifier
-from faircf.methods.faircf_lists import FairCFLists
 from faircf.methods.fairgo import FairGo
 from faircf.methods.interface import Method
 from faircf.methods.kernel import Kernel
@@ -20,7 +20,6 @@ METHODS: dict[str, type[Method]] = {
     "icml2019": ICML2019,
     "nips-non": NonParity,
     "nips-pop": PopulationParity,
-    "faircf-lists": FairCFLists,
     "kernel": Kernel,
     "leace": LEACE,
     "fairgo": FairGo,
@@ -30,6 +29,7 @@ REFERENCES = ("none", "biases")
 
 
 def method_class(name: str) -> type[Method]:
+    name = without_reranker(name)
     return Method if name in REFERENCES else find(name, METHODS, Method)
 
 
@@ -39,7 +39,7 @@ def check_method(name: str) -> None:
 
 def is_guaranteed(name: str) -> bool:
     """Whether the method's fairness is proved. A subclass of ours could do anything, so its own is not."""
-    return METHODS.get(name) is Exchange
+    return METHODS.get(without_reranker(name)) is Exchange
 
 
 def flat_name(name: str, attribute: str, attributes: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from faircf._util.method_names import without_reranker
 from faircf.bases.trained import GIVEN
 from faircf.errors import InputError
 from faircf.hyperparameters.search_space import Space, check_names
@@ -58,7 +59,7 @@ _PAPERS_METHODS = ("faircf", "faircf-nic", "icml2019")
 def paper_setting(method: str, dataset: str, base: str, attributes: Sequence[str]) -> dict[str, float]:
     """Return the paper's values (Table 2) for the method's hyperparameters. Other data takes ML-1M's."""
     row = _TABLE_2.get((dataset, base)) or _TABLE_2.get(("ml1m", base)) or _TABLE_2["ml1m", "lrgccf"]
-    known = hyperparameters(method, attributes) if method in _PAPERS_METHODS else {}
+    known = hyperparameters(method, attributes) if without_reranker(method) in _PAPERS_METHODS else {}
     given = {
         flat_name(name, attribute, attributes): value
         for attribute in attributes

@@ -28,8 +28,17 @@ AUC = _attack(
 AUC_LISTS = _attack(
     "auc_lists",
     "AUC on lists",
-    "how well an attacker reads the group from a user's top 50 alone",
-    needs="the full audit, or a trial of this version of faircf",
+    "how well the best attacker reads the group from a user's list, as it is served",
+    usual_bound=0.55,
+    needs="a re-ranked or confirmed trial of faircf 0.3.0 or later",
+)
+AUC_ITEMS = MetricSpec(
+    "auc_items",
+    "AUC on items",
+    "minimize",
+    "how well an attacker reads from an item's vector which group favours it",
+    reading="0.5 is chance",
+    chance=0.5,
 )
 AUC_HIDDEN = _attack(
     "auc_hidden",
@@ -61,8 +70,9 @@ COVERED = (
     "the rest, in expectation."
 )
 NOT_COVERED = (
-    "Not covered: users who gave no label, users folded in later, lists from which rated items are removed, "
-    "and an attacker who also holds histories, the unfair vectors or another release."
+    "Not covered: users who gave no label, users folded in later, and lists from which rated items are "
+    "removed. Each user's own label decides which vector they get, so someone who also has their history, "
+    "their unfair vector or another release can read that label better than from those alone."
 )
 
 

@@ -12,6 +12,8 @@ class Need(Enum):
 
     USER_VECTORS = "user vectors"
     ITEM_VECTORS = "item vectors"
+    BASE_VECTORS = "the unfair base's user vectors"
+    PREVIOUS_VECTORS = "the last release's user vectors"
     LISTS = "ranked lists"
     LIST_SCORES = "a score for each listed item"
     PAIR_SCORES = "a score for every pair of a user and an item"
@@ -30,6 +32,8 @@ DATA_ADVICE = {
     Need.IMPLICIT: "it is the reference for implicit feedback",
     Need.PROVIDERS: "the items have no providers; pass --items with a column of them (--provider-column)",
     Need.HIDDEN_LABELS: "no labels are hidden; pass --hide-labels 0.3",
+    Need.BASE_VECTORS: "only the full audit of a trial attacks beside the unfair base",
+    Need.PREVIOUS_VECTORS: "only `faircf update` has an earlier release to attack beside",
     Need.HELD_OUT: "no ratings are held out",
 }
 

@@ -7,21 +7,24 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from faircf._util.arrays import Floats, Ints
+from faircf._util.arrays import Floats, Ints, unit_rows
 from faircf.data.limits import machine_memory
 from faircf.data.types import Split
 from faircf.errors import InputError
 from faircf.metrics.accuracy import pairs
 from faircf.metrics.needs import Need, met_by
-from faircf.ranking.rankers import FixedRanker, ModelRanker, Ranker
+from faircf.ranking.rankers import FixedRanker, Ranker, ranker_of
 from faircf.ranking.top_k import Lists
 from faircf.recommender import Recommender
 
 # A view of the lists is named for its use, and defined by the parts of the split that it leaves out.
-ListView = Literal["validation", "test"]
-_LEFT_OUT: dict[ListView, tuple[str, ...]] = {"validation": ("train",), "test": ("train", "valid")}
-
-_USUAL_LENGTH = 50  # no built-in metric reads further, unless it is asked to
+ListView = Literal["validation", "test", "served"]
+_LEFT_OUT: dict[ListView, tuple[str, ...]] = {
+    "validation": ("train",),
+    "test": ("train", "valid"),
+    "served": ("train", "valid", "test"),
+}
+USUAL_LENGTH = 50  # no built-in metric reads the validation view further, unless it is asked to
 _BYTES_A_PLACE = 60  # at the peak, for each place in each user's list
 
 
@@ -37,9 +40,15 @@ class Outputs:
     """(items, width), with any bias as a column."""
     ranker: Ranker | None = None
     """Makes the lists."""
+    held_out_ranker: Ranker | None = None
+    """Makes the lists that are scored on held-out ratings, if `ranker` has seen which those are."""
     lists_have_scores: bool = False
     scorer: Recommender | None = None
     """Scores any pair of a user and an item."""
+    base_vectors: Floats | None = None
+    """(users, width), from the unfair model that this one was made from."""
+    previous_vectors: Floats | None = None
+    """(users, width), from the release before this one."""
 
     @classmethod
     def of_model(cls, model: Recommender, device: str = "cpu") -> "Outputs":
@@ -48,7 +57,7 @@ class Outputs:
             user_factors=model.user_factors,
             user_bias=model.user_bias,
             item_vectors=np.column_stack([model.item_factors, model.item_bias]),
-            ranker=ModelRanker(model, device),
+            ranker=ranker_of(model, device),
             lists_have_scores=True,
             scorer=model,
         )
@@ -64,6 +73,8 @@ class Outputs:
         is_met = {
             Need.USER_VECTORS: self.user_factors is not None,
             Need.ITEM_VECTORS: self.item_vectors is not None,
+            Need.BASE_VECTORS: self.base_vectors is not None,
+            Need.PREVIOUS_VECTORS: self.previous_vectors is not None,
             Need.LISTS: self.ranker is not None,
             Need.LIST_SCORES: self.ranker is not None and self.lists_have_scores,
             Need.PAIR_SCORES: self.scorer is not None,
@@ -90,16 +101,19 @@ class AuditInputs:
 
     def lists(self, view: ListView, k: int) -> Lists:
         """Every user's top k in this view. All of the model's lists come from here."""
-        assert self.outputs.ranker is not None
-        k = min(k, max(self.split.n_items, _USUAL_LENGTH))  # past the catalogue's end, nothing changes
+        ranker = self.outputs.ranker
+        if view != "served" and self.outputs.held_out_ranker:
+            ranker = self.outputs.held_out_ranker
+        assert ranker is not None
+        k = min(k, max(self.split.n_items, USUAL_LENGTH))  # past the catalogue's end, nothing changes
         if view not in self._lists or self._lists[view].items.shape[1] < k:
-            if k > _USUAL_LENGTH and self.split.n_users * k * _BYTES_A_PLACE > machine_memory():
+            if k > USUAL_LENGTH and self.split.n_users * k * _BYTES_A_PLACE > machine_memory():
                 raise InputError(
                     f"Lists of {k:,} items for {self.split.n_users:,} users do not fit this machine's memory."
                 )
             # Many metrics read the validation view, so it is ranked once, as far as any of them reads.
-            length = max(k, _USUAL_LENGTH) if view == "validation" else k
-            self._lists[view] = self.outputs.ranker(self.left_out(view), length)
+            length = max(k, USUAL_LENGTH) if view == "validation" else k
+            self._lists[view] = ranker(self.left_out(view), length)
         return self._lists[view].first(k)
 
     def left_out(self, view: ListView) -> sparse.csr_array:
@@ -138,5 +152,9 @@ class AuditInputs:
 
     def unit_histories(self) -> sparse.csr_array:
         """The histories, with each row scaled to length 1."""
-        norms = np.sqrt(np.maximum(self.history_lengths, 1)).astype(np.float32)
-        return sparse.csr_array(sparse.diags_array(1 / norms) @ self.histories)
+        return unit_rows(self.histories)
+
+    def beside_user_vectors(self, others: Floats | None) -> Floats:
+        """Each user's vector and bias, followed by their row of `others`."""
+        assert others is not None
+        return np.hstack([self.user_vectors, others])

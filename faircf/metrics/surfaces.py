@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 # Which attackers are trained, and on whom. `faircf.audit.leakage.protocols` runs them.
 Protocol = Literal[
-    "vectors", "light", "lists", "histories", "hidden", "20pct_labels", "5pct_labels", "items", "paper"
-]
+    "vectors", "light", "lists", "hidden_lists", "top_50", "histories", "with_histories", "hidden",
+    "20pct_labels", "5pct_labels", "items", "paper",
+]  # fmt: skip
+SERVED_LENGTH = 100  # the longest list that is attacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Surface:
     phrase: str = ""  # for the verdict's sentence
     audit: Literal["quick", "full", "extra"] = "full"  # the first that measures it
     of_model: bool = True  # False if it is a property of the data, which no model changes
+    # For a surface that holds more than the model's output: the surface that it may not tell more than.
+    ceiling: str = ""
 
 
 _SURFACES = (
@@ -45,10 +49,25 @@ _SURFACES = (
     Surface(
         "auc_lists",
         needs={Need.LISTS},
-        features=lambda inputs: inputs.lists("validation", 50).matrix(inputs.split.n_items),
+        features=lambda inputs: inputs.lists("served", SERVED_LENGTH),
         protocol="lists",
-        label="top-50 list",
-        phrase="the top-50 list alone",
+        label="served lists",
+        phrase="the lists as they are served",
+    ),
+    Surface(
+        "auc_top_50",
+        needs={Need.LISTS},
+        features=lambda inputs: inputs.lists("validation", 50),
+        protocol="top_50",
+        audit="extra",
+    ),
+    Surface(
+        "auc_lists_hidden",
+        needs={Need.LISTS, Need.HIDDEN_LABELS},
+        features=lambda inputs: inputs.lists("served", SERVED_LENGTH),
+        protocol="hidden_lists",
+        label="hidden users' lists",
+        phrase="the served lists of users whose label training never saw",
     ),
     Surface(
         "auc_hidden",
@@ -101,6 +120,41 @@ _SURFACES = (
         label="raw history (no model)",
         phrase="the raw rating history, which no model changes",
         of_model=False,
+    ),
+    # All that a fair vector is made from, but for labels. One that tells more has had them written in.
+    Surface(
+        "auc_history_and_base",
+        needs={Need.HISTORIES, Need.BASE_VECTORS},
+        features=lambda inputs: inputs.outputs.base_vectors,
+        protocol="with_histories",
+        audit="extra",
+        of_model=False,
+    ),
+    Surface(
+        "auc_with_base",
+        needs={Need.USER_VECTORS, Need.BASE_VECTORS, Need.HISTORIES},
+        features=lambda inputs: inputs.beside_user_vectors(inputs.outputs.base_vectors),
+        protocol="light",
+        label="vector beside the base's",
+        phrase="the user's vector beside their unfair one",
+        ceiling="auc_history_and_base",
+    ),
+    Surface(
+        "auc_with_history",
+        needs={Need.USER_VECTORS, Need.BASE_VECTORS, Need.HISTORIES},
+        features=lambda inputs: inputs.user_vectors,
+        protocol="with_histories",
+        label="vector beside the history",
+        phrase="the user's vector beside their history",
+        ceiling="auc_history_and_base",
+    ),
+    Surface(
+        "auc_with_previous",
+        needs={Need.USER_VECTORS, Need.PREVIOUS_VECTORS},
+        features=lambda inputs: inputs.beside_user_vectors(inputs.outputs.previous_vectors),
+        protocol="vectors",
+        label="two releases' vectors",
+        phrase="the user's vectors from this release and the last",
     ),
     Surface(
         "paper_auc",

@@ -12,7 +12,8 @@ import numpy as np
 
 from faircf.data.io.downloads import DAMAGED
 from faircf.errors import InputError
-from faircf.model_io.vectors import as_array, check_format
+from faircf.model_io.vectors import RERANKER_PREFIX, as_array, check_format, stored_reranker
+from faircf.reranker import Reranker
 
 _OLD_TORCH = b"\x80\x02\x8a\x0al\xfc\x9c"  # what torch.save wrote before version 1.6
 _PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -30,6 +31,7 @@ class TensorFile:
 
     name: str
     arrays: Mapping[str, np.ndarray | None]  # None for Python objects, which are never loaded
+    reranker: Reranker | None = None  # that of one of our own files, whose arrays are not among the others
 
     def __getitem__(self, key: str) -> np.ndarray:
         if (array := self.arrays[key]) is None:
@@ -61,12 +63,15 @@ def open_tensors(source: object) -> TensorFile | None:
     if not isinstance(source, str | Path) or not (path := Path(source).expanduser()).is_file():
         return None
     try:
-        arrays = _read(path)
+        if (arrays := _read(path)) is None:
+            return None
+        if reranker := stored_reranker(arrays):
+            arrays = {key: array for key, array in arrays.items() if not key.startswith(RERANKER_PREFIX)}
     except InputError:
         raise
-    except (*DAMAGED, ValueError) as error:
+    except (*DAMAGED, KeyError, ValueError) as error:
         raise InputError(f"Cannot read {path} as embeddings: {error}.") from error
-    return None if arrays is None else TensorFile(path.name, arrays)
+    return TensorFile(path.name, arrays, reranker)
 
 
 def _read(path: Path) -> Mapping[str, np.ndarray | None] | None:

@@ -9,10 +9,12 @@ import numpy as np
 
 from faircf._util.arrays import Floats, Texts
 from faircf.errors import InputError
+from faircf.reranker import Reranker
 
 Note: TypeAlias = Callable[[str], None]  # takes a sentence for the user
 MAX_WIDTH = 2048
-FORMAT_VERSION = 1  # of embeddings.npz
+FORMAT_VERSION = 2  # of embeddings.npz; one without a re-ranker is still written as 1
+RERANKER_PREFIX = "reranker_"  # of its arrays in that file
 _LARGEST = 1e15  # products of two such values still fit float32
 
 
@@ -37,6 +39,7 @@ class ImportedModel:
     users: Vectors
     items: Vectors | None = None
     mu: float | None = None
+    reranker: Reranker | None = None
 
 
 def check_width(kind: str, width: int) -> None:
@@ -68,6 +71,12 @@ def check_format(stored: Mapping[str, Any]) -> None:
     """Refuse an embeddings.npz that a later faircf wrote."""
     if (version := int(stored.get("format_version", FORMAT_VERSION))) > FORMAT_VERSION:
         raise ValueError(f"its format is version {version}; upgrade faircf")
+
+
+def stored_reranker(stored: Mapping[str, Any]) -> Reranker | None:
+    """The re-ranker among the arrays of an embeddings.npz, if there is one."""
+    has_one = f"{RERANKER_PREFIX}format_version" in stored
+    return Reranker.from_arrays(stored, RERANKER_PREFIX) if has_one else None
 
 
 def as_ids(kind: str, values: Any) -> Texts:

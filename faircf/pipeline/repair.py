@@ -182,7 +182,9 @@ class Given:
         base = given_base(data, self.model, rank)
         if base.rank < (width := self.model.user_factors.shape[1]):
             self.notes.append(f"Users now differ in {base.rank} of {width} directions. --rank changes that.")
-        fitted = methods.fit(data, base, method, params, seed=seed, device=device, rounds=rounds)
+        fitted = methods.fit(
+            data, base, method, params, seed=seed, device=device, rounds=rounds, rated=self.split.rated()
+        )
         return self._as_given(fitted.recommender)
 
     def _as_given(self, model: Recommender) -> Recommender:
@@ -242,7 +244,8 @@ def _with_items(read: ImportedModel, data: Split, note: Note) -> Recommender:
         read = ImportedModel(
             read.users, Vectors(np.arange(width).astype(str), np.eye(width), np.zeros(width)), 0
         )
-    return as_recommender(read, data, note)
+    # A re-ranker that came with it was fitted to the vectors that are about to move.
+    return replace(as_recommender(read, data, note), reranker=None)
 
 
 def _without_placeholders(data: Split, model: Recommender, note: Note) -> Split:

@@ -25,7 +25,7 @@ def train(
         data: What `load_data` returned.
         base: "lrgccf", "pmf", or your own as "module:Class".
         method: A method's name, or "module:Class". "none" gives the unfair base, and "biases" the model
-            with no embeddings.
+            with no embeddings. Any name followed by "-lists" adds the re-ranker.
         recipe: "tuned", or "paper" for Algorithm 1 as published.
         layer_attention: Weigh LR-GCCF's layers by attention instead of summing them.
         rounds: Rounds of training, or the paper's epochs, instead of the method's own number.
@@ -46,5 +46,15 @@ def train(
     known = data.for_training()
     params = settle(method, [attribute.name for attribute in known.protected], settings)
     trained = fit_base(known, base, seed=seed, device=device, recipe=recipe, layer_attention=layer_attention)
-    fitted = fit(known, trained, method, params, seed=seed, device=device, recipe=recipe, rounds=rounds)
+    fitted = fit(
+        known,
+        trained,
+        method,
+        params,
+        seed=seed,
+        device=device,
+        recipe=recipe,
+        rounds=rounds,
+        rated=data.rated(),
+    )
     return fitted.recommender

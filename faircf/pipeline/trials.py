@@ -1,10 +1,11 @@
 """Trials on one split: the base that they share, making it fair, and auditing what it serves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from typing import Any
 
 from faircf import methods
+from faircf._util.method_names import has_reranker
 from faircf.audit import Audit, evaluate
 from faircf.bases import TrainedBase
 from faircf.data import Split
@@ -12,11 +13,9 @@ from faircf.methods.fitting import Fit
 from faircf.metrics.accuracy import predictions, rmse
 from faircf.metrics.names import family, is_known
 from faircf.pipeline.model_options import ModelOptions
-from faircf.pipeline.refit_lists import holding_weight
 from faircf.plots.curves import curves_png
 from faircf.plots.leaks import attackers_png, users_png
 from faircf.recommender import Recommender
-from faircf.training.axes import in_space_of
 
 # These take most of the full audit's time, and no choice rests on them, so one new seed is enough.
 _SLOW_ATTACKS = ("auc_histories", "auc_rated_items", "auc_items", "auc_5pct_labels", "auc_20pct_labels")
@@ -50,38 +49,39 @@ class Setup:
         return self._reseeded[seed]
 
     def train(
-        self,
-        method: str,
-        params: Mapping[str, float],
-        seed: int,
-        auc_lists: float | None = None,
-        space: Recommender | None = None,
-    ) -> tuple[Fit, dict[str, float]]:
-        """Train the fair model. Also return the values that were chosen for it outside the search.
-
-        A refit holds its lists to the leak `auc_lists`, and is turned to the `space` of an earlier model.
-        """
-        data, model, base = self.split.for_training(), self.model, self.base_for(seed)
-        train = partial(
-            methods.fit,
-            data,
-            base,
+        self, method: str, params: Mapping[str, float], seed: int, previous: Recommender | None = None
+    ) -> Fit:
+        """Train the fair model. A refit's vectors are turned to the space of the `previous` release."""
+        return methods.fit(
+            self.split.for_training(),
+            self.base_for(seed),
             method,
             params,
-            device=model.device,
-            recipe=model.recipe,
-            rounds=model.rounds,
+            seed=seed,
+            device=self.model.device,
+            recipe=self.model.recipe,
+            rounds=self.model.rounds,
+            rated=self.split.rated() if has_reranker(method) else None,
+            space=previous,
         )
-        weight = holding_weight(data, train, auc_lists, seed) if auc_lists else 0.0
-        fit = train(seed=seed, list_weight=weight)
-        if space and not base.is_given:
-            fit = replace(fit, recommender=in_space_of(fit.recommender, space))
-        return fit, {**base.params, "list_weight": weight} if weight else base.params
 
-    def audit(self, served: Recommender, seed: int, confirming: bool) -> Audit:
-        is_later_seed = seed > self.model.seed + 1
+    def audit(
+        self,
+        served: Recommender,
+        method: str,
+        seed: int,
+        confirming: bool,
+        previous: Recommender | None = None,
+    ) -> Audit:
+        """Audit a trial, one seed of its confirmation, or a refit beside the `previous` release."""
         is_full = (confirming and self.full_audit) or self.is_refit
-        return self._audit(served, seed, is_full, brief=is_later_seed)
+        is_later_seed = seed > self.model.seed + 1
+        is_reference = method in methods.REFERENCES
+        # The attack on served lists is slow, so a search spares it the trials that get no re-ranker.
+        may_ship = method == "none" or has_reranker(method) or methods.is_guaranteed(method)
+        extra = ["auc_lists"] if may_ship and self.full_audit else []
+        base = self.base_for(seed).recommender if is_full and not (is_reference or is_later_seed) else None
+        return self._audit(served, seed, is_full, is_later_seed, extra, base=base, previous=previous)
 
     def pictures(self, fit: Fit, audit: Audit, seed: int) -> dict[str, bytes]:
         """Draw the trial's plots as PNG files, by file name."""
@@ -103,16 +103,24 @@ class Setup:
             found["biases"] = {"rmse": error.value}
         return found
 
-    def _audit(self, served: Recommender, seed: int, full: bool, brief: bool) -> Audit:
-        needed, device = [family(metric) for metric in self.metrics if is_known(metric)], self.model.device
-        skip = [name for name in _SLOW_ATTACKS if brief and name not in needed]
+    def _audit(
+        self,
+        served: Recommender,
+        seed: int,
+        full: bool,
+        brief: bool,
+        extra: Sequence[str] = (),
+        **beside: Any,
+    ) -> Audit:
+        needed = [family(metric) for metric in self.metrics if is_known(metric)]
         return evaluate(
             served,
             self.split,
             seed=seed,
             full=full,
-            extra=self.metrics,
-            skip=skip,
-            device=device,
+            extra=[*self.metrics, *extra],
+            skip=[name for name in _SLOW_ATTACKS if brief and name not in needed],
+            device=self.model.device,
             **self.model.further,
+            **beside,
         )

@@ -5,7 +5,7 @@ import torch
 
 from faircf.audit import evaluate
 from faircf.data import generate
-from faircf.methods.group_estimates import guess_groups
+from faircf.methods.group_estimates import estimate_groups
 from faircf.recommender import Recommender
 from faircf.training.adversaries import SmoothedAdversary
 from faircf.training.discriminator import CrossEntropy
@@ -20,8 +20,8 @@ def warm_audit() -> None:
     vectors = users[:, 1:].copy(), items[:, 1:].copy()
     biases = users[:, 0].copy(), items[:, 0].copy()
     model = Recommender(split.user_ids, split.item_ids, *vectors, *biases, 3.0, (1.0, 5.0))
-    evaluate(model, split, extra=["auc_lists"])
-    guess_groups(split.train.matrix(split.n_users, split.n_items), model, split.protected[0])
+    evaluate(model, split, extra=["auc_top_50"])
+    estimate_groups(split.rated(), model, split.protected[0])
 
 
 def warm_adversary() -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from faircf._kernels.compiler import compiled
-from faircf._util.arrays import Bools, Ints
+from faircf._util.arrays import Bools, Ints, rows_of
 from faircf.errors import InputError
 from faircf.ranking.top_k import NO_ITEM, Lists, top_k
 from faircf.recommender import Recommender, part_of_model
@@ -30,7 +30,7 @@ class ModelRanker:
         if self._last is not None:
             left_out_before, ranked = self._last
             added = left_out - left_out_before
-            if k <= ranked.items.shape[1] and (added.data > 0).all():
+            if k < ranked.length and (added.data > 0).all():
                 lists = _without(ranked, added, k)
                 short = np.flatnonzero(lists.items[:, -1] == NO_ITEM)
                 if len(short):
@@ -40,6 +40,22 @@ class ModelRanker:
         lists = top_k(self._model, left_out, k, device=self._device)
         self._last = left_out, lists
         return lists
+
+
+def ranker_of(model: Recommender, device: str = "cpu") -> Ranker:
+    """The lists that the model serves: by its scores, and then through its re-ranker if it has one."""
+    by_score, reranker = ModelRanker(model, device), model.reranker
+    if reranker is None:
+        return by_score
+    return lambda left_out, k: reranked(by_score(left_out, reranker.candidates_for(k)), model, left_out, k)
+
+
+def reranked(candidates: Lists, model: Recommender, histories: sparse.csr_array, k: int) -> Lists:
+    """The lists that the model's re-ranker makes of these candidates. Each item keeps the model's score."""
+    assert model.reranker
+    users = model.user_ids.tolist(), model.profiles, rows_of(histories)
+    order = model.reranker.rerank(*users, candidates.items, candidates.scores, k)
+    return Lists(*(np.take_along_axis(part, order, axis=1) for part in (candidates.items, candidates.scores)))
 
 
 class FixedRanker:

@@ -11,8 +11,8 @@ from faircf._kernels.selection import LOWEST, bar_for, rank_of, value_of
 from faircf._util.arrays import Floats, Ints
 from faircf._util.parallel import in_threads
 from faircf.recommender import Recommender
+from faircf.reranker import NO_ITEM
 
-NO_ITEM = -1
 _USERS_PER_BLOCK = 512
 _ITEMS_PER_TILE = 512
 _SCORES_PER_TORCH_BLOCK = 2**27
@@ -27,6 +27,15 @@ class Lists:
 
     items: Ints  # (users, k) int32 row numbers
     scores: Floats  # (users, k) float64 by Eq. 7, not clipped; 0 beside NO_ITEM
+
+    @property
+    def length(self) -> int:
+        return self.items.shape[1]
+
+    def by_place(self, n_items: int) -> sparse.csr_array:
+        """(users, items), with a weight that falls with the item's place in the list, as in nDCG."""
+        discounts = (1 / np.log2(np.arange(self.length) + 2)).astype(np.float32)
+        return self.matrix(n_items, np.broadcast_to(discounts, self.items.shape))
 
     def first(self, k: int) -> "Lists":
         return Lists(self.items[:, :k], self.scores[:, :k])

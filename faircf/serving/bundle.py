@@ -7,7 +7,7 @@ import numpy as np
 
 from faircf._util.arrays import Floats, Ints
 from faircf.recommender import Recommender
-from faircf.serving.model import Ranker, ServedModel
+from faircf.serving.model import TRAINED, Ranker, ServedModel
 from faircf.serving.rated import Rated
 
 
@@ -16,12 +16,13 @@ def bundle(model: Recommender, rated: Rated) -> ServedModel:
     return ServedModel(
         model.user_ids,
         model.item_ids,
-        np.column_stack([model.user_factors, model.user_bias]),
+        model.profiles,
         model.item_factors,
         model.item_bias,
         model.mu,
         np.array(model.rating_range, np.float32),
         *rated,
+        rerankers={TRAINED: model.reranker} if model.reranker else {},
     )
 
 

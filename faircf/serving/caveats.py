@@ -6,16 +6,39 @@ LIMITS = (
     "The model holds no user's label. It does hold which items each user has rated, and the directions "
     "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
 )
+RERANKER_LIMITS = (
+    "The re-ranker holds a classifier of the protected attributes. It never returns or logs an estimate, but "
+    "whoever has the model's files can run it.",
+    "Only the first 100 places of a list are protected. Later rows have the source `unprotected`.",
+    "A list's scores are the same for every user, since a user's own would show the re-ranker's prices. Ask "
+    "for a pair to get a predicted rating. Vectors and scores of pairs do not pass through the re-ranker, so "
+    "lists that are made from them are not protected.",
+)
+NOT_IN_VECTORS = (
+    "The vectors alone do not carry the re-ranker: lists that are ranked from them give users' groups away. "
+    "Pass them through reranker.npz, with `faircf.Reranker`."
+)
 
 
-def fold_in_leak(figures: MetricValues, trained: MetricValues) -> str:
-    """What a new user is to be told. `trained` holds the figures of the trained vectors."""
-    if "auc" not in figures or "plain_auc" not in figures:
+def fold_in_leak(folded: MetricValues, trained: MetricValues) -> str:
+    """What is to be said of new users, given their metrics and those of the trained users."""
+    if "auc" not in folded or "plain_auc" not in folded:
         return "A folded-in user is not protected by training. This data has too few labels to audit that."
-    lists = f", and {figures['auc_lists']:.3f} on their top-50 lists" if "auc_lists" in figures else ""
+    lists = f", and {folded['auc_lists']:.3f} on their served lists" if "auc_lists" in folded else ""
     return (
-        "A folded-in user is not protected by training, only by an erasure afterwards. With this "
-        f"study's own users folded in, an attacker's AUC is {figures['auc']:.3f} on their vectors{lists} "
-        f"(0.5 is chance). Without the erasure it would be {figures['plain_auc']:.3f}, and on trained "
-        f"vectors it is {trained['auc']:.3f}."
+        "A folded-in user is not protected by training, but by steps that follow the fold-in. With this "
+        f"study's own users folded in, an attacker's AUC is {folded['auc']:.3f} on their vectors{lists} "
+        f"(0.5 is chance). Without those steps it would be {folded['plain_auc']:.3f} on their vectors, and "
+        f"on trained vectors it is {trained['auc']:.3f}."
     )
+
+
+def about_reranked_lists(k: int, protected: int) -> list[str]:
+    """What goes with lists of `k` from a re-ranker that was fitted for `protected` places."""
+    notes = ["These lists are re-ranked. Each score is the mean at its place, since a user's own would leak."]
+    if k > protected:
+        notes.append(
+            f"Only the first {protected} places are protected. The later ones are marked `unprotected`, and "
+            "can give users' groups away."
+        )
+    return notes

@@ -29,6 +29,8 @@ def export_vectors(model: Recommender, output: Output, format: str, about: Mappi
     with output.files() as draft:
         _WRITERS[format](draft, "user", model.user_ids, model.user_factors, model.user_bias)
         _WRITERS[format](draft, "item", model.item_ids, model.item_factors, model.item_bias)
+        if model.reranker:
+            model.reranker.save(draft / "reranker.npz")
         names = [*sorted(file.name for file in draft.iterdir()), MANIFEST]
         manifest = {"format_version": 1, **about, "mu": model.mu, "rating_range": model.rating_range}
         (draft / MANIFEST).write_text(json.dumps(manifest | {"exported_files": names}, indent=1))

@@ -1,10 +1,12 @@
 """Setting up the fold-in of new users, and auditing it.
 
-A vector fitted to someone's ratings alone has met no adversary, so it gives their group away again.
-How it does is learnt here, where the labels are, and taken out of every fold-in.
+A vector fitted to someone's ratings alone has met no adversary, so it gives their group away again. How it
+does is learnt here, from the model's own users, and taken out of every fold-in. A new user has no label,
+so nobody's own label moves their output here either.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +14,17 @@ from faircf._util.arrays import Bools, Floats, Ints
 from faircf.audit import evaluate
 from faircf.audit.leakage.folds import TooFewLabelsError
 from faircf.data.pairs import select
+from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
 from faircf.methods.leace import erasure
-from faircf.recommender import Recommender, score_rows
+from faircf.methods.reranking import with_reranker
+from faircf.metrics.accuracy import pairs
+from faircf.metrics.outputs import Outputs
+from faircf.ranking.rankers import ranker_of
+from faircf.recommender import Recommender, part_of_model, score_rows
+from faircf.reranker import Reranker
 from faircf.serving.bundle import bundle
-from faircf.serving.fold_in_network import fit_bend
+from faircf.serving.fold_in_network import fit_network
 from faircf.serving.model import FoldIn, ServedModel
 from faircf.serving.rated import Rated
 from faircf.training.accuracy import UNCLICKED_WEIGHT
@@ -27,31 +35,56 @@ _MOST_USERS = 20_000
 _REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")
 
 
-def prepare_fold_in(model: Recommender, split: Split, *, seed: int = 0) -> tuple[FoldIn, dict[str, float]]:
-    """The fold-in, and its figures when the data's own users are folded in from their training ratings.
+class NewUsers(NamedTuple):
+    """What protects the users who are folded in."""
 
-    Those named `plain_*` are unprotected. The attacked users are not those whose labels taught the
-    protection, just as a new user would not be.
+    fold_in: FoldIn
+    reranker: Reranker | None
+
+
+def prepare_fold_in(
+    model: Recommender, split: Split, *, seed: int = 0, rerank: bool = False
+) -> tuple[NewUsers, dict[str, float]]:
+    """The protection, and its metrics when the data's own users are folded in from their training ratings.
+
+    Those named `plain_*` are without it. For the metrics it is fitted on one half of the users and attacked
+    on the other, since it has never seen a new user either.
     """
+    model = replace(model, reranker=None)
     active = np.flatnonzero(np.bincount(split.train.user, minlength=split.n_users))
     users = np.random.default_rng(seed).permutation(active)[:_MOST_USERS]
     served = _plain(model, split, users[:_USERS_FOR_PENALTY])
     assert served.fold_in
     plain, z = served.fold_in, _regress_all(served, split, users)
     labelled = np.all([attribute.labelled for attribute in split.protected], axis=0) & ~split.hidden
-    teaching = np.arange(len(users)) % 2 == 0
+    first_half = np.arange(len(users)) % 2 == 0
 
-    def erasing(among: Bools) -> FoldIn:
-        codes = [attribute.codes[users[among]] for attribute in split.protected]
-        return _protected(plain, z[among], codes, _cost(plain, model, split), seed)
-
-    figures: dict[str, float] = {}
-    for prefix, fold_in in (("", erasing(teaching & labelled[users])), ("plain_", plain)):
+    def folded(fold_in: FoldIn) -> Recommender:
         profiles = served.profiles.astype(np.float32)
         profiles[users] = fold_in.profiles(z)
-        found = _audit(model, profiles, split, users[~teaching], seed)
-        figures |= {prefix + name: value for name, value in found.items()}
-    return erasing(labelled[users]), figures
+        return replace(model, user_factors=profiles[:, :-1].copy(), user_bias=profiles[:, -1].copy())
+
+    def protection(among: Bools) -> NewUsers:
+        known = among & labelled[users]
+        codes = [attribute.codes[users[known]] for attribute in split.protected]
+        fold_in = _protected(plain, z[known], codes, _cost(plain, model, split), seed)
+        return NewUsers(fold_in, _reranker(folded(fold_in), split, users[among], seed) if rerank else None)
+
+    metrics: dict[str, float] = {}
+    for prefix, (fold_in, reranker) in (("", protection(first_half)), ("plain_", NewUsers(plain, None))):
+        found = _audit(replace(folded(fold_in), reranker=reranker), split, users[~first_half], seed)
+        metrics |= {prefix + name: value for name, value in found.items()}
+    return protection(np.ones_like(first_half)), metrics
+
+
+def _reranker(folded: Recommender, split: Split, users: Ints, seed: int) -> Reranker | None:
+    """A new user's list leaves out just the ratings that they were folded in by."""
+    users = np.sort(users)
+    theirs = part_of_split(split, users, np.arange(split.n_items))
+    attributes = theirs.for_training().protected
+    return with_reranker(
+        part_of_model(folded, users), pairs(theirs.train, theirs), attributes, seed, "cpu"
+    ).reranker
 
 
 def _plain(model: Recommender, split: Split, users: Ints) -> ServedModel:
@@ -92,7 +125,7 @@ def _cost(fold_in: FoldIn, model: Recommender, split: Split) -> Floats:
 
 
 def _protected(plain: FoldIn, z: Floats, codes: list[Ints], cost: Floats, seed: int) -> FoldIn:
-    """With a bend, and then LEACE, for all the protected attributes at once."""
+    """With a small network, and then LEACE, for all the protected attributes at once."""
     labels = [(each[:, None] == groups) * 1.0 for each in codes if len(groups := np.unique(each)) > 1]
     if not labels or not z.std(axis=0).any():
         return plain
@@ -101,14 +134,13 @@ def _protected(plain: FoldIn, z: Floats, codes: list[Ints], cost: Floats, seed: 
     def directions(points: Floats) -> Floats:
         return erasure(points, contrasts, points.mean(axis=0) + np.eye(points.shape[1]))
 
-    bend_in, bend_out = fit_bend(z, labels, directions(z), cost, seed)
+    bend_in, bend_out = fit_network(z, labels, directions(z), cost, seed)
     bending = replace(plain, bend_in=bend_in, bend_out=bend_out)
     bent = bending.bent(z)
     return replace(bending, erasure=directions(bent), erasure_centre=bent.mean(axis=0))
 
 
-def _audit(model: Recommender, profiles: Floats, split: Split, users: Ints, seed: int) -> dict[str, float]:
-    folded = replace(model, user_factors=profiles[:, :-1].copy(), user_bias=profiles[:, -1].copy())
+def _audit(folded: Recommender, split: Split, users: Ints, seed: int) -> dict[str, float]:
     others = ~np.isin(np.arange(split.n_users), users)
     among = replace(
         split,
@@ -116,8 +148,10 @@ def _audit(model: Recommender, profiles: Floats, split: Split, users: Ints, seed
         hidden=np.zeros_like(split.hidden),
         test=select(split.test, np.arange(0)),
     )
+    ranker, given = ranker_of(folded), pairs(split.train, split)
+    outputs = replace(Outputs.of_model(folded), ranker=lambda _, k: ranker(given, k))
     try:
-        metrics = evaluate(folded, among, seed=seed, extra=["auc_lists"]).metrics
+        metrics = evaluate(outputs, among, seed=seed, extra=["auc_lists"]).metrics
     except TooFewLabelsError:
         return {}
     return {name: metrics[name] for name in _REPORTED if name in metrics}

@@ -15,15 +15,15 @@ _MOST_USERS = 8000
 
 
 @limit_threads(1)
-def fit_bend(
+def fit_network(
     z: Floats, labels: list[Floats], erasure: Floats, cost: Floats, seed: int
 ) -> tuple[Floats, Floats]:
-    """`FoldIn.bend_in` and `bend_out`.
+    """Fit the network's two layers, which are stored as `FoldIn.bend_in` and `bend_out`.
 
     Args:
         z: (users, rank) plain fold-ins.
         labels: For each attribute, (users, groups), one-hot.
-        erasure: (rank, rank), which is applied after the bend.
+        erasure: (rank, rank), which is applied after the network.
         cost: (rank, rank). A move by d costs dᵀ cost d.
         seed: The seed of the network and of the kernel's features.
     """

@@ -1,16 +1,20 @@
 """The served model. Each registered model gets a copy of this file, so it imports nothing of ours."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from os import PathLike
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from faircf.reranker import Reranker
+
 FORMAT_VERSION = 2  # version 1 has no fold-in network
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"
+UNPROTECTED = "unprotected"  # the source of a place past those that the re-ranker was fitted for
 NO_ITEM = -1
 MAX_ID_LENGTH = 256  # as in files
 _SCORES_PER_BLOCK = 2**22
@@ -74,9 +78,9 @@ class Answer(NamedTuple):
     user: Array
     rank: Array  # from 1; 0 for a pair that was asked for
     item: Array
-    score: Array  # Eq. 7, not clipped
+    score: Array  # Eq. 7, not clipped; in a re-ranked list, the mean score at this place
     title: Array
-    source: Array  # TRAINED, FOLDED_IN or FALLBACK
+    source: Array  # TRAINED, FOLDED_IN, FALLBACK or UNPROTECTED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +96,8 @@ class ServedModel:
     rated_items: Array  # item rows
     titles: Array  # (items,) text, empty where there is none
     fold_in: FoldIn | None = None
+    # Each is stored in a file of its own. Folded-in vectors differ from trained ones, and so do their prices.
+    rerankers: Mapping[str, "Reranker"] = field(default_factory=dict)  # by source
 
     def recommend(
         self,
@@ -108,16 +114,28 @@ class ServedModel:
             raise RequestError(f"k must be at least 1, not {k}.")
         check_ids(users)
         k = min(k, len(self.item_ids))
-        step = max(1, _ROWS_PER_BLOCK // k)
+        width = max([k, *(reranker.candidates_for(k) for reranker in self.rerankers.values())])
+        step = max(1, _ROWS_PER_BLOCK // width)
         for start in range(0, len(users), step):
-            ids = users[start : start + step]
-            profiles, rated, sources = self._users(ids, ratings or {})
-            lists = (ranker or self._rank)(profiles, rated, k)
+            ids = np.array(users[start : start + step], dtype=str)
+            profiles, rated, sources = self._users(ids.tolist(), ratings or {})
+            best = (ranker or self._rank)(profiles, rated, width)
+            best_scores = (
+                np.einsum("ud,ucd->uc", profiles, self._items[best]) + self.item_bias[best] + self.mu
+            )
+            lists, scores = best[:, :k].copy(), best_scores[:, :k].copy()
+            protected = np.full(len(ids), k)
+            for source, reranker in self.rerankers.items():
+                if len(rows := np.flatnonzero(sources == source)):
+                    who = ids[rows].tolist(), profiles[rows], [rated[row] for row in rows]
+                    order = reranker.rerank(*who, best[rows], best_scores[rows], k)
+                    lists[rows] = np.take_along_axis(best[rows], order, axis=1)
+                    scores[rows], protected[rows] = reranker.scores_at(np.arange(k)), reranker.length
             row, place = np.nonzero(lists != NO_ITEM)
-            items = lists[row, place]
-            scores = self._scores(profiles, row, items)
-            user = np.array(ids, dtype=str)[row]
-            yield Answer(user, place + 1, self.item_ids[items], scores, self.titles[items], sources[row])
+            items, origins = lists[row, place], np.where(place < protected[row], sources[row], UNPROTECTED)
+            yield Answer(
+                ids[row], place + 1, self.item_ids[items], scores[row, place], self.titles[items], origins
+            )
 
     def score(
         self,
@@ -154,7 +172,9 @@ class ServedModel:
         return np.linalg.solve(gram + rated.T @ rated, rated.T @ (values - typical[items]) - pull)
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
-        arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "fold_in"}
+        arrays = {
+            f.name: getattr(self, f.name) for f in fields(self) if f.name not in ("fold_in", "rerankers")
+        }
         if self.fold_in:
             arrays |= {_FOLD_IN + name: part for name, part in vars(self.fold_in).items() if part is not None}
         np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
@@ -204,7 +224,7 @@ class ServedModel:
         return np.array([row for row, _ in known], np.int64), np.array([value for _, value in known])
 
     def _rank(self, profiles: Array, rated: Sequence[Array], k: int) -> Array:
-        lists = np.full((len(profiles), k), NO_ITEM)
+        lists, k = np.full((len(profiles), k), NO_ITEM), min(k, len(self.item_ids))
         step = max(1, _SCORES_PER_BLOCK // len(self.item_ids))
         for start in range(0, len(profiles), step):
             block = profiles[start : start + step, :-1] @ self._items[:, :-1].T + self.item_bias

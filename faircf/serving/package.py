@@ -26,7 +26,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Package:
-    """What a server needs to run a model, beyond NumPy, pandas and a copy of faircf/serving/model.py."""
+    """What a server needs to run a model, beyond NumPy, pandas and copies of our two standalone files."""
 
     write: Callable[[Path], dict[str, Path]]  # puts the model into a folder, and names what it wrote
     code: Sequence[Path] = ()  # packages to copy
@@ -37,6 +37,10 @@ class Package:
 def of_vectors(model: ServedModel) -> Package:
     def write(folder: Path) -> dict[str, Path]:
         model.save(folder / "served.npz")
-        return {"model": folder / "served.npz"}
+        written = {"model": folder / "served.npz"}
+        for source, reranker in model.rerankers.items():
+            written[f"reranker_{source}"] = folder / f"reranker_{source}.npz"
+            reranker.save(written[f"reranker_{source}"])
+        return written
 
     return Package(write)

@@ -1,6 +1,5 @@
 """Each user's rated items and the items' titles: all that serving needs of a split, and quicker to load."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,11 +19,7 @@ class Rated(NamedTuple):
     @classmethod
     def of(cls, split: "Split") -> "Rated":
         """Collect the pairs of all parts of the split, so that held-out items are not recommended either."""
-        train, valid, test = (
-            replace(part, value=np.ones_like(part.value)).matrix(split.n_users, split.n_items)
-            for part in (split.train, split.valid, split.test)
-        )
-        pairs = train + valid + test
+        pairs = split.rated()
         titles = np.full(split.n_items, "") if split.titles is None else split.titles
         return cls(pairs.indptr, pairs.indices, titles)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircf.errors import InputError
+from faircf.serving.caveats import NOT_IN_VECTORS
 from faircf.serving.histories import typed_histories
 from studies.api.study import StrPath, find_run, load_study
 from studies.choosing.choice import Choice, chosen, served_before, unchosen
@@ -185,6 +186,8 @@ def export(
     model = choice.recommender
     files = export_vectors(model, target, format, choice.about)
     notes = [*unchosen(choice), *filter(None, [choice.guarantee])]
+    if model.reranker:
+        notes.append(NOT_IN_VECTORS)
     return Export(choice, files, model.mu, notes, choice.warnings)
 
 

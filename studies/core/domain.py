@@ -130,6 +130,9 @@ class Domain:
     training_version: int = 1  # rises when the same settings train another model
     published: Callable[[Manifest], PublishedTable] | None = None
     shipping: Shipping | None = None
+    # These give what an earlier release stored today's meaning, as it is read. The files stay as they are.
+    migrate: Callable[[Manifest, Sequence[Record]], tuple[Manifest, list[Record]]] | None = None
+    migrate_audit: Callable[[dict[str, Any], Record], dict[str, Any]] | None = None
 
     def metric(self, name: str) -> MetricSpec:
         if name.startswith(TEST):

@@ -110,11 +110,11 @@ class Study:
 
     def full_audit(self, trial: int) -> dict[str, Any]:
         """The details of the trial's widest audit: its first new seed's, or its own if that was full."""
-        seeds = [again.seed for again in self.confirmations if again.trial == trial]
-        folders = [stored.confirmation_folder(self.folder, trial, seed) for seed in seeds]
-        for path in (folder / stored.AUDIT for folder in (*folders, self.trial_folder(trial))):
-            if path.is_file() and (details := read_json(path)).get("full"):
-                return details
+        again = [record for record in self.confirmations if record.trial == trial]
+        audited = [(record, stored.confirmation_folder(self.folder, trial, record.seed)) for record in again]
+        for record, folder in (*audited, (self.record(trial), self.trial_folder(trial))):
+            if (path := folder / stored.AUDIT).is_file() and (details := read_json(path)).get("full"):
+                return self.domain.migrate_audit(details, record) if self.domain.migrate_audit else details
         return {}
 
     def run_name(self, record: Record) -> str:
@@ -250,14 +250,14 @@ class Study:
         """For each method that is searched, its feasible trials that no other of its trials dominates."""
         trials = [r for r in self.searched if r not in self.alternatives]
         methods = dict.fromkeys([*self.manifest.methods, *(r.method for r in trials)])
-        return {m: self._best_of([r for r in trials if r.method == m]) for m in methods}
+        return {m: self.best_of([r for r in trials if r.method == m]) for m in methods}
 
     @cached_property
     def fronts(self) -> dict[str, list[Record]]:
         """The front by method. Each method has its own, but alternatives compete for the one search's."""
         if not self.alternatives:
             return self.own_fronts
-        joint = self._best_of(self.searched)
+        joint = self.best_of(self.searched)
         return {method: [r for r in joint if r.method == method] for method in self.methods}
 
     @property
@@ -277,7 +277,7 @@ class Study:
     @cached_property
     def on_joint_front(self) -> frozenset[int]:
         """The trials that no trial of any method dominates."""
-        return frozenset(record.trial for record in self._best_of(self.searched))
+        return frozenset(record.trial for record in self.best_of(self.searched))
 
     @cached_property
     def scale(self) -> "Scale":
@@ -331,18 +331,16 @@ class Study:
                 summary[f"{name}_seed_sd"] = stdev(values)
         return {f"confirmed_{name}": value for name, value in summary.items()}
 
-    def _best_of(self, records: Sequence[Record]) -> list[Record]:
+    def best_of(self, records: Sequence[Record]) -> list[Record]:
         feasible = [record for record in records if self.is_feasible(record)]
         return list(compress(feasible, unbeaten(list(map(self.cost, feasible)))))
 
 
 def read_study(folder: Path, domain: Domain) -> Study:
     manifest = stored.read(Manifest, folder / stored.MANIFEST)
-    return Study(
-        folder,
-        manifest,
-        stored.read_records(folder / "trials"),
-        stored.read_records(folder / "confirmations"),
-        stored.read(Runs, folder / stored.RUNS) if (folder / stored.RUNS).is_file() else Runs(),
-        domain=domain.with_metrics(manifest.metrics),
-    )
+    records, confirmations = (stored.read_records(folder / kind) for kind in ("trials", "confirmations"))
+    if domain.migrate:
+        manifest, migrated = domain.migrate(manifest, [*records, *confirmations])
+        records, confirmations = tuple(migrated[: len(records)]), tuple(migrated[len(records) :])
+    runs = stored.read(Runs, folder / stored.RUNS) if (folder / stored.RUNS).is_file() else Runs()
+    return Study(folder, manifest, records, confirmations, runs, domain=domain.with_metrics(manifest.metrics))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from faircf._util.method_names import RERANKED, has_reranker
 from faircf.hyperparameters.search_space import Space
 from studies.core.domain import Domain
 from studies.core.records import Manifest
@@ -67,4 +68,12 @@ class Problem:
     user_modules: Sequence[str] = ()  # the user's own, which a cluster's workers are sent
     enqueued: Sequence[Mapping[str, Any]] = ()  # settings to try before the sampler's points
     late_settings: Sequence[str] = ()  # settings that a resumed study may gain without being refused
+    reranks: bool = False  # whether its last trials are its leading points again, followed by the re-ranker
     domain: Domain = field(kw_only=True)
+
+    @property
+    def all_spaces(self) -> dict[str, Space]:
+        """The spaces of all the methods that a trial may have, whether they are searched or not."""
+        plain = [method for method in self.spaces if self.reranks and not has_reranker(method)]
+        reranked = {method + RERANKED: self.spaces[method] for method in plain}
+        return {**self.spaces, **reranked, **self.spaces}

@@ -1,5 +1,6 @@
 """A whole study: the references, the search, and the confirmation of its leading points."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,8 +8,9 @@ from itertools import count
 from statistics import median
 from typing import Any
 
+from faircf._util.method_names import RERANKED, has_reranker
 from faircf.errors import InputError
-from studies.core.leaders import leaders
+from studies.core.leaders import awaiting_reranker, leaders
 from studies.core.records import COMPLETE, Record
 from studies.core.study import Study
 from studies.engine.coordinator import Coordinator, coordinate
@@ -17,6 +19,7 @@ from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
 from studies.engine.search_options import RunOptions
 
+_MOST_RERANKED, _TRIALS_PER_RERANKED, _FEWEST_TO_RERANK = 3, 5, 3
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3
 
@@ -39,15 +42,23 @@ def search(problem: Problem, options: RunOptions, *, quiet: bool = False) -> Stu
 
 
 def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequence[Job]) -> Job | None:
-    """The job for the lowest free trial number: a reference, an enqueued trial, or the sampler's choice."""
+    """The job for the lowest free trial number: a reference, an enqueued trial, or the sampler's choice.
+
+    The last few trials, by number or by time, are the leading points again, followed by the re-ranker.
+    """
     study, problem, stores = coordinator.study, coordinator.problem, coordinator.stores
     references, total = study.manifest.references, coordinator.options.total
     begun = {record.trial for record in study.records} | {job.trial for job in running}
     for trial, method in enumerate(references):
         if trial not in begun:
             return Job(trial, method, {}, problem.seed)
-    if deadline is not None and time.monotonic() >= deadline - _time_to_confirm(coordinator):
+    now = time.monotonic()
+    if deadline is not None and now >= deadline:
         return None
+    is_late = deadline is not None and now >= deadline - _time_to_confirm(coordinator)
+    quota = _reranking_quota(coordinator)
+    waiting = awaiting_reranker(study, quota, running)
+    not_begun = quota - sum(has_reranker(each.method) for each in (*study.searched, *running))
     while True:
         queue = stores.read_queue(study, running)
         trial = next(number for number in count() if number not in begun | queue.taken)
@@ -56,8 +67,18 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         is_owed = from_flags is not None or trial <= max([*begun, *queue.enqueued], default=-1)
         if total is not None and len(begun) >= len(references) + total and not is_owed:
             return None
+        asked = queue.enqueued.get(trial, from_flags)
+        reranking = (
+            Job(trial, waiting[0].method + RERANKED, waiting[0].params, problem.seed) if waiting else None
+        )
+        places = math.inf if total is None else len(references) + total - len(begun)
+        if is_late:
+            return None if trial in queue.enqueued else reranking
+        # With no leading point to re-rank yet, a running trial may still become one.
+        if asked is None and places <= max(len(waiting), not_begun) and (reranking or running):
+            return reranking
         try:
-            job = _sample(study, problem, running, trial, queue.enqueued.get(trial, from_flags))
+            job = _sample(study, problem, running, trial, asked) or reranking
         except InputError as error:
             if trial not in queue.enqueued:
                 raise
@@ -66,6 +87,14 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         # The sampler takes its time, in which the user may have given this number to another trial.
         if stores.read_queue(study, running) == queue:
             return job
+
+
+def _reranking_quota(coordinator: Coordinator) -> int:
+    """How many leading points get the re-ranker."""
+    total = coordinator.options.total
+    if not coordinator.problem.reranks or (total is not None and total < _FEWEST_TO_RERANK):
+        return 0
+    return _MOST_RERANKED if total is None else min(_MOST_RERANKED, max(1, total // _TRIALS_PER_RERANKED))
 
 
 def _sample(
@@ -117,8 +146,9 @@ def _observed(study: Study, record: Record) -> Observation:
 
 def _time_to_confirm(coordinator: Coordinator) -> float:
     options, searched = coordinator.options, coordinator.study.searched
-    if not (options.confirm and options.seconds and searched):
+    jobs = options.confirmations + _reranking_quota(coordinator)
+    if not (jobs and options.seconds and searched):
         return 0.0
     each = _CONFIRMATION_IN_TRIALS * median(record.seconds for record in searched)
-    needed = each * max(1, options.confirmations / coordinator.slots())
+    needed = each * max(1, jobs / coordinator.slots())
     return min(needed, _MOST_TIME_FOR_CONFIRMATION * options.seconds)

@@ -93,7 +93,9 @@ class Stores:
             return
         with store_errors(f"Optuna's store at {self._options.storage or study.out / DATABASE}"):
             self._storage = self._storage or Storage(study, self._options.storage)
-            self._optuna = self._optuna or OptunaStudy(self._storage, study, self._problem.spaces, self._say)
+            self._optuna = self._optuna or OptunaStudy(
+                self._storage, study, self._problem.all_spaces, self._say
+            )
             self.queue = self._optuna.update(study, running, self._refused)
 
     def _open_mlflow(self, study: Study) -> MlflowRuns:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from faircf._util.outputs import Output
 from faircf.errors import InputError
+from faircf.serving.caveats import about_reranked_lists
 from faircf.serving.histories import History
 from faircf.serving.lists import Coverage, coverage, lists_for
-from faircf.serving.model import Answer
+from faircf.serving.model import Answer, ServedModel
 from faircf.serving.package import Model
 from studies.choosing.choice import Choice, unchosen
 from studies.core.domain import Served
@@ -56,6 +57,8 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Output | None) -> Rec
         rows = [dict(zip(Answer._fields, row, strict=True)) for row in chain.from_iterable(cells)]
         count = len(rows)
     notes = _coverage_notes(coverage(model, users, history), served) + unchosen(choice)
+    if isinstance(model, ServedModel) and model.rerankers:
+        notes += about_reranked_lists(wanted.k, min(each.length for each in model.rerankers.values()))
     fold_in = served.fold_in or None
     path = output.path if output else None
     return Recommendations(choice, rows, path, len(users), count, fold_in, notes, choice.warnings)

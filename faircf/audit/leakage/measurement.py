@@ -9,6 +9,7 @@ from faircf.audit.interfaces import Metric, Part
 from faircf.audit.leakage.attack import Attack, attack
 from faircf.audit.leakage.attackers.kernel import MAX_KERNEL_USERS
 from faircf.audit.leakage.attackers.panels import MANY_GROUPS, PLUGIN_PREFIX, QUICK, plugin_panel
+from faircf.audit.leakage.coverage import note_who_is_covered
 from faircf.audit.leakage.folds import FOLDS, Folds, TooFewLabelsError, stratified_folds
 from faircf.audit.leakage.placeholders import NOTABLE_SHARE, placeholders
 from faircf.audit.leakage.protocols import Plugins, attack_surface
@@ -49,6 +50,8 @@ class Leakage(Metric):
             recorder.note(
                 "auc_hidden was not measured, as no labels were hidden from training (--hide-labels)."
             )
+        for attribute in inputs.split.protected if recorder.full else ():
+            note_who_is_covered(inputs, attribute, recorder)
         recorder.details["roc_false_positive_rates"] = CURVE_FALSE_POSITIVE_RATES.tolist()
 
     def _record_protected(self, inputs: AuditInputs, seed: int, recorder: Recorder) -> None:

@@ -8,16 +8,16 @@ from scipy import sparse
 
 from faircf._util.arrays import Bools, Floats
 from faircf.audit.interfaces import Attacker
-from faircf.audit.leakage.attack import Attack, attack
+from faircf.audit.leakage.attack import Attack, attack, standardise
 from faircf.audit.leakage.attackers.panels import LIGHT, PAPER, QUICK, WIDE, Panel, plugin_panel, sparse_panel
 from faircf.audit.leakage.folds import Folds, few_labels, halves, stratified_folds, with_training_users
+from faircf.audit.leakage.list_attacks import on_served_lists, on_top_50
 from faircf.data.types import UNLABELLED, Attribute
 from faircf.metrics.outputs import AuditInputs
 from faircf.metrics.parity import membership
 from faircf.metrics.surfaces import Surface
 
 _MIN_RATERS = 5
-_COMPONENTS = 48
 Plugins = Sequence[type[Attacker]]  # the user's attackers, which join the built-in panels
 
 
@@ -32,7 +32,7 @@ def attack_surface(
     plugins: Plugins = (),
 ) -> Attack:
     """Attack one surface for one attribute. `folds` divide the users whose label is not hidden."""
-    features, hidden = surface.features(inputs), inputs.split.hidden
+    features, hidden, n_items = surface.features(inputs), inputs.split.hidden, inputs.split.n_items
     main = {**(WIDE if full else QUICK), **plugin_panel(plugins)}
     light = {**LIGHT, **plugin_panel(plugins)}
     match surface.protocol:
@@ -41,7 +41,15 @@ def attack_surface(
         case "light":
             return attack(features, folds, light, seed)
         case "lists":
-            return on_lists(features, folds, seed, full, plugins)
+            return on_served_lists(features, n_items, folds, seed, plugins)
+        case "hidden_lists":
+            # As with their vectors, a search is scored on one half of them, and the full audit on the other.
+            among_hidden = stratified_folds(halves(attribute, hidden)[full], seed)
+            return on_served_lists(features, n_items, among_hidden, seed, plugins)
+        case "top_50":
+            return on_top_50(features, n_items, folds, seed, plugins)
+        case "with_histories":
+            return _with_histories(features, inputs.unit_histories(), folds, light, seed)
         case "histories":
             return attack(features, folds, sparse_panel(1, 10), seed)
         case "hidden":
@@ -58,14 +66,16 @@ def attack_surface(
             return attack(features, one_split, PAPER, seed, standardised=False)
 
 
-def on_lists(lists: sparse.csr_array, folds: Folds, seed: int, full: bool, plugins: Plugins = ()) -> Attack:
-    """`lists` is (users, items), with 1 where the item is in the user's list. No score is seen."""
-    readers = plugin_panel(attacker for attacker in plugins if attacker.reads_lists)
-    if not full:
-        return attack(lists, folds, {**sparse_panel(0.01, 0.1), **readers}, seed)
-    panel = {f"{name}_on_components": QUICK[name] for name in ("mlp", "trees")}
-    linear = attack(lists, folds, {**sparse_panel(0.001, 0.01, 0.1, 1), **readers}, seed)
-    return linear.joined(attack(_components(lists, seed), folds, panel, seed))
+def _with_histories(
+    vectors: Floats, histories: sparse.csr_array, folds: Folds, panel: Panel, seed: int
+) -> Attack:
+    """Attack the vectors alone, and beside the histories with a small and a large weight on them."""
+    result, columns = attack(vectors, folds, panel, seed), standardise(vectors)
+    for weight, c in ((0.03, 1), (0.1, 10)):
+        both = sparse.hstack([histories, sparse.csr_array(weight * columns)], format="csr")
+        linear = {f"{name}_with_histories": attacker for name, attacker in sparse_panel(c).items()}
+        result = result.joined(attack(both, folds, linear, seed))
+    return result
 
 
 def _on_hidden(
@@ -98,10 +108,3 @@ def _item_labels(histories: sparse.csr_array, attribute: Attribute) -> Attribute
     leaning = (raters / raters.sum(axis=0).clip(1)).argmax(axis=1)
     groups = np.unique(attribute.codes[attribute.labelled])
     return replace(attribute, codes=np.where(raters.sum(axis=1) >= _MIN_RATERS, groups[leaning], UNLABELLED))
-
-
-def _components(lists: sparse.csr_array, seed: int) -> Floats:
-    """Each user's place, (users, components), along the directions in which the lists vary most."""
-    from sklearn.utils.extmath import randomized_svd
-
-    return randomized_svd(lists, min(_COMPONENTS, *lists.shape), n_iter=3, random_state=seed % 2**32)[0]

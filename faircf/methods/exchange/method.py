@@ -13,7 +13,7 @@ import numpy as np
 from faircf._util.arrays import Bools, Ints
 from faircf.data.types import Attribute
 from faircf.methods.exchange.prototypes import assign, fit_prototypes
-from faircf.methods.group_estimates import guess_groups
+from faircf.methods.group_estimates import estimate_groups
 from faircf.methods.interface import Context, Method
 from faircf.methods.score_change import ScoreChange
 from faircf.recommender import Recommender
@@ -89,7 +89,7 @@ def _groups(attribute: Attribute, model: Recommender, graph: Graph) -> Ints:
     known = attribute.labelled
     if known.all():
         return attribute.codes
-    estimates = guess_groups(graph.edges, model, attribute)
+    estimates = estimate_groups(graph.edges, model, attribute)
     lift = estimates / estimates[known].mean(axis=0).clip(1e-9)  # so that a rare group can win too
     estimated_group = lift.argmax(axis=1)
     return np.where(known, attribute.codes, len(attribute.groups) + estimated_group)

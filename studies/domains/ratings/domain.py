@@ -36,10 +36,11 @@ from studies.core.domain import (
 from studies.core.published import PublishedTable, nearest_table
 from studies.core.records import Manifest, Record
 from studies.core.text import listed
+from studies.domains.ratings.migrations import migrate, migrate_audit
 
 _ATTACK_SURFACES = {
     "auc": AttackSurface("users' vectors"),
-    "auc_lists": AttackSurface("top-50 lists"),
+    "auc_lists": AttackSurface("served lists"),
     "auc_hidden": AttackSurface(
         "hidden users' vectors", "Get more labels: training protects labelled users best."
     ),
@@ -139,5 +140,7 @@ RATINGS = Domain(
     guarantee=Guarantee("exchange", COVERED, NOT_COVERED),
     training_version=TRAINING_VERSION,
     published=_published,
+    migrate=migrate,
+    migrate_audit=migrate_audit,
     shipping=Shipping(_serve, LIMITS),
 )

@@ -31,8 +31,8 @@ from studies.domains.ratings.trial import TrainBase, prepare, run_trial
 from studies.domains.search_flags import SearchOptions
 from studies.engine.problem import Job, Problem
 
-# With no --method each gets one trial, after the first of FairCF. The paper has neither.
-_ALTERNATIVES = ("exchange", "faircf-lists")
+# With no --method it gets one trial, after the first of FairCF.
+_ALTERNATIVES = ("exchange",)
 _METRIC_COLUMNS = ("rmse", "auc", "fairness_at_50", "ndcg_at_10", "test_rmse", "test_ndcg_at_10")
 # The fingerprint already tells when the data differs. These are kept to say how.
 _DATA_SETTINGS = ("dataset", "bins", "hide_labels", "split_by", "split_seed")
@@ -74,7 +74,7 @@ def study_problem(
     problem = _problem(split, data, model, wanted, train_base)
     manifest = replace(problem.manifest, settings=problem.manifest.settings | about_base)
     return as_search(
-        replace(problem, manifest=manifest, spaces=spaces),
+        replace(problem, manifest=manifest, spaces=spaces, reranks=model.recipe != "paper"),
         search,
         {metric: additions.direction(metric) for metric in objectives},
         ranges,
@@ -120,7 +120,8 @@ def _problem(
     check_recipe(model.recipe, split.feedback)
     about, additions = describe(split), model.load()
     _check_metric_names(additions, model, about["protected"])
-    metrics = (*metrics, RATINGS.tie_breaker)
+    # A single training may be shipped as it is, so it gets the slow attack on its served lists.
+    metrics = (*metrics, "auc_top_50", "auc_items", *(["auc_lists"] if single else []))
     if split.hidden.any():  # labels are hidden in order to measure this
         metrics = (*metrics, "auc_hidden")
     settings = {name: getattr(data, name) for name in _DATA_SETTINGS} | _training(model)

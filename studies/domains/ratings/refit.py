@@ -15,7 +15,6 @@ from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.methods.given_base import given_base
 from faircf.pipeline.model_options import ModelOptions
-from faircf.pipeline.refit_lists import about_leaks
 from faircf.pipeline.repair import Given
 from faircf.pipeline.trials import Setup
 from faircf.recommender import Recommender
@@ -25,9 +24,12 @@ from studies.core.records import EMBEDDINGS
 from studies.core.study import Study
 from studies.domains.flags import flat
 from studies.domains.problem import origin_of
+from studies.domains.ratings.migrations import current_params
 from studies.domains.ratings.problem import training_problem
 from studies.domains.ratings.trial import TrainBase, base_file, run_trial
 from studies.engine.problem import Job, Outcome, Problem
+
+_MOST_RISE = 0.02  # of a leak, from the chosen point to its refit, that passes without a word
 
 
 def retraining_problem(
@@ -61,7 +63,7 @@ def retraining_problem(
     given = Given.read(files, split, new).whole() if files and files.are_named else None
     model = ModelOptions(
         method=record.method,
-        set=tuple(f"{key}={value}" for key, value in record.params.items()),
+        set=tuple(f"{key}={value}" for key, value in current_params(record).items()),
         seed=record.seed if seed is None else seed,
         device=device,
         **{name: settings[name] for name in ("base", "recipe", "layer_attention", "rounds")},
@@ -130,11 +132,16 @@ def _base_again(source: Study, model: ModelOptions) -> TrainedBase:
 
 
 def _trial(setup: Setup, job: Job, origin: Origin, space: Recommender) -> Outcome:
-    if origin.refit:
-        outcome = run_trial(setup, job, origin.figures.get("auc_lists"), space)
-        notes = about_leaks(
-            outcome.metrics, origin.figures, outcome.guaranteed, "list_weight" in outcome.facts
-        )
-    else:
-        outcome, notes = run_trial(setup, job), []
+    outcome = run_trial(setup, job, space if origin.refit else None)
+    notes = _risen_leaks(outcome, origin) if origin.refit else []
     return replace(outcome, files={**outcome.files, ORIGIN: replace(origin, notes=notes).to_json()})
+
+
+def _risen_leaks(refit: Outcome, origin: Origin) -> list[str]:
+    """A sentence on each leak that is higher than when the setting was chosen."""
+    now, chosen = refit.metrics, origin.figures
+    return [
+        f"Its {name} is {now[name]:.3f}, up from the {chosen[name]:.3f} that it was chosen on."
+        for name in (("auc_lists",) if refit.guaranteed else ("auc", "auc_lists"))
+        if name in chosen and name in now and now[name] > chosen[name] + _MOST_RISE
+    ]

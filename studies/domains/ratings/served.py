@@ -1,5 +1,6 @@
 """The served model of a trial. Its fold-in takes seconds to audit, so the study's cache keeps it."""
 
+import io
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,15 +9,19 @@ import numpy as np
 
 from faircf import data
 from faircf._util.files import cached, write_file
+from faircf._util.method_names import has_reranker
 from faircf.metrics.spec import MetricValues
 from faircf.recommender import Recommender
+from faircf.reranker import Reranker
 from faircf.serving.bundle import bundle
-from faircf.serving.caveats import fold_in_leak
-from faircf.serving.model import FoldIn
+from faircf.serving.caveats import RERANKER_LIMITS, fold_in_leak
+from faircf.serving.model import FOLDED_IN, FoldIn
 from faircf.serving.rated import Rated
+from faircf.training.version import SERVED_LISTS_SINCE
 from studies.core.domain import Served
 from studies.core.files import read_json, to_json
 from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
+from studies.domains.ratings.migrations import with_top_50
 
 
 def rated_file(folder: Path) -> Path:
@@ -26,25 +31,42 @@ def rated_file(folder: Path) -> Path:
 def serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bool) -> Served:
     model = Recommender.load(trial_folder(folder, record.trial) / EMBEDDINGS)
     rated = cached(rated_file(folder), Rated.load) or Rated.of(data.load_split(folder))
+    served, limits = bundle(model, rated), RERANKER_LIMITS if model.reranker else ()
     if not for_new_users:
-        return Served(bundle(model, rated), {}, "")
-    fold_in, metrics = _fold_in(folder, record, model)
-    return Served(replace(bundle(model, rated), fold_in=fold_in), metrics, fold_in_leak(metrics, trained))
+        return Served(served, {}, "", limits=limits)
+    fold_in, reranker, metrics = _fold_in(folder, record, model)
+    rerankers = {**served.rerankers, FOLDED_IN: reranker} if reranker else served.rerankers
+    served = replace(served, fold_in=fold_in, rerankers=rerankers)
+    return Served(
+        served, metrics, fold_in_leak(metrics, trained), limits=RERANKER_LIMITS if rerankers else ()
+    )
 
 
-def _fold_in(folder: Path, record: Record, model: Recommender) -> tuple[FoldIn, MetricValues]:
+def _fold_in(
+    folder: Path, record: Record, model: Recommender
+) -> tuple[FoldIn, Reranker | None, MetricValues]:
     path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
-    earlier = cached(path, read_json)
+    prices = path.with_suffix(".npz")
+    stored = cached(path, read_json)
+    reranker = cached(prices, Reranker.load) if stored and stored.get("reranked") else None
     # A trial that was deleted may have had this number.
-    if not earlier or earlier.get("started", record.started) != record.started:
+    is_current = stored and stored.get("started", record.started) == record.started
+    if not (stored and is_current and stored.get("reranked", False) == bool(reranker)):
         from faircf.serving.fold_in import prepare_fold_in
 
         print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
-        fold_in, metrics = prepare_fold_in(model, data.load_split(folder), seed=record.seed)
+        rerank = has_reranker(record.method) and record.training_version >= SERVED_LISTS_SINCE
+        split = data.load_split(folder)
+        (fold_in, reranker), metrics = prepare_fold_in(model, split, seed=record.seed, rerank=rerank)
+        if reranker:
+            reranker.save(content := io.BytesIO())
+            write_file(prices, content.getvalue())
         parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
-        write_file(path, to_json({"started": record.started, "figures": metrics, "fold_in": parts}, None))
-    stored = read_json(path)
+        about = {"started": record.started, "figures": metrics, "reranked": bool(reranker)}
+        write_file(path, to_json({**about, "fold_in": parts}, None))
+        stored = read_json(path)
     parts = {
         name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()
     }
-    return FoldIn(**parts), stored["figures"]
+    metrics = stored["figures"] if "reranked" in stored else with_top_50(stored["figures"])
+    return FoldIn(**parts), reranker, metrics

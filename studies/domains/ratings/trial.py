@@ -62,11 +62,11 @@ def _cached_base(folder: Path, any_version: bool) -> TrainedBase | None:
     return base if base and (any_version or base.training_version == methods.TRAINING_VERSION) else None
 
 
-def run_trial(
-    setup: Setup, job: Job, auc_lists: float | None = None, space: Recommender | None = None
-) -> Outcome:
-    fit, facts = setup.train(job.method, job.params, job.seed, auc_lists, space)
-    audit = setup.audit(fit.recommender, job.seed, job.confirming)
+def run_trial(setup: Setup, job: Job, previous: Recommender | None = None) -> Outcome:
+    """A refit is given the `previous` release, whose space it keeps, and beside which it is attacked."""
+    fit = setup.train(job.method, job.params, job.seed, previous)
+    audit = setup.audit(fit.recommender, job.method, job.seed, job.confirming, previous)
+    facts = setup.base_for(job.seed).params
     files, guaranteed = {AUDIT: to_json(audit.details, indent=None)}, methods.is_guaranteed(job.method)
     if job.confirming:
         return Outcome(audit.metrics, fit.curves, files, facts, guaranteed)

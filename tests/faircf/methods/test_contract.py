@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+from faircf.pipeline.refit_lists import holding_weight
 
 from faircf import Recommender
 from faircf.audit import attack_auc, top_k
@@ -12,7 +13,6 @@ from faircf.bases import BASES, fit_base
 from faircf.data import generate
 from faircf.data.types import Ratings
 from faircf.methods import METHODS, fit
-from faircf.pipeline.refit_lists import holding_weight
 from faircf.recommender import score_rows
 
 ARRAYS = ("user_factors", "item_factors", "user_bias", "item_bias")

@@ -1,7 +1,9 @@
-"""Logistic regression."""
+"""Logistic regression, on dense features and on a sparse matrix of users by items."""
 
 import numpy as np
+from scipy import sparse
 
+from faircf._kernels.sparse_logistic import SparseLogistic
 from faircf._util.arrays import Bools, Floats
 
 _MAX_STEPS = 30
@@ -17,6 +19,16 @@ def logistic(features: Floats, targets: Bools, train: Bools, seed: int, *, c: fl
         for group, target in enumerate(targets[rows].T):
             weights[fold, :, group] = _newton(known, target, penalty)
     return design @ weights
+
+
+def sparse_logistic(
+    features: sparse.csr_array, targets: Bools, train: Bools, seed: int, *, c: float
+) -> Floats:
+    """The same objective. All folds and groups share each pass over the matrix."""
+    users, groups = targets.shape
+    wanted, known = np.tile(targets.T, (len(train), 1)), np.repeat(train, groups, axis=0)
+    scores = SparseLogistic(features).scores(wanted, np.float32(c) * known)
+    return scores.reshape(len(train), groups, users).transpose(0, 2, 1)
 
 
 def _newton(columns: Floats, target: Bools, penalty: Floats) -> Floats:

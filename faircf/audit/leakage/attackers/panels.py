@@ -10,10 +10,9 @@ from faircf._util.arrays import Bools, Floats
 from faircf.audit.interfaces import Attacker, name_of
 from faircf.audit.leakage.attackers.discriminants import least_squares, quadratic
 from faircf.audit.leakage.attackers.kernel import kernel_svm
-from faircf.audit.leakage.attackers.logistic import logistic
+from faircf.audit.leakage.attackers.logistic import logistic, sparse_logistic
 from faircf.audit.leakage.attackers.mlp import mlp
 from faircf.audit.leakage.attackers.paper import paper_mlp
-from faircf.audit.leakage.attackers.sparse_logistic import sparse_logistic
 from faircf.audit.leakage.attackers.trees import boosted_trees
 
 Panel = Mapping[str, Attacker]

@@ -1,4 +1,6 @@
-"""Logistic regression on a users × items matrix. All folds and groups share each pass over it."""
+"""Logistic regression on a users × items matrix. Many problems share each pass over it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -13,24 +15,35 @@ _TOLERANCE = 1e-3  # of the gradient's length, as a share of what it is with no 
 _INNER_TOLERANCE = 0.1
 
 
-def sparse_logistic(
-    features: sparse.csr_array, targets: Bools, train: Bools, seed: int, *, c: float
-) -> Floats:
-    """Minimise `c · log loss + |w|² / 2` by Newton's method, with conjugate gradients for each step."""
-    design, (users, groups) = _Design(features), targets.shape
-    wanted, known = np.tile(targets, len(train)), np.repeat(train.T, groups, axis=1)
-    scores = np.empty(wanted.shape, np.float32)
-    for start in range(0, len(train) * groups, _TOGETHER):
-        some = slice(start, start + _TOGETHER)
-        scores[:, some] = _margins(design, wanted[:, some].T, np.float32(c) * known[:, some].T).T
-    return scores.reshape(users, len(train), groups).transpose(1, 0, 2)
+class SparseLogistic:
+    """Minimises `cost · log loss + |w|² / 2` by Newton's method, with conjugate gradients for each step.
+
+    `wanted` and `cost` are (problems, users). A user whose cost is 0 takes no part in that problem.
+    """
+
+    def __init__(self, features: sparse.csr_array) -> None:
+        self._design = _Design(features)
+
+    def scores(self, wanted: Bools, cost: Floats) -> Floats:
+        """(problems, users) logits."""
+        return np.vstack([margins for _, margins in self._solve(wanted, cost)])
+
+    def weights(self, wanted: Bools, cost: Floats) -> Floats:
+        """(problems, columns), without the intercept."""
+        fitted = np.zeros((len(wanted), len(self._design.is_used)), np.float32)
+        fitted[:, self._design.is_used] = np.vstack([each[:, :-1] for each, _ in self._solve(wanted, cost)])
+        return fitted
+
+    def _solve(self, wanted: Bools, cost: Floats) -> Iterator[tuple[Floats, Floats]]:
+        for start in range(0, len(wanted), _TOGETHER):
+            yield _newton(self._design, wanted[start : start + _TOGETHER], cost[start : start + _TOGETHER])
 
 
 class _Design:
     """The used columns, centred so that the intercept does not pull against them, and a column of ones."""
 
     def __init__(self, features: sparse.csr_array) -> None:
-        is_used = np.zeros(features.shape[1], bool)
+        self.is_used = is_used = np.zeros(features.shape[1], bool)
         is_used[features.indices] = True
         columns = (np.cumsum(is_used, dtype=features.indices.dtype) - 1).take(features.indices)
         users, values = features.shape[0], features.data.astype(np.float32, copy=False)
@@ -62,8 +75,8 @@ def _product(matrix: tuple[Ints, Ints, Floats | None], vectors: Floats) -> Float
     return np.ascontiguousarray(out[:, : len(vectors)].T)
 
 
-def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
-    """(problems, users) scores. `cost` is c for a problem's training users, and 0 for the others."""
+def _newton(design: _Design, wanted: Bools, cost: Floats) -> tuple[Floats, Floats]:
+    """The weights, (problems, used columns + 1), and the margins, (problems, users)."""
     signs, cost = np.ascontiguousarray(np.where(wanted, 1, -1), np.float32), np.ascontiguousarray(cost)
     penalty = np.append(np.ones(len(design.squares) - 1, np.float32), np.float32(1e-6))
     weights: Floats = np.zeros((len(signs), len(penalty)), np.float32)
@@ -94,7 +107,7 @@ def _margins(design: _Design, wanted: Bools, cost: Floats) -> Floats:
         if not (reached < current).any():
             break
         current = reached
-    return margins
+    return weights, margins
 
 
 def _newton_step(

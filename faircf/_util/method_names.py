@@ -1,0 +1,11 @@
+"""Any method's name, followed by `-lists`, is that method and then the re-ranker. It imports nothing."""
+
+RERANKED = "-lists"
+
+
+def has_reranker(method: str) -> bool:
+    return method.endswith(RERANKED)
+
+
+def without_reranker(method: str) -> str:
+    return method.removesuffix(RERANKED)

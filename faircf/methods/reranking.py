@@ -1,0 +1,144 @@
+"""Fitting the re-ranker that follows any method, for the attributes that a model's lists give away."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from faircf._util.arrays import Floats, Ints, rows_of
+from faircf._util.parallel import serial_blas
+from faircf.data.types import Attribute
+from faircf.methods.group_estimates import fit_estimator, probabilities
+from faircf.ranking.prices import BAND_ENDS, fit_bands
+from faircf.ranking.rankers import reranked
+from faircf.ranking.top_k import NO_ITEM, Lists, top_k
+from faircf.recommender import Recommender, part_of_model
+from faircf.reranker import Reranker, pool_size
+
+PROTECTED_LENGTH = BAND_ENDS[-1]
+_MOST_USERS = 50_000  # whose lists the prices are fitted on
+_FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only say that the groups add up to 1
+# The lists' leak is measured in standard deviations above what shuffled labels give.
+_CLEAR_LEAK, _OVER_CORRECTED = 2.5, -1.5
+_CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
+_STRENGTHS = (1.0, 0.75, 0.5, 0.25)
+_PERMUTATIONS = 64
+_VARIANCE_RIDGE = 0.005  # so that items which are hardly shown do not count as much as the common ones
+
+
+@serial_blas()
+def with_reranker(
+    model: Recommender, rated: sparse.csr_array, attributes: Sequence[Attribute], seed: int, device: str
+) -> Recommender:
+    """Return the model with a re-ranker, or as it is if its lists give no attribute away.
+
+    `rated` is (users, items), with 1 for each pair that the served lists leave out. The labels reach a list
+    only through the out-of-fold estimates, and through two choices that are the same for every user: which
+    attributes leak, and how strong the prices are.
+    """
+    users, rng = _Sample(model, rated, PROTECTED_LENGTH, device), np.random.default_rng(seed)
+    plain = users.candidates.first(PROTECTED_LENGTH)
+    leaking = [attribute for attribute in attributes if users.leak(plain, attribute) > _CLEAR_LEAK]
+    if not leaking or not (reranker := _fit(model, rated, users, leaking, PROTECTED_LENGTH, rng)):
+        return model
+    # Estimates from few labels have learnt their noise, and hiding all of that would over-correct.
+    leak_left: dict[float, float] = {}
+    for strength in _STRENGTHS:
+        weaker = replace(users.model, reranker=replace(reranker, strength=strength))
+        lists = reranked(users.candidates, weaker, users.rated, PROTECTED_LENGTH)
+        left = [users.leak(lists.first(k), attribute) for attribute in leaking for k in _CHECKED_LENGTHS]
+        leak_left[strength] = max(map(abs, left))
+        if min(left) > _OVER_CORRECTED:
+            break
+    return replace(model, reranker=replace(reranker, strength=min(leak_left, key=leak_left.__getitem__)))
+
+
+@serial_blas()
+def refitted(
+    model: Recommender, rated: sparse.csr_array, attributes: Sequence[Attribute], length: int, device: str
+) -> Recommender:
+    """The model with a re-ranker fitted anew, as strongly, for `length` places that leave out `rated`."""
+    assert model.reranker
+    length = next((end for end in BAND_ENDS if end >= length), PROTECTED_LENGTH)
+    users = _Sample(model, rated, length, device)
+    again = _fit(model, rated, users, attributes, length, np.random.default_rng(0))
+    return replace(model, reranker=again and replace(again, strength=model.reranker.strength))
+
+
+class _Sample:
+    """The users whom the prices are fitted on, labelled or not, and their best items."""
+
+    def __init__(self, model: Recommender, rated: sparse.csr_array, length: int, device: str) -> None:
+        self.rows = np.sort(np.random.default_rng(0).permutation(rated.shape[0])[:_MOST_USERS])
+        self.model, self.rated = part_of_model(model, self.rows), rated[self.rows]
+        self.candidates = top_k(self.model, self.rated, pool_size(length), device=device)
+
+    def leak(self, lists: Lists, attribute: Attribute) -> float:
+        """By how many standard deviations the groups' lists differ more than with shuffled labels."""
+        codes = attribute.codes[self.rows]
+        labelled = np.flatnonzero(attribute.labelled[self.rows])
+        shown = lists.by_place(self.rated.shape[1])[labelled]
+        return _excess_difference(shown, codes[labelled]) if len(np.unique(codes[labelled])) > 1 else 0.0
+
+
+def _excess_difference(shown: sparse.csr_array, codes: Ints) -> float:
+    shown = shown[:, np.unique(shown.indices)]
+    variances = (shown * shown).mean(axis=0) - shown.mean(axis=0) ** 2
+    rng = np.random.default_rng(0)
+    orders = np.column_stack([codes, *(rng.permutation(codes) for _ in range(_PERMUTATIONS))])
+    differences = np.zeros(orders.shape[1])
+    for group, size in zip(*np.unique(codes, return_counts=True), strict=True):
+        gaps = shown.T @ ((orders == group) - size / len(codes)).astype(np.float32)
+        differences += (1 / (variances + _VARIANCE_RIDGE)) @ gaps**2 / size
+    observed, by_chance = differences[0], differences[1:]
+    is_measurable = by_chance.std() > 1e-6  # it is not if everyone has the same list
+    return float((observed - by_chance.mean()) / by_chance.std()) if is_measurable else 0.0
+
+
+def _fit(
+    model: Recommender,
+    rated: sparse.csr_array,
+    users: _Sample,
+    attributes: Sequence[Attribute],
+    length: int,
+    rng: np.random.Generator,
+) -> Reranker | None:
+    """None if the estimates are the same for everyone, so that no price could tell users apart."""
+    estimator = fit_estimator(rated, model, attributes)
+    chances = probabilities(estimator, users.rated, users.model)[np.diff(users.rated.indptr) > 0]
+    whitening = _whitening(chances)
+    if not whitening.size:
+        return None
+    listed = users.candidates.first(PROTECTED_LENGTH)
+    place_scores = listed.scores.sum(axis=0) / (listed.items != NO_ITEM).sum(axis=0).clip(1)
+    reranker = Reranker(
+        np.array([attribute.name for attribute in attributes]),
+        estimator,
+        chances.mean(axis=0),
+        whitening,
+        bands=(),
+        item_order=_by_exposure(listed, rated.shape[1]),
+        strength=1.0,
+        place_scores=np.minimum.accumulate(place_scores),
+    )
+    leanings = reranker.leanings(users.model.user_ids.tolist(), users.model.profiles, rows_of(users.rated))
+    offers = users.candidates.items, users.candidates.scores
+    return replace(reranker, bands=fit_bands(*offers, leanings, rated.shape[1], length, rng))
+
+
+def _by_exposure(lists: Lists, n_items: int) -> Ints:
+    """Each item's rank by how often, and how high, it is shown."""
+    return np.argsort(np.argsort(-lists.by_place(n_items).sum(axis=0), kind="stable")).astype(np.int32)
+
+
+def _whitening(chances: Floats) -> Floats:
+    """(groups, leanings), which makes the centred estimates uncorrelated, each with variance 1."""
+    if len(chances) < 2:
+        return np.empty((chances.shape[1], 0))
+    spread = chances.std(axis=0)
+    scales = 1 / np.where(spread > 1e-6, spread, np.inf)
+    standardised = (chances - chances.mean(axis=0)) * scales
+    variances, axes = np.linalg.eigh(standardised.T @ standardised / len(chances))
+    kept = variances > _FAINTEST_DIRECTION
+    return scales[:, None] * axes[:, kept] / np.sqrt(variances[kept])

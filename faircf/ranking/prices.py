@@ -1,0 +1,192 @@
+"""Fitting a re-ranker's prices by dual ascent, one band of places after another.
+
+An item's gap is the sum of the leanings of the users who are shown it, and its price rises with its gap. The
+aim is the gap that the same users would have with shuffled leanings. A gap of exactly zero would be an
+over-correction, which a cross-validated attacker reads by flipping its sign.
+
+Prices alone leave a leak in which items come together. So each pair of common items has a price too.
+"""
+
+import numpy as np
+
+from faircf._kernels.compiler import compiled
+from faircf._kernels.selection import bar_for, rank_of
+from faircf._util.arrays import Floats, Ints
+from faircf.reranker import NO_ITEM, Band, best_unpriced, indicators, interactions, pool_size, relative_scores
+
+BAND_ENDS = (1, 2, 4, 7, 10, 20, 35, 50, 75, 100)
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 30
+_PAIR_ROUNDS, _PAIRS_FROM = (
+    8,
+    10,
+)  # from this length on, pairs leak too, and their prices take this many rounds
+_CLOSE_ENOUGH = 0.5  # the squared gaps that may be left, as a share of what chance gives
+# Prices are in units of the spread of a user's scores. A step shrinks when its gap changes sign.
+_FIRST_STEP, _FIRST_PAIR_STEP = 0.08, 0.02
+_GROWTH, _SHRINKAGE = 1.1, 0.5
+_PRIOR_COUNT = 10  # added to an item's count, so that a rare item's price moves little
+_LARGEST_MEAN_GAP = 2.0
+_COMMON_PER_PLACE, _FEWEST_COMMON = 3, 50
+_RIDGE = 0.3  # on the covariance of the indicators, whose inverse evens out the pairs' steps
+_USERS_FOR_STEP = 500
+
+
+def fit_bands(
+    candidates: Ints, scores: Floats, leanings: Floats, n_items: int, length: int, rng: np.random.Generator
+) -> tuple[Band, ...]:
+    """Fit the bands that cover `length` places. `candidates` and `scores` are each user's best items."""
+    values = relative_scores(candidates, scores).astype(np.float32)
+    leanings = np.ascontiguousarray(leanings, np.float32)
+    contrasts = leanings - rng.permutation(leanings)
+    taken = np.empty((len(candidates), 0), np.intp)
+    # The last row of each is for NO_ITEM.
+    prices, earlier_gaps = np.zeros((2, n_items + 1, leanings.shape[1]), np.float32)
+    bands = []
+    for end in BAND_ENDS:
+        pool, worth = (np.ascontiguousarray(part[:, : pool_size(end)]) for part in (candidates, values))
+        ascent = _DualAscent(pool, worth, taken, end, leanings, contrasts, prices, earlier_gaps)
+        chosen, earlier_gaps = ascent.run()
+        np.put_along_axis(values, chosen, -np.inf, axis=1)
+        taken, prices = np.hstack([taken, chosen]), ascent.prices
+        bands.append(ascent.band())
+        if end >= length:
+            break
+    return tuple(bands)
+
+
+class _DualAscent:
+    """The prices of one band. They start from the band before, and close the gaps of the list so far."""
+
+    def __init__(
+        self,
+        candidates: Ints,
+        values: Floats,
+        taken: Ints,
+        end: int,
+        leanings: Floats,
+        contrasts: Floats,
+        prices: Floats,
+        earlier_gaps: Floats,
+    ) -> None:
+        self._candidates, self._values, self._end, self._count = candidates, values, end, end - taken.shape[1]
+        self._leanings, self._contrasts, self._earlier_gaps = leanings, contrasts, earlier_gaps
+        self._prefix = self._items_at(taken)
+        self.prices = prices.copy()
+        self._steps, self._last_gaps = np.full_like(prices, _FIRST_STEP), np.zeros_like(prices)
+
+        likely = np.hstack([self._prefix, self._items_at(best_unpriced(taken, self._count))])
+        self._column_of, self._common = _common_items(likely, len(prices) - 1, leanings.shape[1])
+        self._columns = self._column_of[candidates].astype(np.uint32)
+        shown = indicators(likely, self._column_of, self._common)
+        centred = shown - shown.mean(axis=0)
+        covariance = centred.T @ centred / len(shown)
+        self._preconditioner = np.linalg.inv(covariance + _RIDGE * np.eye(self._common, dtype=np.float32))
+        # Without their part along the leanings, the pairs' prices do not pull against the items'.
+        self._features = interactions(leanings, shown)
+        self._along_leanings = np.linalg.pinv(leanings) @ self._features
+        self._features -= leanings @ self._along_leanings
+        self._pair_prices = np.zeros((self._features.shape[1], self._common + 1), np.float32)
+        self._pair_step, self._last_pair_gaps = 0.0, np.zeros_like(self._pair_prices[:, :-1])
+
+    def run(self) -> tuple[Ints, Floats]:
+        """Fit the prices. Return the positions that then fill the band, and the gaps that are left."""
+        fewest = _PAIR_ROUNDS if self._common else _FEWEST_ROUNDS
+        earlier_counts = np.bincount(self._prefix[self._prefix != NO_ITEM], minlength=len(self.prices))
+        for round_ in range(_MOST_ROUNDS + 1):
+            chosen, gaps, counts = self._choose()
+            # By chance, an item's gap has a variance of the number of users who are shown it.
+            shown = earlier_counts + counts
+            is_close = ((gaps**2).mean(axis=1) - _CLOSE_ENOUGH * shown) @ (1 / (shown + _PRIOR_COUNT)) <= 0
+            if round_ == _MOST_ROUNDS or (is_close and round_ >= fewest):
+                break
+            self._step(chosen, gaps, counts)
+        return chosen, gaps
+
+    def _choose(self) -> tuple[Ints, Floats, Floats]:
+        """The positions that fill the band at the current prices, and each item's gap and count."""
+        chosen = np.empty((len(self._candidates), self._count), np.intp)
+        gaps, counts = self._earlier_gaps.copy(), np.zeros(len(self.prices), np.float32)
+        pair_costs = self._features @ self._pair_prices
+        offers = self._candidates, self._values, self._columns, pair_costs, self.prices
+        _fill_band(*offers, self._leanings, self._contrasts, chosen, gaps, counts)
+        return chosen, gaps, counts
+
+    def _step(self, chosen: Ints, gaps: Floats, counts: Floats) -> None:
+        self._steps *= np.where(gaps * self._last_gaps < 0, np.float32(_SHRINKAGE), np.float32(_GROWTH))
+        mean_gaps = (gaps / (counts[:, None] + _PRIOR_COUNT)).clip(-_LARGEST_MEAN_GAP, _LARGEST_MEAN_GAP)
+        self.prices += self._steps * mean_gaps
+        # The first round's gaps are mostly those of single items.
+        if self._common and self._last_gaps.any():
+            self._step_pairs(np.hstack([self._prefix, self._items_at(chosen)]))
+        self._last_gaps = gaps
+
+    def band(self) -> Band:
+        pair_prices, column_of = self._pair_prices[:, :-1], self._column_of[:-1]
+        prices = self.prices[:-1] - (self._along_leanings @ self._pair_prices).T[column_of]
+        return Band(self._end, prices, column_of, pair_prices.copy())
+
+    def _step_pairs(self, lists: Ints) -> None:
+        shown = indicators(lists, self._column_of, self._common)
+        shown = shown - shown.mean(axis=0)
+        by_leaning = ((shown * contrast[:, None]).T @ shown for contrast in self._contrasts.T)
+        gaps = np.vstack([self._preconditioner @ each for each in by_leaning])
+        if not self._pair_step:
+            effect = float((self._features[:_USERS_FOR_STEP] @ gaps).std())
+            self._pair_step = _FIRST_PAIR_STEP / effect if effect else 0.0
+        self._pair_step *= _SHRINKAGE if (gaps * self._last_pair_gaps).sum() < 0 else _GROWTH
+        self._pair_prices[:, :-1] += self._pair_step * gaps
+        self._last_pair_gaps = gaps
+
+    def _items_at(self, positions: Ints) -> Ints:
+        return np.take_along_axis(self._candidates, positions, axis=1)
+
+
+def _common_items(lists: Ints, n_items: int, n_leanings: int) -> tuple[Ints, int]:
+    """`Band.column_of`, with a last entry for NO_ITEM, and the number of common items.
+
+    Each leaning has a price for each pair, so with many leanings there are fewer common items.
+    """
+    wanted = (_COMMON_PER_PLACE * lists.shape[1] + _FEWEST_COMMON) * min(1.0, (2 / n_leanings) ** 0.5)
+    common = min(n_items, int(wanted)) if lists.shape[1] >= _PAIRS_FROM else 0
+    counts = np.bincount(lists[lists != NO_ITEM], minlength=n_items)
+    column_of = np.full(n_items + 1, common, np.int32)
+    column_of[np.argsort(-counts, kind="stable")[:common]] = np.arange(common)
+    return column_of, common
+
+
+@compiled
+def _fill_band(
+    candidates: Ints,
+    values: Floats,
+    columns: Ints,
+    pair_costs: Floats,
+    prices: Floats,
+    leanings: Floats,
+    contrasts: Floats,
+    chosen: Ints,
+    gaps: Floats,
+    counts: Floats,
+) -> None:
+    """Fill each row of `chosen` with the positions that are best after costs, and add up `gaps` and `counts`.
+
+    A user who has run out of candidates gets the last position again, which has none.
+    """
+    width, count = candidates.shape[1], chosen.shape[1]
+    net, ranks = np.empty(width, np.float32), np.empty(width, np.int32)
+    for user in range(len(candidates)):
+        for j in range(width):
+            net[j] = values[user, j] - pair_costs[user, columns[user, j]]
+        for leaning in range(leanings.shape[1]):
+            for j in range(width):
+                net[j] -= prices[candidates[user, j], leaning] * leanings[user, leaning]
+        for j in range(width):
+            ranks[j] = rank_of(net[j])
+        bar, filled = bar_for(ranks, count), 0
+        for j in range(width):
+            if ranks[j] >= bar and filled < count and net[j] > -np.inf:
+                chosen[user, filled] = j
+                filled += 1
+                counts[candidates[user, j]] += 1
+                for leaning in range(leanings.shape[1]):
+                    gaps[candidates[user, j], leaning] += contrasts[user, leaning]
+        chosen[user, filled:] = width - 1
