@@ -130,6 +130,7 @@ class Reranker:
     estimator: GroupEstimator
     mean_probabilities: Array  # (groups,)
     whitening: Array  # (groups, leanings)
+    full_history: float  # the number of ratings from which a user is charged in full
     bands: tuple[Band, ...]
     item_order: Array  # (items,) ranks within a band, the same for all, since a user's own order would leak
     strength: float  # the share of its prices that it charges
@@ -178,10 +179,10 @@ class Reranker:
         return order
 
     def leanings(self, user_ids: Sequence[str], profiles: Array, histories: Sequence[Array]) -> Array:
-        """The estimates, centred and whitened. With no history, nothing is left out, so they are 0."""
+        """The estimates, centred and whitened. A short history leaves little out, so it is charged less."""
         probabilities = self.estimator.probabilities(user_ids, profiles, histories)
-        has_history = np.array([len(items) > 0 for items in histories])
-        return (probabilities - self.mean_probabilities) @ self.whitening * has_history[:, None]
+        shares = np.minimum(1, np.array([len(items) for items in histories]) / self.full_history)
+        return (probabilities - self.mean_probabilities) @ self.whitening * shares[:, None]
 
     def scores_at(self, places: Array) -> Array:
         """The score to serve at these places, from 0. A user's own scores would show their prices."""

@@ -14,13 +14,15 @@ from faircf.ranking.prices import BAND_ENDS, fit_bands
 from faircf.ranking.rankers import reranked
 from faircf.ranking.top_k import NO_ITEM, Lists, top_k
 from faircf.recommender import Recommender, part_of_model
-from faircf.reranker import Reranker, pool_size
+from faircf.reranker import GroupEstimator, Reranker, pool_size
 
 PROTECTED_LENGTH = BAND_ENDS[-1]
 _MOST_USERS = 50_000  # whose lists the prices are fitted on
 _FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only say that the groups add up to 1
 # The lists' leak is measured in standard deviations above what shuffled labels give.
 _CLEAR_LEAK, _OVER_CORRECTED = 2.5, -1.5
+_SHORT_HISTORIES = 0.65  # the share of the users whose history is too short to be charged in full
+_BY_USER = ("user_ids", "user_factors", "user_bias")
 _CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
 _STRENGTHS = (1.0, 0.75, 0.5, 0.25)
 _PERMUTATIONS = 64
@@ -37,10 +39,11 @@ def with_reranker(
     only through the out-of-fold estimates, and through two choices that are the same for every user: which
     attributes leak, and how strong the prices are.
     """
-    users, rng = _Sample(model, rated, PROTECTED_LENGTH, device), np.random.default_rng(seed)
-    plain = users.candidates.first(PROTECTED_LENGTH)
-    leaking = [attribute for attribute in attributes if users.leak(plain, attribute) > _CLEAR_LEAK]
-    if not leaking or not (reranker := _fit(model, rated, users, leaking, PROTECTED_LENGTH, rng)):
+    users = _Sample(model, rated, PROTECTED_LENGTH, device)
+    if not (leaking := users.leaking(attributes)):
+        return model
+    reranker = _fit(fit_estimator(rated, model, leaking), users, leaking, np.random.default_rng(seed))
+    if reranker is None:
         return model
     # Estimates from few labels have learnt their noise, and hiding all of that would over-correct.
     leak_left: dict[float, float] = {}
@@ -61,9 +64,27 @@ def refitted(
     """The model with a re-ranker fitted anew, as strongly, for `length` places that leave out `rated`."""
     assert model.reranker
     length = next((end for end in BAND_ENDS if end >= length), PROTECTED_LENGTH)
-    users = _Sample(model, rated, length, device)
-    again = _fit(model, rated, users, attributes, length, np.random.default_rng(0))
+    estimator, users = fit_estimator(rated, model, attributes), _Sample(model, rated, length, device)
+    again = _fit(estimator, users, attributes, np.random.default_rng(0))
     return replace(model, reranker=again and replace(again, strength=model.reranker.strength))
+
+
+@serial_blas()
+def reranker_for_new_users(
+    draws: Sequence[tuple[Recommender, sparse.csr_array]], attributes: Sequence[Attribute]
+) -> Reranker | None:
+    """Fit a re-ranker that only users outside the fit will get. None if the lists give no attribute away.
+
+    Each of the `draws` has the same users' vectors and histories. The first has their whole histories, and the
+    others random parts, which keeps the prices from fitting the chance in who rated what.
+    """
+    (model, rated), *_ = draws
+    if not (leaking := _Sample(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes)):
+        return None
+    stacked = {name: np.concatenate([getattr(each, name) for each, _ in draws]) for name in _BY_USER}
+    histories = sparse.vstack([each for _, each in draws], format="csr")
+    everyone = _Sample(replace(model, **stacked), histories, PROTECTED_LENGTH, "cpu")
+    return _fit(fit_estimator(rated, model, leaking), everyone, leaking, None)
 
 
 class _Sample:
@@ -72,7 +93,12 @@ class _Sample:
     def __init__(self, model: Recommender, rated: sparse.csr_array, length: int, device: str) -> None:
         self.rows = np.sort(np.random.default_rng(0).permutation(rated.shape[0])[:_MOST_USERS])
         self.model, self.rated = part_of_model(model, self.rows), rated[self.rows]
+        self.length = length
         self.candidates = top_k(self.model, self.rated, pool_size(length), device=device)
+
+    def leaking(self, attributes: Sequence[Attribute]) -> list[Attribute]:
+        lists = self.candidates.first(self.length)
+        return [attribute for attribute in attributes if self.leak(lists, attribute) > _CLEAR_LEAK]
 
     def leak(self, lists: Lists, attribute: Attribute) -> float:
         """By how many standard deviations the groups' lists differ more than with shuffled labels."""
@@ -97,34 +123,41 @@ def _excess_difference(shown: sparse.csr_array, codes: Ints) -> float:
 
 
 def _fit(
-    model: Recommender,
-    rated: sparse.csr_array,
+    estimator: GroupEstimator,
     users: _Sample,
     attributes: Sequence[Attribute],
-    length: int,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
 ) -> Reranker | None:
-    """None if the estimates are the same for everyone, so that no price could tell users apart."""
-    estimator = fit_estimator(rated, model, attributes)
-    chances = probabilities(estimator, users.rated, users.model)[np.diff(users.rated.indptr) > 0]
-    whitening = _whitening(chances)
+    """None if the estimates are the same for everyone, so that no price could tell users apart.
+
+    With an `rng`, the aim is the gaps that shuffled groups would have. Gaps of exactly zero among these very
+    users would be an over-correction, which a cross-validated attacker reads by flipping its sign.
+    """
+    lengths, n_items = np.diff(users.rated.indptr), users.rated.shape[1]
+    chances = probabilities(estimator, users.rated, users.model)
+    whitening = _whitening(chances[lengths > 0])
     if not whitening.size:
         return None
-    listed = users.candidates.first(PROTECTED_LENGTH)
+    mean = chances[lengths > 0].mean(axis=0)
+    contrasts = (chances - mean) @ whitening * (lengths > 0)[:, None]
+    listed = users.candidates.first(users.length)
     place_scores = listed.scores.sum(axis=0) / (listed.items != NO_ITEM).sum(axis=0).clip(1)
     reranker = Reranker(
         np.array([attribute.name for attribute in attributes]),
         estimator,
-        chances.mean(axis=0),
+        mean,
         whitening,
+        full_history=1.0 if rng else float(np.quantile(lengths[lengths > 0], _SHORT_HISTORIES)),
         bands=(),
-        item_order=_by_exposure(listed, rated.shape[1]),
+        item_order=_by_exposure(listed, n_items),
         strength=1.0,
         place_scores=np.minimum.accumulate(place_scores),
     )
     leanings = reranker.leanings(users.model.user_ids.tolist(), users.model.profiles, rows_of(users.rated))
+    if rng:
+        contrasts -= rng.permutation(contrasts)
     offers = users.candidates.items, users.candidates.scores
-    return replace(reranker, bands=fit_bands(*offers, leanings, rated.shape[1], length, rng))
+    return replace(reranker, bands=fit_bands(*offers, leanings, contrasts, n_items, users.length))
 
 
 def _by_exposure(lists: Lists, n_items: int) -> Ints:

@@ -1,8 +1,7 @@
 """Fitting a re-ranker's prices by dual ascent, one band of places after another.
 
-An item's gap is the sum of the leanings of the users who are shown it, and its price rises with its gap. The
-aim is the gap that the same users would have with shuffled leanings. A gap of exactly zero would be an
-over-correction, which a cross-validated attacker reads by flipping its sign.
+An item's gap is the sum of a contrast between the groups over the users who are shown it, and its price
+rises with its gap.
 
 Prices alone leave a leak in which items come together. So each pair of common items has a price too.
 """
@@ -32,12 +31,14 @@ _USERS_FOR_STEP = 500
 
 
 def fit_bands(
-    candidates: Ints, scores: Floats, leanings: Floats, n_items: int, length: int, rng: np.random.Generator
+    candidates: Ints, scores: Floats, leanings: Floats, contrasts: Floats, n_items: int, length: int
 ) -> tuple[Band, ...]:
-    """Fit the bands that cover `length` places. `candidates` and `scores` are each user's best items."""
+    """Fit the bands that cover `length` places. `candidates` and `scores` are each user's best items.
+
+    Users are charged by their `leanings`, and gaps are sums of their `contrasts`. Both are (users, leanings).
+    """
     values = relative_scores(candidates, scores).astype(np.float32)
-    leanings = np.ascontiguousarray(leanings, np.float32)
-    contrasts = leanings - rng.permutation(leanings)
+    leanings, contrasts = (np.ascontiguousarray(each, np.float32) for each in (leanings, contrasts))
     taken = np.empty((len(candidates), 0), np.intp)
     # The last row of each is for NO_ITEM.
     prices, earlier_gaps = np.zeros((2, n_items + 1, leanings.shape[1]), np.float32)

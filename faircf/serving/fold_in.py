@@ -14,14 +14,15 @@ from faircf._util.arrays import Bools, Floats, Ints
 from faircf.audit import evaluate
 from faircf.audit.leakage.folds import TooFewLabelsError
 from faircf.data.pairs import select
+from faircf.data.refit import all_ratings
 from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
 from faircf.methods.leace import erasure
-from faircf.methods.reranking import with_reranker
+from faircf.methods.reranking import reranker_for_new_users
 from faircf.metrics.accuracy import pairs
 from faircf.metrics.outputs import Outputs
 from faircf.ranking.rankers import ranker_of
-from faircf.recommender import Recommender, part_of_model, score_rows
+from faircf.recommender import Recommender, score_rows
 from faircf.reranker import Reranker
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in_network import fit_network
@@ -31,6 +32,7 @@ from faircf.training.accuracy import UNCLICKED_WEIGHT
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the variance of the training residuals
 _USERS_FOR_PENALTY = 300
+_SHARES_OF_A_HISTORY = (1.0, 0.8, 0.8)  # in the draws that the re-ranker is fitted on
 _MOST_USERS = 20_000
 _REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")
 
@@ -68,7 +70,8 @@ def prepare_fold_in(
         known = among & labelled[users]
         codes = [attribute.codes[users[known]] for attribute in split.protected]
         fold_in = _protected(plain, z[known], codes, _cost(plain, model, split), seed)
-        return NewUsers(fold_in, _reranker(folded(fold_in), split, users[among], seed) if rerank else None)
+        serving = replace(served, fold_in=fold_in)
+        return NewUsers(fold_in, _reranker(model, serving, split, users[among], seed) if rerank else None)
 
     metrics: dict[str, float] = {}
     for prefix, (fold_in, reranker) in (("", protection(first_half)), ("plain_", NewUsers(plain, None))):
@@ -77,14 +80,23 @@ def prepare_fold_in(
     return protection(np.ones_like(first_half)), metrics
 
 
-def _reranker(folded: Recommender, split: Split, users: Ints, seed: int) -> Reranker | None:
-    """A new user's list leaves out just the ratings that they were folded in by."""
-    users = np.sort(users)
-    theirs = part_of_split(split, users, np.arange(split.n_items))
-    attributes = theirs.for_training().protected
-    return with_reranker(
-        part_of_model(folded, users), pairs(theirs.train, theirs), attributes, seed, "cpu"
-    ).reranker
+def _reranker(
+    model: Recommender, served: ServedModel, split: Split, users: Ints, seed: int
+) -> Reranker | None:
+    """Fit it on these users as if they were new: their lists leave out just what they were folded in by."""
+    assert served.fold_in
+    users, rng = np.sort(users), np.random.default_rng(seed)
+    theirs, draws = all_ratings(part_of_split(split, users, np.arange(split.n_items))), []
+    for share in _SHARES_OF_A_HISTORY:
+        drawn = replace(
+            theirs, train=select(theirs.train, np.flatnonzero(rng.random(len(theirs.train)) < share))
+        )
+        profiles = served.fold_in.profiles(_regress_all(served, drawn, np.arange(len(users))))
+        folded = replace(
+            model, user_ids=drawn.user_ids, user_factors=profiles[:, :-1], user_bias=profiles[:, -1]
+        )
+        draws.append((folded, drawn.rated()))
+    return reranker_for_new_users(draws, theirs.for_training().protected)
 
 
 def _plain(model: Recommender, split: Split, users: Ints) -> ServedModel:
@@ -146,6 +158,7 @@ def _audit(folded: Recommender, split: Split, users: Ints, seed: int) -> dict[st
         split,
         protected=tuple(attribute.without(others) for attribute in split.protected),
         hidden=np.zeros_like(split.hidden),
+        valid=select(split.valid, np.flatnonzero(~others[split.valid.user])),
         test=select(split.test, np.arange(0)),
     )
     ranker, given = ranker_of(folded), pairs(split.train, split)
