@@ -13,7 +13,7 @@ import numpy as np
 
 from faircf._util.arrays import Floats, Ints, Texts
 from faircf.errors import InputError
-from faircf.model_io.libraries import implicit_arrays, lenskit_arrays, surprise_arrays
+from faircf.model_io.libraries import implicit_arrays, lenskit_arrays, put_into_lenskit, surprise_arrays
 from faircf.model_io.vectors import (
     FORMAT_VERSION,
     RERANKER_PREFIX,
@@ -252,16 +252,36 @@ class Recommender:
         """Take a trained ALS, FunkSVD or FlexMF scorer of LensKit 2025.
 
         Args:
-            scorer: The scorer, or a pipeline whose node `scorer` it is.
+            scorer: A pipeline, or the scorer that is its node `scorer`. Prefer the pipeline: there ALS fits
+                each user's vector to their history again, and those are the vectors that are taken.
             rating_range: The lowest and the highest rating, which LensKit does not keep.
 
         Returns:
-            A model with the scores that LensKit gives for a user's id, from the stored vector.
+            A model with the scores that LensKit gives for a user's id.
 
         Raises:
             InputError: The scorer keeps no user vectors.
         """
         return cls.from_arrays(**lenskit_arrays(scorer), rating_range=rating_range)
+
+    def to_lenskit(self, scorer: Any) -> None:
+        """Make the LensKit model that this one came from serve these user vectors, as after a repair.
+
+        ALS is also told to use its stored vectors (`user_embeddings="prefer"`). Otherwise it would fit new
+        ones to each user's history, which undoes a repair.
+
+        Args:
+            scorer: The pipeline or scorer that `from_lenskit` was given. It is changed in place.
+
+        Raises:
+            InputError: The scorer has other users or item vectors, or this model has a re-ranker.
+        """
+        if self.reranker is not None:
+            raise InputError(
+                "This model's lists go through a re-ranker, which LensKit cannot run. To serve its vectors "
+                "alone, audit dataclasses.replace(model, reranker=None), and put that into LensKit."
+            )
+        put_into_lenskit(scorer, self.user_ids, self.user_factors, self.user_bias, self.item_factors)
 
     def _check_shapes(self) -> None:
         dim = self.user_factors.shape[-1:]

@@ -6,6 +6,9 @@ each stores the version of its schema in a table named `alembic_version`.
 
 import uuid
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 
 from faircf.errors import InputError
@@ -51,6 +54,43 @@ def check_free_for(library: str, url: str) -> None:
     owners = [owner for owner, table in _A_TABLE_OF.items() if table in tables]
     if owners and library not in owners:
         raise InputError(f"{without_passwords(url)} is {owners[0]}'s. {_ADVICE}")
+
+
+def check_mlflow_schema(url: str, is_own: bool) -> None:
+    """Refuse a database of a newer MLflow, and one of an older that is not this folder's own.
+
+    MLflow would migrate the older one on opening it, and so lock out everyone who has not upgraded.
+    """
+    import sqlalchemy
+    from alembic.migration import MigrationContext
+
+    with sqlalchemy.create_engine(with_driver(url), poolclass=sqlalchemy.NullPool).connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+        is_set_up = _A_TABLE_OF["MLflow"] in sqlalchemy.inspect(connection).get_table_names()
+    latest, *earlier = _mlflow_revisions()
+    if not is_set_up or revision == latest:
+        return
+    shown, installed = without_passwords(url), version("mlflow")
+    if revision is not None and revision not in earlier:
+        raise InputError(
+            f"{shown} was written by a newer MLflow than the installed {installed}, and was left as it is. "
+            f"Install that version, or the newest: pip install --upgrade 'mlflow>{installed}'."
+        )
+    if not is_own:
+        raise InputError(
+            f"{shown} was written by an older MLflow than the installed {installed}, and was left as it is. "
+            "Install the version that its other users have: pip install mlflow==VERSION. Or, once they all "
+            f"have {installed}, back it up and run `mlflow db upgrade` on it."
+        )
+
+
+@cache
+def _mlflow_revisions() -> list[str]:
+    """The versions of the schema that the installed MLflow knows, the latest first."""
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(str(files("mlflow.store.db_migrations")))
+    return [script.revision for script in scripts.walk_revisions()]
 
 
 def _database(url: str) -> Path | str:

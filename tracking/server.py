@@ -36,7 +36,8 @@ def serving(store: Store, port: int, meanwhile: Callable[[], object]) -> Iterato
 
     `meanwhile` runs while the server starts.
     """
-    store.prepare()
+    for each in {store, store.registry}:
+        each.prepare()
     flags = ["--host", HOST, "--port", str(port), "--workers", "1", "--app-name", "faircf"]
     command = [sys.executable, "-m", "mlflow", "server", *flags]
     # The address goes by the environment, since a command line would show its password to every user.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from faircf.errors import InputError
 from tracking.artifacts import artifact_folder, relocate
-from tracking.databases import check_free_for, ensure_database
+from tracking.databases import check_free_for, check_mlflow_schema, ensure_database
 from tracking.urls import sqlite_path, sqlite_url, store_errors, with_driver, without_passwords
 
 if TYPE_CHECKING:
@@ -77,12 +77,21 @@ class Store:
             )
 
     def prepare(self) -> None:
-        """Create a SQLite store if it is missing, and mend its paths if the folder has moved."""
+        """Create a SQLite store if it is missing, and mend its paths if the folder has moved.
+
+        A shared database that MLflow would migrate is refused.
+        """
         if not self.shared_uri:
             ensure_database(self.out / DATABASE, _create)
             relocate(self.out / DATABASE)
-        elif database := sqlite_path(self.uri):
-            ensure_database(database, _create)
+        elif not self.is_server:
+            _import_mlflow()
+            with self.errors():
+                if database := sqlite_path(self.uri):
+                    ensure_database(database, _create)
+                # This also fails at once on a database that is down, which MLflow would try for 100 seconds.
+                check_free_for("MLflow", self.uri)
+                check_mlflow_schema(self.uri, is_own=False)
 
     def client(self) -> "MlflowClient":
         """A client for this store's runs and registered models."""
@@ -91,9 +100,8 @@ class Store:
 
         with self.errors():
             self.prepare()
-            if self.shared_uri and not self.is_server:
-                # This also fails at once on a database that is down, which MLflow would try for 100 seconds.
-                check_free_for("MLflow", self.uri)
+            if not self.shared_uri:
+                check_mlflow_schema(self.uri, is_own=True)
             return MlflowClient(self.uri, self.uri)
 
     def errors(self) -> AbstractContextManager[None]:

@@ -23,6 +23,7 @@ from faircf.audit.id_checks import (
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
+from faircf.audit.served_checks import check_served
 from faircf.data import DataOptions, Ratings, Split, load_attributes, load_split
 from faircf.data.column_names import attribute_name
 from faircf.data.own_data.users import open_users, read_users
@@ -91,6 +92,7 @@ def audit_embeddings(
         if unrated := ratings.record.get("counts", {}).get("users_without_ratings"):
             recorder.note(f"{unrated:,} user(s) of the user table have no ratings and are left out.")
     recorder.warn_of_mismatch(*mismatch_in_values(given))
+    check_served(given, ratings, recorder)
     if ratings is None or items is None:
         lacking = (
             "item vectors (--item-embeddings)" if ratings else "ratings (--dataset, --ratings or --split)"

@@ -11,7 +11,7 @@ import pandas as pd
 from faircf.data import DataOptions, Split
 from faircf.data.settings import Source
 from faircf.errors import InputError
-from faircf.model_io.array_keys import read_mu, read_named
+from faircf.model_io.array_keys import further_layers, read_mu, read_named
 from faircf.model_io.flags import VectorFlags
 from faircf.model_io.pseudonyms import key_name_in
 from faircf.model_io.tables import read_vectors
@@ -84,7 +84,7 @@ class ModelFiles:
         common = self.first_id, options, note, self.missing_values == "zero"
         user = VectorFlags("user", self.user_key, self.user_bias, self.user_ids, *common)
         item = VectorFlags("item", self.item_key, self.item_bias, self.item_ids, *common)
-        items, mu, reranker = None, None, None
+        items, mu, reranker, layers = None, None, None, tuple[str, ...]()
         if isinstance(model, Recommender):
             users = Vectors.checked("user", model.user_ids, model.user_factors, model.user_bias)
             if len(model.item_ids):  # a repair of user vectors alone has none
@@ -94,7 +94,7 @@ class ModelFiles:
             stored = open_tensors(model)
             users = _read(model, stored, user)
             if stored is not None:
-                mu, reranker = read_mu(stored), stored.reranker
+                mu, reranker, layers = read_mu(stored), stored.reranker, further_layers(stored)
                 if self.item_embeddings is None:
                     items = read_named(stored, item, beside=True)
         if key_name_in(users.ids):
@@ -107,7 +107,7 @@ class ModelFiles:
             reranker = None  # it was fitted for other items
         if items is None and item.named:
             raise InputError("The flags for items need item vectors. Pass --item-embeddings FILE.")
-        return ImportedModel(users, items, mu if self.mu is None else self.mu, reranker)
+        return ImportedModel(users, items, mu if self.mu is None else self.mu, reranker, layers)
 
 
 def _read(source: Source, stored: TensorFile | None, side: VectorFlags) -> Vectors:

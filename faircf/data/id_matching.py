@@ -68,7 +68,8 @@ def check_joinable(
     if mismatch is None:
         return
     shared = count_shared(ours, theirs)
-    if may_differ and (mismatch != "look shifted" or not shared):
+    # Newcomers add ids at the far end, so there a shift is believed only if one table alone starts at 0.
+    if may_differ and (mismatch != "look shifted" or not shared or ("0" in ours) == ("0" in theirs)):
         return
     fewer, more = sorted((ours, theirs), key=len)
     # A sample that ends in the newest user also fits after a shift, if the other table has no gaps.

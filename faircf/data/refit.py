@@ -11,6 +11,7 @@ from faircf._util.arrays import Ints, Texts
 from faircf.data.attributes.grouping import Grouping
 from faircf.data.attributes.intersections import columns_for, combinations, in_groups
 from faircf.data.attributes.labelling import grouping_of
+from faircf.data.id_matching import check_joinable
 from faircf.data.limits import check_size
 from faircf.data.own_data.ratings import read_ratings
 from faircf.data.own_data.users import open_users, read_users
@@ -60,6 +61,10 @@ def _extend(split: Split, source: Source, options: DataSettings) -> tuple[Split,
     rows = read_ratings(source, options, "new_ratings", known=split.train.value)
     if not len(rows.value):
         raise InputError(f"{rows.table.name} has no ratings.")
+    for kind, known, new in (("user", split.user_ids, rows.user), ("item", split.item_ids, rows.item)):
+        check_joinable(
+            kind, ("the study", known), (rows.table.name, new.unique().astype(str)), may_differ=True
+        )
     user_ids, user = _append(split.user_ids, rows.user, "user")
     item_ids, item = _append(split.item_ids, rows.item, "item")
     total = len(split.train) + len(split.valid) + len(split.test) + len(user)
@@ -127,6 +132,7 @@ def with_new_labels(split: Split, new: DataSettings, hide_labels: float) -> Spli
             f"No id in {table.name}, such as {given.index[0]!r}, is a user with ratings, such as "
             f"{str(split.user_ids[0])!r}."
         )
+    check_joinable("user", ("the study", split.user_ids), (table.name, given.index), may_differ=True)
     is_listed = pd.Index(split.user_ids).isin(given.index)
     given = given.reindex(split.user_ids, fill_value="")
     grouping = grouping_of(split, new)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from faircf._util.arrays import Floats
@@ -12,6 +13,7 @@ from faircf.model_io.tensor_files import TensorFile, open_tensors
 from faircf.model_io.vectors import Vectors
 
 _KIND_WORDS = {"user": "user|customer", "item": "item|movie|product|article"}
+_LAYER = re.compile(r"(?i)tower|gnn|gcn|gc_?layer|graph|edge_?index|(^|[._])(conv|convs|adj|gc)[\d._]|adj$")
 _MU = re.compile(r"(^|\.)(mu|global_?(bias|mean))$")
 
 
@@ -48,7 +50,14 @@ def read_named(stored: TensorFile, flags: VectorFlags, *, beside: bool = False) 
             f"{stored.name}: the {kind} vectors are {key}" + (f", with {bias_key}." if bias_key else ".")
         )
     _note_unread(stored, flags, len(factors), {key, id_key, bias_key})
-    return flags.checked(ids, factors, bias_file(flags) if bias_key is None else stored[bias_key])
+    vectors = flags.checked(ids, factors, bias_file(flags) if bias_key is None else stored[bias_key])
+    # An npy's one array is named after its file.
+    return replace(vectors, key=key) if len(stored.arrays) > 1 or key.endswith(".weight") else vectors
+
+
+def further_layers(stored: TensorFile) -> tuple[str, ...]:
+    """The arrays whose names show a network that changes its vectors before it scores with them."""
+    return tuple(key for key in stored.arrays if _LAYER.search(key))
 
 
 def read_mu(stored: TensorFile) -> float | None:

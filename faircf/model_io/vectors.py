@@ -25,6 +25,7 @@ class Vectors:
     ids: Texts  # (rows,)
     factors: Floats  # (rows, dim)
     bias: Floats  # (rows,), 0 where none was given
+    key: str = ""  # their name in a file of named arrays
 
     @classmethod
     def checked(cls, kind: str, ids: Texts, factors: Floats, bias: Floats | None = None) -> "Vectors":
@@ -40,6 +41,7 @@ class ImportedModel:
     items: Vectors | None = None
     mu: float | None = None
     reranker: Reranker | None = None
+    layers: tuple[str, ...] = ()  # the file's arrays whose names speak of a graph or a tower
 
 
 def check_width(kind: str, width: int) -> None:

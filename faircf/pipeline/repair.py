@@ -17,6 +17,7 @@ from faircf.audit.id_checks import id_mismatches
 from faircf.audit.model_files import ModelFiles, as_recommender
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import leaks_more
+from faircf.audit.served_checks import check_served
 from faircf.data import DataOptions, Split, load_attributes
 from faircf.data.reindex import reindexed
 from faircf.data.settings import Source
@@ -121,6 +122,7 @@ class Given:
             recorder.warn_of_mismatch(*id_mismatches(read, ratings))
         else:
             check_label_ids(read, options, recorder)
+        check_served(read, ratings, recorder)
         if ratings and read.items:
             matched("item", data.item_ids, model.item_ids, recorder)
         else:

@@ -40,6 +40,27 @@ def test_a_new_store_opens_in_mlflow(tmp_path):
     assert [found.name for found in Store(with_stores(tmp_path)).client().search_experiments()] == ["Default"]
 
 
+@pytest.mark.parametrize(
+    ("revision", "is_own", "advice"),
+    [
+        ("f00000000000", True, "newer MLflow .* pip install --upgrade 'mlflow>"),
+        ("f00000000000", False, "newer MLflow .* pip install --upgrade 'mlflow>"),
+        ("451aebb31d03", False, "older MLflow .* pip install mlflow=="),
+    ],
+)
+def test_a_store_of_another_mlflow_is_left_as_it_is(revision, is_own, advice, tmp_path):
+    database = with_stores(tmp_path / "theirs") / "mlflow.db"
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = ?", [revision])
+        connection.execute("DROP TABLE model_version_tags")  # a missing table sets off MLflow's migration
+    before = database.read_bytes()
+    store = Store.at(database.parent if is_own else tmp_path, f"sqlite:///{database}")
+    for opening in (store.client,) if is_own else (store.prepare, store.client):
+        with pytest.raises(InputError, match=advice):
+            opening()
+    assert database.read_bytes() == before
+
+
 def test_the_flag_wins_over_the_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:hunter2@127.0.0.1:9")
     assert str(Store.at(tmp_path)) == "http://me@127.0.0.1:9"

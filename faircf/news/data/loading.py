@@ -24,12 +24,14 @@ class NewsDataOptions(NewsDataSettings):
         """Read, check and divide the data, as `load_news` does."""
         self._check()
         if self.text_encoder is None:
+            if self.text_prompt:
+                raise InputError("--text-prompt goes with --text-encoder.")
             return self._read()
 
         from faircf.news.data.title_embeddings import with_sentences
         from faircf.news.text.encoder import TextEncoder
 
-        encoder = TextEncoder(str(self.text_encoder))
+        encoder = TextEncoder(str(self.text_encoder), self.text_prompt or "")
         return with_sentences(self._read(), encoder)
 
     def _read(self) -> NewsSplit:

@@ -43,3 +43,5 @@ class NewsDataSettings:
     text_encoder: str | None = None
     """A sentence-transformers model's name or folder, such as sentence-transformers/all-MiniLM-L6-v2. Every
     backbone then also reads its frozen embeddings of the titles."""
+    text_prompt: str | None = None
+    """What --text-encoder reads before each title, such as 'query: ' for an e5 model."""

@@ -26,8 +26,9 @@ class Sentences:
 
     vectors: Floats  # (items, width), less `centre`, and then of length 1
     centre: Floats  # (width,) the catalogue's mean, which every title has in common
-    source: str  # the model's name, or its folder
-    digest: str  # of the model's files
+    source: str  # the model's name and @revision, or its folder
+    digest: str  # of the model's files and the prompt
+    prompt: str = ""
 
 
 @dataclass(frozen=True, eq=False)

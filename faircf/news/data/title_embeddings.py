@@ -21,14 +21,17 @@ _TITLES_PER_FILE = 4096  # of the cache, and so the most work that an interrupti
 def with_sentences(split: NewsSplit, encoder: TextEncoder) -> NewsSplit:
     """Add the titles' sentence embeddings to a split."""
     vectors = embeddings(encoder, split.catalogue.titles)
-    return replace(split, catalogue=with_vectors(split.catalogue, vectors, vectors.mean(axis=0), encoder))
+    centre, digest = vectors.mean(axis=0), _cache_folder(encoder).name
+    return replace(split, catalogue=with_vectors(split.catalogue, vectors, centre, encoder, digest))
 
 
-def with_vectors(catalogue: Catalogue, vectors: Floats, centre: Floats, encoder: TextEncoder) -> Catalogue:
+def with_vectors(
+    catalogue: Catalogue, vectors: Floats, centre: Floats, encoder: TextEncoder, digest: str = ""
+) -> Catalogue:
     """Add embeddings to a catalogue, with `centre` subtracted and each scaled to length 1."""
     centred = vectors - centre
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
-    sentences = Sentences(centred, centre, encoder.source, encoder.digest)
+    sentences = Sentences(centred, centre, encoder.source, digest or encoder.digest, encoder.prompt)
     return replace(catalogue, content=replace(catalogue.content, sentences=sentences))
 
 
@@ -37,9 +40,7 @@ def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
 
     The cache holds a hash of each title, and not its text.
     """
-    import pooch  # here, since a model server does not have it
-
-    folder = pooch.os_cache("faircf") / "sentences" / encoder.digest
+    folder = _cache_folder(encoder)
     keys = [hashlib.sha256(title.encode(errors="replace")).hexdigest()[:32] for title in titles]
     wanted = dict(zip(keys, titles, strict=True))
     found: dict[str, Floats] = {}
@@ -56,6 +57,15 @@ def embeddings(encoder: TextEncoder, titles: Sequence[str]) -> Floats:
         with suppress(OSError), replacing(folder / f"{uuid.uuid4().hex}.npz") as draft:
             np.savez(draft, keys=np.array(some, "S"), vectors=vectors)
     return np.array([found[key] for key in keys], np.float32)
+
+
+def _cache_folder(encoder: TextEncoder) -> Path:
+    """Its name is the digest. A model that 0.2.0 used here keeps the digest that its studies hold."""
+    import pooch  # here, since a model server does not have it
+
+    root = Path(pooch.os_cache("faircf")) / "sentences"
+    earlier = root / encoder.digest_of_all_files
+    return earlier if earlier.is_dir() else root / encoder.digest
 
 
 def _read(path: Path) -> dict[str, Floats]:

@@ -227,8 +227,8 @@ class NewsModel:
     def _same_text_encoder(self, source: str | None) -> TextEncoder:
         sentences = self.stored.split.catalogue.content.sentences
         assert sentences
-        encoder = TextEncoder(source or sentences.source)
-        if encoder.digest != sentences.digest:
+        encoder = TextEncoder(source or sentences.source, sentences.prompt)
+        if sentences.digest not in (encoder.digest, encoder.digest_of_all_files):
             raise InputError(
                 f"{encoder.source} is no longer the text encoder that this model was trained with."
             )

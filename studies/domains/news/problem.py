@@ -92,6 +92,7 @@ def default_name(stem: str, data: NewsDataOptions, training: TrainingOptions, mo
         "provider_column": data.provider_column,
         "word_vectors": _last_part(data.word_vectors),
         "text_encoder": _last_part(data.text_encoder),
+        "text_prompt": data.text_prompt,
         "split_seed": data.split_seed,
     }
     unusual = changed(training.settings, TrainingOptions().settings) | dict(more)

@@ -8,8 +8,14 @@ import pytest
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
+from faircf import load_data, repair, train
 from faircf.audit import audit_embeddings, check_bounds
+from faircf.audit.model_files import ModelFiles
+from faircf.audit.recorder import Recorder
+from faircf.audit.served_checks import check_served
+from faircf.data import DataOptions
 from faircf.errors import InputError
+from faircf.metrics.accuracy import pairs
 from tests.tiny import numbered_frames
 
 FAULTS = ("vector ids", "rating ids", "label ids", "swap", "transpose", "columns", "header", "no header")
@@ -89,3 +95,37 @@ def test_item_vectors_given_alone_for_the_users_are_not_cleared(rows, tmp_path):
     audit = audit_embeddings(path, users=files.labels, first_id=0, quick=True)
     assert "rows may be items" in audit.details["doubts"][0]
     assert ("150 of the user table's 400 users have no vector" in str(audit.details["notes"])) == (rows < 400)
+
+
+def state_dict(path, users, items, **more):
+    np.savez(path, **{"user_embedding.weight": users, "item_embedding.weight": items}, **more)
+    return path
+
+
+def test_a_towers_table_is_not_cleared_or_repaired(tmp_path):
+    files = Files(400, 250, first=0)
+    layer = {"user_tower.0.weight": np.ones((4, 4))}
+    path = state_dict(tmp_path / "model.npz", files.users, files.items, **layer)
+    given = {"users": files.labels, "first_id": 0, "user_key": "user_embedding"}
+    assert "not what is served" in audit_embeddings(path, quick=True, **given).details["doubts"][0]
+    with pytest.raises(InputError, match="not what is served"):
+        repair(path, **given)
+
+
+@pytest.mark.parametrize("feedback", ["explicit", "implicit"])
+def test_the_ratings_give_away_a_graph_models_first_layer(feedback, tmp_path):
+    split = load_data("demo", feedback=feedback)
+    model = train(split, base="lrgccf", method="none")
+    links = sparse.block_array([[None, rated := pairs(split.train, split)], [rated.T, None]])
+    links += sparse.eye_array(links.shape[0])
+    scale = sparse.diags_array(links.sum(axis=1) ** -0.5)
+    step, served = scale @ links @ scale, np.vstack([model.user_factors, model.item_factors])
+    first = served.copy()
+    for _ in range(30):  # solves served = (1 + step + step²) first
+        first += 0.4 * (served - first - step @ (first + step @ first))
+    rest = {name: getattr(model, name) for name in ("user_ids", "item_ids", "user_bias", "item_bias")}
+    for table in (served, first):
+        path = state_dict(tmp_path / "model.npz", *np.split(table, [split.n_users]), **rest)
+        recorder = Recorder(seed=0, full=False)
+        check_served(ModelFiles(path).read(DataOptions(), print), split, recorder)
+        assert ("first layer" in str(recorder.details["doubts"])) == (table is first)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faircf.data import fingerprint, load_data
+from faircf.data import DataOptions, all_ratings, fingerprint, load_data
+from faircf.data.refit import with_new_labels
 from faircf.errors import InputError
 from faircf.news import load_news
 from tests.news_cases import own_tables
@@ -69,6 +70,15 @@ def test_items_and_held_out_ratings_are_checked_too():
     for column in ("user", "item"):
         with pytest.raises(InputError, match=f"{column} ids look shifted"):
             load(train, test_ratings=shifted(test, column))
+
+
+def test_a_refits_ratings_and_labels_are_checked_too():
+    split, newcomers = load(), shifted(RATINGS[RATINGS.user > 590], by=5)
+    assert all_ratings(split, newcomers).n_users == 605
+    with pytest.raises(InputError, match="user ids look shifted"):
+        all_ratings(split, shifted(RATINGS[RATINGS.user < 50]))
+    with pytest.raises(InputError, match="user ids look shifted"):
+        with_new_labels(split, DataOptions(users=shifted(USERS)), 0)
 
 
 def test_clicks_and_providers_of_news_are_checked_too():

@@ -6,6 +6,7 @@ pandas 3. To run its tests, install it and its other dependencies with --no-deps
 
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -15,7 +16,7 @@ import torch
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from faircf import InputError, Recommender
+from faircf import InputError, Recommender, repair
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 
@@ -87,7 +88,7 @@ def test_a_surprise_model_keeps_its_estimates(name, settings, ratings):
         ("flexmf.FlexMFImplicitScorer", {"convolution_layers": 2}),
     ],
 )
-def test_a_lenskit_model_keeps_its_scores(name, settings, ratings):
+def test_a_lenskit_pipeline_serves_our_lists_before_and_after_a_repair(name, settings, ratings):
     lenskit = pytest.importorskip("lenskit", reason="LensKit asks for pandas 2; see this file's docstring")
     module, kind = name.split(".")
     scorer = getattr(import_module(f"lenskit.{module}"), kind)(embedding_size=4, epochs=2, **settings)
@@ -95,11 +96,27 @@ def test_a_lenskit_model_keeps_its_scores(name, settings, ratings):
     with pytest.raises(InputError, match="Pass a fitted"):
         Recommender.from_lenskit(pipeline)
     pipeline.train(lenskit.data.from_interactions_df(ratings))
-    items = ratings.item.unique()
-    for model in (Recommender.from_lenskit(scorer), Recommender.from_lenskit(pipeline)):
-        for user in ratings.user[:3]:
-            theirs = scorer(user, lenskit.data.ItemList(item_ids=items)).scores()
-            assert model.score([user] * len(items), items) == pytest.approx(theirs, abs=1e-5)
+    users = pd.DataFrame({"user": ratings.user.unique(), "gender": ["F", "M"] * 20})
+
+    def check_lists(model):
+        for user, rated in ratings.groupby("user").item:
+            theirs = lenskit.recommend(pipeline, user, 5)
+            ids, scores = zip(*model.top_k(user, 5, exclude=rated), strict=True)
+            assert list(ids) == theirs.ids().astype(str).tolist()
+            if module != "funksvd":  # which estimates the user's bias again from their history
+                assert scores == pytest.approx(theirs.scores(), abs=1e-5)
+
+    check_lists(given := Recommender.from_lenskit(pipeline))
+    if module == "als":
+        with pytest.warns(UserWarning, match="ignores its stored user vectors"):
+            Recommender.from_lenskit(scorer)
+    fair = repair(given, users=users, method="leace")
+    assert not np.allclose(fair.user_factors, given.user_factors)
+    with pytest.raises(InputError, match="other users or item vectors"):
+        replace(fair, item_factors=fair.item_factors + 1).to_lenskit(pipeline)
+    fair.to_lenskit(pipeline)
+    check_lists(fair)
+    assert Recommender.from_lenskit(scorer).user_factors == pytest.approx(fair.user_factors, abs=1e-6)
 
 
 def test_torch_tables_are_taken_as_they_are():

@@ -42,6 +42,9 @@ def test_minilm_comes_by_name_and_its_copy_is_the_same_model(tmp_path):
             pytest.skip(f"needs {MINILM}, and the Hub cannot be reached: {type(error).__name__}")
     TextEncoder(MINILM).copy_to(tmp_path)
     assert TextEncoder(str(tmp_path)).digest == TextEncoder(MINILM).digest
+    pinned = TextEncoder(MINILM).source
+    assert len(pinned.removeprefix(f"{MINILM}@")) == 40
+    assert TextEncoder(pinned).source == pinned
     found = TextEncoder(str(tmp_path)).encode(
         ["This is an example sentence", "Café prices soar in Zürich!", ""]
     )
@@ -64,6 +67,45 @@ def test_a_title_is_encoded_once_whatever_it_comes_with(model, cache, capsys):
     for path in cache.rglob("*.npz"):
         path.write_bytes(b"damaged")
     assert embeddings(TextEncoder(str(model.with_name("moved"))), TITLES) == pytest.approx(whole, abs=1e-6)
+
+
+def test_the_digest_and_the_copy_hold_what_decides_a_vector(model, tmp_path):
+    plain = TextEncoder(str(model)).digest
+    for name in ("data_config.json", "vocab.txt", "train_log.txt"):
+        (model / name).write_text("{}")
+    assert TextEncoder(str(model)).digest == plain
+    (model / "chat_template.jinja").write_text("{{ messages }}")
+    TextEncoder(str(model)).copy_to(tmp_path / "copy")
+    assert TextEncoder(str(tmp_path / "copy")).digest == TextEncoder(str(model)).digest != plain
+
+
+def test_a_model_keeps_the_digest_under_which_it_encoded_titles_before(model, cache):
+    (model / "data_config.json").write_text("{}")
+    (cache / "faircf" / "sentences" / (earlier := TextEncoder(str(model)).digest_of_all_files)).mkdir(
+        parents=True
+    )
+    items, clicks = own_tables()
+    split = load_news(items=items, clicks=clicks, text_encoder=str(model))
+    assert split.catalogue.content.sentences.digest == earlier != TextEncoder(str(model)).digest
+
+
+def test_a_prompt_stands_before_each_title_and_has_its_own_cache(model):
+    plain, prompted = TextEncoder(str(model)), TextEncoder(str(model), "vote ")
+    assert embeddings(plain, ["goal"]) != pytest.approx(embeddings(prompted, ["goal"]), abs=1e-3)
+    assert embeddings(prompted, ["goal"]) == pytest.approx(plain.encode(["vote goal"]), abs=1e-6)
+
+
+def test_a_static_model_is_run(model, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer
+
+    layer = StaticEmbedding(Tokenizer.from_file(str(model / "tokenizer.json")), embedding_dim=4)
+    (static := SentenceTransformer(modules=[layer], device="cpu")).save(
+        str(tmp_path / "static"), create_model_card=False
+    )
+    theirs = static.encode(TITLES[:3], normalize_embeddings=True)
+    assert TextEncoder(str(tmp_path / "static")).encode(TITLES[:3]) == pytest.approx(theirs, abs=1e-6)
 
 
 def test_the_fingerprint_follows_the_model_and_not_its_place(model, tmp_path):
