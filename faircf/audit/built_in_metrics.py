@@ -59,9 +59,16 @@ class Accuracy(Metric):
         means: dict[str, Mean] = {}
         liked = accuracy.relevant(split, part.ratings)
         if len(liked):
-            lists = inputs.lists(part.view, max(recorder.cutoffs))
+            model = inputs.outputs.scorer
+            # Only lists that follow the scores alone can be averaged over ties.
+            by_score = model is not None and isinstance(inputs.outputs.ranker, ModelRanker)
+            lists = inputs.lists(part.view, max(recorder.cutoffs) + by_score)
             for k in recorder.cutoffs:
-                ndcg, recall = accuracy.list_quality(lists.first(k).items, liked, split.n_items)
+                if by_score and k < lists.items.shape[1]:
+                    ranked = lists.first(k + 1), inputs.left_out(part.view)
+                    ndcg, recall = accuracy.list_quality_with_ties(inputs.scorer, *ranked, liked)
+                else:
+                    ndcg, recall = accuracy.list_quality(lists.first(k).items, liked, split.n_items)
                 means |= {f"ndcg_at_{k}": ndcg, f"recall_at_{k}": recall}
         if recorder.wants("popular_ndcg_at_10"):
             popular = ModelRanker(accuracy.most_popular(split), inputs.device)

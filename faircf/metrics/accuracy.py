@@ -10,7 +10,7 @@ from faircf.data.types import Ratings, Split
 from faircf.metrics.names import USUAL_K
 from faircf.metrics.resampling import resampled_sums
 from faircf.ranking.rankers import are_among
-from faircf.ranking.top_k import NO_ITEM, top_k
+from faircf.ranking.top_k import NO_ITEM, Lists, top_k
 from faircf.recommender import Recommender, score_rows
 
 
@@ -53,6 +53,43 @@ def relevant(split: Split, held_out: Ratings) -> Ratings:
     low, high = float(split.train.value.min()), float(split.train.value.max())
     liked = held_out.value >= np.float32(low + 0.75 * (high - low))
     return Ratings(held_out.user[liked], held_out.item[liked], held_out.value[liked])
+
+
+def list_quality_with_ties(
+    model: Recommender, lists: Lists, left_out: sparse.csr_array, liked: Ratings
+) -> tuple[Mean, Mean]:
+    """nDCG and recall, averaged over every order of items with equal scores.
+
+    Lists put the lower row first, which would credit a model with whatever the ids say of popularity.
+    `lists` are the model's top k + 1, whose last place shows a tie that reaches past the end.
+    """
+    k, n_items = lists.items.shape[1] - 1, len(model.item_ids)
+    ndcg, recall = list_quality(lists.items[:, :k], liked, n_items)
+    if not len(users := _users_who_like_a_tied_item(model, lists, liked)):
+        return ndcg, recall
+    gain_up_to = np.append(0, np.cumsum(1 / np.log2(np.arange(k) + 2)))
+    wanted, item_factors = liked.matrix(len(lists.items), n_items), model.item_factors.astype(np.float64)
+    for user in users:
+        # Rounding keeps equal vectors' scores equal, whatever order their sums were taken in.
+        scores = (item_factors @ model.user_factors[user] + model.item_bias).astype(np.float32)
+        scores[left_out.indices[left_out.indptr[user] : left_out.indptr[user + 1]]] = -np.inf
+        own = scores[wanted.indices[wanted.indptr[user] : wanted.indptr[user + 1]]]
+        ranked = np.sort(-scores[scores >= own.min()])
+        # Each liked item is equally likely to be at any of the places from `first` up to `end`.
+        first, end = (np.searchsorted(ranked, -own, side) for side in ("left", "right"))
+        chance = 1 / (end - first)
+        first, end = np.minimum(first, k), np.minimum(end, k)
+        ndcg.totals[user] = chance @ (gain_up_to[end] - gain_up_to[first]) / gain_up_to[min(len(own), k)]
+        recall.totals[user] = chance @ (end - first) / len(own)
+    return ndcg, recall
+
+
+def _users_who_like_a_tied_item(model: Recommender, lists: Lists, liked: Ratings) -> Ints:
+    is_tie = (np.diff(lists.scores) == 0) & (lists.items[:, 1:] != NO_ITEM)
+    may_tie = is_tie.any(axis=1)[liked.user]
+    user, item = liked.user[may_tie], liked.item[may_tie]
+    is_equal = np.isclose(lists.scores[user, 1:], score_rows(model, user, item)[:, None], 1e-4, 1e-6)
+    return np.unique(user[(is_equal & is_tie[user]).any(axis=1)])
 
 
 def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]:

@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_limits
 from faircf.audit import METRICS, attack_auc, available_metrics, check_metric, direction, evaluate, top_k
 from faircf.audit.leakage import folds, measurement
 from faircf.data import Attribute, Ratings
+from faircf.data.reindex import reindexed
 from faircf.errors import InputError
+from faircf.metrics import accuracy
 from faircf.metrics.names import STATISTICS, family, for_attribute, for_groups
 from faircf.metrics.surfaces import SURFACES
 from tests.audit_cases import attribute, random_case, recommender
@@ -240,3 +242,17 @@ def test_attributes_and_groups_never_take_another_metrics_name():
 def test_naming_metrics_loads_nothing_heavy():
     code = "import sys, faircf.audit as a; a.direction('auc'); print({'numba', 'torch'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("levels", [1, 4])
+def test_tied_scores_count_as_the_mean_over_their_orders(levels):
+    model, split = random_case(users=120, items=40)
+    rng = np.random.default_rng(0)
+    model = replace(model, item_factors=0 * model.item_factors, item_bias=np.arange(40.0) % levels)
+    tied = evaluate(model, split).metrics
+    liked, left_out = accuracy.relevant(split, split.valid), accuracy.pairs(split.train, split).toarray()
+    orders = (np.argsort(9 * left_out - model.item_bias - rng.random((120, 40)) / 2) for _ in range(400))
+    drawn = [[mean.value for mean in accuracy.list_quality(order[:, :10], liked, 40)] for order in orders]
+    assert [tied["ndcg_at_10"], tied["recall_at_10"]] == pytest.approx(np.mean(drawn, axis=0), abs=0.006)
+    renamed = reindexed(split, split.user_ids, split.item_ids[::-1])
+    assert evaluate(model, renamed).metrics["ndcg_at_10"] == pytest.approx(tied["ndcg_at_10"])

@@ -110,7 +110,7 @@ def test_a_lenskit_pipeline_serves_our_lists_before_and_after_a_repair(name, set
     if module == "als":
         with pytest.warns(UserWarning, match="ignores its stored user vectors"):
             Recommender.from_lenskit(scorer)
-    fair = repair(given, users=users, method="leace")
+    fair = repair(given, users=users, method="exchange")
     assert not np.allclose(fair.user_factors, given.user_factors)
     with pytest.raises(InputError, match="other users or item vectors"):
         replace(fair, item_factors=fair.item_factors + 1).to_lenskit(pipeline)
