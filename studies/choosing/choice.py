@@ -199,7 +199,7 @@ def served_before(study: Study) -> Choice | None:
     if is_recorded(study) or not study_notes.has_former_metrics(study):
         return None
     breaker = study.domain.formerly.get(study.domain.tie_breaker, study.domain.tie_breaker)
-    domain = replace(study.domain, must_hide={}, own_labels=None, reranker=None, tie_breaker=breaker)
+    domain = replace(study.domain, must_hide={}, own_labels=None, reranker_hides="", tie_breaker=breaker)
     then = Study(study.folder, study.manifest, study.records, study.confirmations, study.runs, domain=domain)
     return replace(standing(then), study=study, reason="It is the trial that this study has always served.")
 

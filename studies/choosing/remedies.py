@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from faircf._util.method_names import RERANKED, has_reranker
 from faircf.metrics.bounds import Bound
 from studies.choosing import verdicts
 from studies.choosing.against_base import change_in_words, compared, with_base
@@ -68,18 +69,16 @@ def cost_in_words(study: Study, point: Point) -> str:
 
 
 def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, str | None]:
-    study, reranker = choice.study, choice.study.domain.reranker
+    study = choice.study
     if surface.advice:
         return surface.advice, None
     asked = choice.request.bounds(study)
     if other := _nearest_without(choice, metric, asked):
         return _offer(study, other, metric), command_for_trial(study, other, asked)
-    how, method = "Search further", choice.point.record.method
-    if reranker and reranker.metric == metric and not method.endswith(reranker.suffix):
-        method += reranker.suffix
+    how, method = "Search further", ""
+    if metric == study.domain.reranker_hides and not has_reranker(choice.point.record.method):
+        method = choice.point.record.method + RERANKED
         how = f"Search {method}, whose re-ranker protects them"
-    else:
-        method = ""
     command = command_for_more_trials(study, method)
     return f"{how}:" if command else f"{how}, in a study.", command
 

@@ -12,7 +12,7 @@ from faircf.metrics.bounds import Miss
 from studies.choosing.leaks import above_aim, is_at_chance, not_cleared
 from studies.choosing.points import Point, candidates
 from studies.choosing.request import KNEE, Rule
-from studies.core.leaders import by_distance_to_ideal
+from studies.core.leaders import by_distance_to_ideal, reranked_form
 from studies.core.records import Record
 from studies.core.study import Study
 
@@ -49,16 +49,14 @@ def has_unasked_own_labels(study: Study, point: Point) -> bool:
     return own is not None and own.are_used(*about) and not own.were_asked_for(*about)
 
 
-def are_twins(study: Study, plain: Record, reranked: Record) -> bool:
+def are_twins(plain: Record, reranked: Record) -> bool:
     """Whether the second is the first's model, followed by the re-ranker."""
-    if not (reranker := study.domain.reranker):
-        return False
-    return plain.method + reranker.suffix == reranked.method and plain.params == reranked.params
+    return plain.training_version == reranked.training_version and bool(reranked_form(plain, [reranked]))
 
 
 def repeats_a_model(study: Study, record: Record) -> bool:
     """Whether the trial only adds the re-ranker to another."""
-    return any(are_twins(study, plain, record) for plain in study.searched)
+    return any(are_twins(plain, record) for plain in study.searched)
 
 
 def gives_way_to_twin(study: Study, point: Point, others: Sequence[Point]) -> tuple[list[int], list[int]]:
@@ -66,19 +64,15 @@ def gives_way_to_twin(study: Study, point: Point, others: Sequence[Point]) -> tu
 
     The re-ranker is left out only where the plain lists are at chance.
     """
-    if not (reranker := study.domain.reranker):
+    if not (metric := study.domain.reranker_hides):
         return [], []
 
     def needs_it(plain: Point) -> bool:
-        return not is_at_chance(study, plain, reranker.metric)
+        return not is_at_chance(study, plain, metric)
 
     return (
-        [other.trial for other in others if are_twins(study, point.record, other.record) and needs_it(point)],
-        [
-            other.trial
-            for other in others
-            if are_twins(study, other.record, point.record) and not needs_it(other)
-        ],
+        [other.trial for other in others if are_twins(point.record, other.record) and needs_it(point)],
+        [other.trial for other in others if are_twins(other.record, point.record) and not needs_it(other)],
     )
 
 

@@ -47,13 +47,6 @@ class AttackSurface(NamedTuple):
     advice: str = ""  # the remedy, where more trials would not help
 
 
-class Reranker(NamedTuple):
-    """A step that may follow any method, and protects the lists that are served."""
-
-    suffix: str  # ends the name of a method that has it
-    metric: str  # the leak that it hides
-
-
 class OwnLabels(NamedTuple):
     """Training in which each user's own label moves their output. It is chosen only when asked for."""
 
@@ -67,7 +60,6 @@ class Effect(NamedTuple):
 
     hyperparameter: str
     metric: str
-    meaning: str  # of the metric
 
 
 class Attribute(NamedTuple):
@@ -113,7 +105,7 @@ class Domain:
     must_hide: Mapping[str, float] = field(default_factory=dict)
     # Where earlier releases measured something else under a metric's name: what that is called today.
     formerly: Mapping[str, str] = field(default_factory=dict)
-    reranker: Reranker | None = None
+    reranker_hides: str = ""  # the leak that a method's re-ranked form is there to hide
     own_labels: OwnLabels | None = None
     effects: Sequence[Effect] = ()
     shorthands: Mapping[str, Shorthand] = field(default_factory=dict)  # by metric

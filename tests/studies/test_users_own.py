@@ -84,7 +84,7 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     study = [*tiny_flags, "--name", "mine", "--confirm", 0, "--jobs", 1]
     faircf("pareto", *study, "--trials", 1)
     assert "Optuna has another study mine, so this one is mine-" in capfd.readouterr().err
-    faircf("choose", "mine", "--min-ndcg", 0)
+    faircf("choose", "mine", "--trial", 2)
     faircf("register", "mine", status=2)
     assert "registered model mine that faircf did not make" in capfd.readouterr().err
     faircf("register", "mine", "--model-name", "ours")

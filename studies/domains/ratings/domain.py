@@ -27,7 +27,6 @@ from studies.core.domain import (
     Effect,
     Guarantee,
     OwnLabels,
-    Reranker,
     Served,
     Shipping,
     Shorthand,
@@ -110,11 +109,9 @@ RATINGS = Domain(
     # The aim for vectors is a little under the usual 0.55, so that another audit should find them within it.
     must_hide={AUC.name: 0.545, AUC_LISTS.name: 0.55},
     formerly={AUC_LISTS.name: "auc_top_50"},
-    reranker=Reranker("-lists", AUC_LISTS.name),
+    reranker_hides=AUC_LISTS.name,
     own_labels=_OWN_LABELS,
-    effects=[
-        Effect("gamma", "auc_items", "how well an attacker reads from an item's vector which group rates it")
-    ],
+    effects=[Effect("gamma", "auc_items")],
     shorthands={
         RMSE.name: Shorthand("max_rmse_loss", "loss"),
         AUC.name: Shorthand("max_auc", "value"),

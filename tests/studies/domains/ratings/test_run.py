@@ -165,6 +165,7 @@ def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_
     assert 0.5 <= printed["auc_lists"] <= 1
     assert load_study(out=out).name == study.name
     assert Path(printed["embeddings"]).exists()
+    load_study(printed["name"], out=out).choose(trial=printed["trial"])
     assert cli.run(["train", "--from", printed["name"], "--out", str(out), "--json"]) == 0
     for done in (printed, json.loads(capsys.readouterr().out)):
         logged = [file.path for file in Store(out).client().list_artifacts(done["run_id"])]
