@@ -92,6 +92,8 @@ def other_metric(name: str) -> MetricSpec:
         return MetricSpec(name, f"nDCG@{k}", "maximize", f"how well the top {k} finds what users liked")
     if name == f"recall_at_{k}":
         return MetricSpec(name, f"Recall@{k}", "maximize", f"the share of what users liked in the top {k}")
+    if name == AUC_ITEMS.name:
+        return AUC_ITEMS
     if name == ER_DISTANCE.name:
         return ER_DISTANCE
     if searched_as(name) != name:

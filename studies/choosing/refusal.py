@@ -41,7 +41,7 @@ class NoChoiceError(StudyError):
         for point, row in zip(nearest, self.nearest, strict=True):
             about = f"trial {point.trial}, {point.record.method}: {'; '.join(row['misses'])}."
             lines += [f"  {about} {cost_in_words(study, point)}".rstrip(), f"    {row['command']}"]
-        super().__init__("\n".join(map(printable, lines + _what_to_try(study, rule))))
+        super().__init__("\n".join(map(printable, lines + _what_to_try(study, rule, nearest))))
 
 
 def _nearest(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
@@ -70,10 +70,11 @@ def _what_is_missing(study: Study, rule: Rule, nearest: Sequence[Point], are_all
     return f"No {kind} of {title} {needs}. The nearest, each with the command that takes it all the same:"
 
 
-def _what_to_try(study: Study, rule: Rule) -> list[str]:
+def _what_to_try(study: Study, rule: Rule, nearest: Sequence[Point]) -> list[str]:
     if study_notes.has_former_metrics(study):
         return [study_notes.FORMER_METRICS]
-    loosen = ["Or loosen a bound."] if rule.bounds else []
+    is_tight = any(miss.value is not None for point in nearest for miss in point.misses(rule.bounds))
+    loosen = ["Or loosen a bound."] if is_tight else []
     command = command_for_more_trials(study)
     return loosen + (["Or search further:", f"    {command}"] if command else [])
 

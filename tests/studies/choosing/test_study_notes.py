@@ -17,7 +17,7 @@ from tests.written import DATA, REFERENCES, figures, write_news_study, write_stu
 
 # Trial 3 is guaranteed. Trial 2 dominates it, and its lists are under the usual floor.
 TRIALS = [figures(0.805, 0.52, 0.01), figures(0.82, 0.53, 0.02, 0.08), figures(0.803, 0.6, 0.03)]
-ALTERNATIVES = {3: "exchange", 4: "faircf-lists"}
+ALTERNATIVES = {3: "exchange", 4: "kernel"}
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_a_study_says_what_each_alternative_costs_and_confirms_it(tmp_path, caps
     said = capsys.readouterr().out
     assert "Trial 3, exchange at its defaults, is guaranteed and off the front." in said
     assert "RMSE is 2.50 % worse and nDCG@10 is 20 % worse" in said
-    assert "Trial 4, faircf-lists at its defaults, is on the front." in said
+    assert "Trial 4, kernel at its defaults, is on the front." in said
     assert [record.trial for record in leaders(study, 1)] == [2, 3, 4]
 
 

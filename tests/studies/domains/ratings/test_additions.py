@@ -28,7 +28,6 @@ constraint = "auc_by_nearest<=0.9"
 base = "tests.own_methods:ShortPMF"
 method = "leace"
 """
-ANY_LEAK = ("--constraint", "auc<=1,auc_lists<=1")
 SHOWN = ["recall_at_60", "er_distance_at_10", "novelty", "er_at_10", "rnd_at_10", "ndcg_at_5"]
 SHOWN += ["auc_by_nearest", "auc_gender_x_age"]
 
@@ -77,11 +76,9 @@ def test_they_are_logged_and_the_study_opens_without_the_plug_ins(out, capsys):
     row = study.trials.iloc[-1]
     assert Store(out).client().get_run(row.run_id).data.metrics["novelty"] == row.novelty
 
-    assert (
-        cli.run(["choose", "all", "--best", "novelty", "--min-ndcg", "0", *ANY_LEAK, "--out", str(out)]) == 0
-    )
+    assert cli.run(["choose", "all", "--best", "novelty", "--trial", "2", "--out", str(out)]) == 0
     assert "Novelty <&>" in capsys.readouterr().out
-    assert cli.run(["choose", "all", "--best", "er_at_10", *ANY_LEAK, "--json", "--out", str(out)]) == 0
+    assert cli.run(["choose", "all", "--best", "er_at_10", "--trial", "2", "--json", "--out", str(out)]) == 0
     assert json.loads(capsys.readouterr().out)["goal"] == "er_distance_at_10"
     assert cli.run(["report", "all", "--out", str(out)]) == 0
     page = (study.folder / "report.html").read_text(encoding="utf-8")
@@ -94,7 +91,7 @@ def test_they_are_logged_and_the_study_opens_without_the_plug_ins(out, capsys):
 
 def test_an_audit_and_a_refit_keep_the_studys_panel(out, capsys):
     sys.path.append(str(out))
-    row = load_study("all", out=out).choose(min_ndcg=0, constraint=["novelty>=-9", ANY_LEAK[1]]).row
+    row = load_study("all", out=out).choose(trial=2, min_ndcg=0, constraint="novelty>=-9").row
     words = ["--run", row["run_id"], "--quick", "--extra", "recall_at_60", "--constraint", "novelty>=-9"]
     assert cli.run(["audit", *words, "--json", "--out", str(out)]) == 0
     again = json.loads(capsys.readouterr().out)
