@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from studies.api.browsing import open_ui, write_report
     from studies.api.comparing import compare
     from studies.api.logged_embeddings import load_embeddings
+    from studies.api.purging import purge
     from studies.api.reproducing import reproduce
     from studies.api.running import run_news_study, run_study
     from studies.api.shipping import export, recommend, register
@@ -29,6 +30,7 @@ _HOMES = {
     "load_embeddings": "studies.api.logged_embeddings",
     "load_study": "studies.api.study",
     "open_ui": "studies.api.browsing",
+    "purge": "studies.api.purging",
     "recommend": "studies.api.shipping",
     "register": "studies.api.shipping",
     "reproduce": "studies.api.reproducing",
@@ -41,8 +43,8 @@ _HOMES = {
 }
 __all__ = [
     "NoChoiceError", "Study", "StudyError", "audit_run", "compare", "export", "load_embeddings",
-    "load_study", "open_ui", "recommend", "register", "reproduce", "run_news_study", "run_study", "train",
-    "update", "write_audit_report", "write_report",
+    "load_study", "open_ui", "purge", "recommend", "register", "reproduce", "run_news_study", "run_study",
+    "train", "update", "write_audit_report", "write_report",
 ]  # fmt: skip
 
 __getattr__ = lazy_names(__name__, _HOMES)

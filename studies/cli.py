@@ -32,6 +32,7 @@ COMMANDS = {
     "recommend": "Give the top K from the chosen model, by your own ids.",
     "export": "Write the chosen model's vectors as Parquet, CSV or npy.",
     "update": "Refit or repair on new data, and move the alias only if the chosen bounds hold.",
+    "purge": "Remove forgotten users from older versions, and from the study's files.",
     "train": "Train, audit and log one setting.",
     "audit": "Audit a run or anyone's embeddings, and give a verdict on each attack.",
     "repair": "Make a model from elsewhere fair, and leave its item vectors as they are.",

@@ -190,14 +190,13 @@ class Experiment:
         self.client.log_batch(run_id, params=params, tags=tags)
 
 
-def runs_of_trials(client: "MlflowClient", parent_run_id: str) -> list["Run"]:
-    """The trials under this parent, but for those that the user has deleted, which cannot be written to."""
+def runs_of_trials(client: "MlflowClient", parent_run_id: str, with_deleted: bool = False) -> list["Run"]:
+    """The trials under this parent. Those that the user has deleted cannot be written to."""
     from mlflow.entities import ViewType
 
     experiment_id = client.get_run(parent_run_id).info.experiment_id
-    children = _search(
-        client, experiment_id, f"tags.`{PARENT_TAG}` = '{parent_run_id}'", ViewType.ACTIVE_ONLY
-    )
+    stages = ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
+    children = _search(client, experiment_id, f"tags.`{PARENT_TAG}` = '{parent_run_id}'", stages)
     return [run for run in children if TRIAL_TAG in run.data.tags]
 
 

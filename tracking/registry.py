@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -20,16 +20,18 @@ from faircf.errors import InputError
 from faircf.serving import model as served_code
 from faircf.serving.model import ServedModel
 from faircf.serving.package import Package, of_vectors
-from tracking.artifacts import log_files
+from tracking.annotations import fetch_file
+from tracking.artifacts import local_folder, log_files
 from tracking.store import Store
 from tracking.tags import STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import RunInfo
     from mlflow.entities.model_registry import ModelVersion
 
 CARD = "model_card.md"
-_ARTIFACT = "model"
+ARTIFACT = "model"
 _DESCRIPTION = "A fair recommender. Each version has its model card."
 _LONGEST_DESCRIPTION = 5000
 
@@ -45,9 +47,13 @@ class Registered:
     serve_command: str
 
 
-class Source(NamedTuple):
-    study: str
-    trial: int
+class Listing(NamedTuple):
+    """One of our versions, as the registry lists it."""
+
+    model: str
+    number: int
+    run_id: str
+    aliases: list[str]
 
 
 def model_name(store: Store, asked: str | None, usual: str, alias: str) -> str:
@@ -96,44 +102,69 @@ def register(
     card: str,
     tags: Mapping[str, str],
 ) -> Registered:
-    """Add the model to its run, and point the alias at it. Registering a run again adds no version.
+    """Add the model to its run, and point the alias at it.
 
+    Registering a run again adds no version, and leaves its files, its card and its tags as they are.
     `tags` must hold the trial's number, which marks the version as ours.
     """
     check_names(name, alias)
     tracking, client = store.client(), store.registry.client()
-    with store.errors(), tempfile.TemporaryDirectory() as scratch:
+    with store.errors():
         run = tracking.get_run(run_id).info
-        if run.lifecycle_stage != "active":
-            raise InputError(f"The run {run.run_name} was deleted in MLflow. Restore it, or choose another.")
-        folder = _save(model if isinstance(model, Package) else of_vectors(model), card, Path(scratch))
-        files = [file for file in folder.rglob("*") if file.is_file()]
-        log_files(tracking, run, {file.relative_to(scratch).as_posix(): file for file in files})
+    if run.lifecycle_stage != "active":
+        raise InputError(f"The run {run.run_name} was deleted in MLflow. Restore it, or choose another.")
+    with store.registry.errors():
+        # Only the run's id goes into the filter, so no name is ever read as part of a query.
+        of_the_run = [v for v in client.search_model_versions(f"run_id = '{run_id}'") if _is_ours(store, v)]
+    found = [each for each in of_the_run if each.name == name]
+    with store.errors():
+        if not (of_the_run and _has_model(tracking, run)):
+            log_model(tracking, run, model, card)
     with store.registry.errors():
         _ensure_registered_model(client, name)
-        # Only the run's id goes into the filter, so no name is ever read as part of a query.
-        of_the_run = client.search_model_versions(f"run_id = '{run_id}'")
-        found = [each for each in of_the_run if each.name == name and _is_ours(store, each)]
-        source = f"{run.artifact_uri}/{_ARTIFACT}"
-        entry = found[0] if found else client.create_model_version(name, source, run_id, dict(tags))
-        client.update_model_version(name, entry.version, card[:_LONGEST_DESCRIPTION])
-        for key, value in tags.items():
-            client.set_model_version_tag(name, entry.version, key, value)
+        source, description = f"{run.artifact_uri}/{ARTIFACT}", card[:_LONGEST_DESCRIPTION]
+        if found:
+            entry = found[0]
+        else:
+            entry = client.create_model_version(name, source, run_id, dict(tags), description=description)
         client.set_registered_model_alias(name, alias, entry.version)
     uri = f"models:/{name}@{alias}"
     return Registered(name, int(entry.version), not found, alias, uri, str(store), _serve_command(store, uri))
 
 
-def aliased(store: Store, name: str, alias: str) -> Source | None:
-    """The trial that the alias serves now, if there is one of ours."""
+def log_model(client: "MlflowClient", run: "RunInfo", model: ServedModel | Package, card: str | None) -> None:
+    """Write the model among the run's artifacts. With no `card`, the one that is there stays."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = _save(model if isinstance(model, Package) else of_vectors(model), Path(scratch))
+        if card is not None:
+            (folder / CARD).write_text(card, encoding="utf-8")
+        files = [file for file in folder.rglob("*") if file.is_file()]
+        log_files(client, run, {file.relative_to(scratch).as_posix(): file for file in files})
+
+
+def logged_card(store: Store, run_id: str) -> bytes | None:
+    """The card that a run's model was first registered with."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = fetch_file(store, run_id, f"{ARTIFACT}/{CARD}", Path(scratch))
+        return path.read_bytes() if path else None
+
+
+def _has_model(client: "MlflowClient", run: "RunInfo") -> bool:
+    if folder := local_folder(run):
+        return (folder / ARTIFACT / "MLmodel").is_file()
+    return bool(client.list_artifacts(run.run_id, ARTIFACT))
+
+
+def versions_of(store: Store, study: str, run_ids: Collection[str]) -> list[Listing]:
+    """Our versions of these runs of the study, oldest first. A study's name holds no quote."""
     client = store.registry.client()
     with store.registry.errors():
-        namesakes = client.search_registered_models(f"name = '{name}'")
-        number = client.get_registered_model(name).aliases.get(alias) if namesakes else None
-        entry = client.get_model_version(name, number) if number else None
-        if entry is None or not _is_ours(store, entry):
-            return None
-        return Source(entry.tags["study"], int(entry.tags[TRIAL_TAG]))
+        named = client.search_model_versions(f"tags.study = '{study}'")
+        ours = [each for each in named if each.run_id in run_ids and TRIAL_TAG in each.tags]
+        # A search leaves the aliases out.
+        whole = [client.get_model_version(each.name, each.version) for each in ours]
+    whole.sort(key=lambda each: each.creation_timestamp)
+    return [Listing(each.name, int(each.version), str(each.run_id), list(each.aliases)) for each in whole]
 
 
 def _serve_command(store: Store, model_uri: str) -> str:
@@ -176,7 +207,7 @@ def _ensure_registered_model(client: "MlflowClient", name: str) -> None:
             raise
 
 
-def _save(package: Package, card: str, scratch: Path) -> Path:
+def _save(package: Package, scratch: Path) -> Path:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -195,7 +226,7 @@ def _save(package: Package, card: str, scratch: Path) -> Path:
     params = ParamSchema([ParamSpec("k", "long", 10), ParamSpec("vectors", "boolean", False)])
     signature = ModelSignature(Schema(request), Schema(answer), params)
 
-    folder = scratch / _ARTIFACT
+    folder = scratch / ARTIFACT
     code = [
         shutil.copyfile(served_code.__file__, scratch / "faircf_served.py"),
         shutil.copyfile(reranker_code.__file__, scratch / "faircf_reranker.py"),
@@ -219,5 +250,4 @@ def _save(package: Package, card: str, scratch: Path) -> Path:
             )
     finally:
         sys.path[:] = search_path
-    (folder / CARD).write_text(card, encoding="utf-8")
     return folder

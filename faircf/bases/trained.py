@@ -74,7 +74,9 @@ class TrainedBase:
             "training_version": self.training_version,
             "flat": self.flat,
         }
-        arrays = {f.name: getattr(self.recommender, f.name) for f in fields(Recommender)}
+        arrays = {
+            f.name: getattr(self.recommender, f.name) for f in fields(Recommender) if f.name != "reranker"
+        }
         arrays |= {_STATE + name: value for name, value in self.state.items()}
         with Path(path).open("wb") as file:
             np.savez(file, header=json.dumps(header), **arrays)

@@ -10,6 +10,7 @@ from faircf.data.pairs import select
 from faircf.data.refit import all_ratings
 from faircf.data.reindex import part_of_split, reindexed
 from faircf.data.splitting import PARTS, random_parts
+from faircf.data.summary import fingerprint
 from faircf.data.types import Attribute, Ratings, Split
 
 
@@ -18,15 +19,16 @@ def without_users(split: Split, users: Bools) -> Split:
     return part_of_split(split, np.flatnonzero(~users), np.arange(split.n_items))
 
 
-def with_held_out(whole: Split, first: Split) -> Split:
+def with_held_out(whole: Split, first: Split | None) -> Split:
     """Divide all ratings again. A pair keeps the part that it has in `first`, and a hash places the others.
 
     So accuracy is measured as it was on `first`, and on nearly the same ratings from one week to the next.
     """
-    ratings, first = whole.train, reindexed(first, whole.user_ids, whole.item_ids)
-    part = np.full(len(ratings), -1, np.int8)
-    for position, name in enumerate(PARTS):
-        part[np.isin(_keys(ratings), _keys(getattr(first, name)))] = position
+    ratings, part = whole.train, np.full(len(whole.train), -1, np.int8)
+    if first and len(first.valid):
+        first = reindexed(first, whole.user_ids, whole.item_ids)
+        for position, name in enumerate(PARTS):
+            part[np.isin(_keys(ratings), _keys(getattr(first, name)))] = position
     if (new := part < 0).any():
         part[new] = random_parts(whole.user_ids, whole.item_ids, ratings.user[new], ratings.item[new], 0)
     train, valid, test = (select(ratings, part == position) for position in range(len(PARTS)))
@@ -46,6 +48,12 @@ def grew_from(later: Split, earlier: Split) -> bool:
     shared = reindexed(earlier, later.user_ids, later.item_ids).train
     is_whole = len(shared) == len(earlier.train)
     return is_whole and bool(np.isin(_keys(shared), _keys(all_ratings(later).train)).all())
+
+
+def is_same(one: Split, other: Split) -> bool:
+    """Whether both have the same ratings and labels, in whatever order of users and items."""
+    is_as_large = (one.n_users, one.n_items) == (other.n_users, other.n_items)
+    return is_as_large and fingerprint(reindexed(one, other.user_ids, other.item_ids)) == fingerprint(other)
 
 
 def with_changes(newest: Split, before: Split, after: Split) -> Split:

@@ -7,7 +7,6 @@ from scipy import sparse
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.data.types import Ratings, Split
-from faircf.metrics.names import USUAL_K
 from faircf.metrics.resampling import resampled_sums
 from faircf.ranking.rankers import are_among
 from faircf.ranking.top_k import NO_ITEM, Lists, top_k
@@ -102,9 +101,9 @@ def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]
     return Mean(hits @ discounts / ideal, counted), Mean(hits.sum(axis=1) / np.maximum(wanted, 1), counted)
 
 
-def validation_ndcg(model: Recommender, split: Split) -> Mean:
-    """nDCG@10 on the validation ratings of a model that is ranked by its scores alone."""
-    lists = top_k(model, pairs(split.train, split), USUAL_K)
+def validation_ndcg(model: Recommender, split: Split, k: int = 10) -> Mean:
+    """nDCG on the validation ratings of a model that is ranked by its scores alone."""
+    lists = top_k(model, pairs(split.train, split), k)
     return list_quality(lists.items, relevant(split, split.valid), split.n_items)[0]
 
 

@@ -19,7 +19,8 @@ from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
 from faircf.methods.leace import erasure
 from faircf.methods.reranking import reranker_for_new_users
-from faircf.metrics.accuracy import pairs
+from faircf.metrics.accuracy import pairs, validation_ndcg
+from faircf.metrics.names import for_attribute
 from faircf.metrics.outputs import Outputs
 from faircf.ranking.rankers import ranker_of
 from faircf.recommender import Recommender, score_rows
@@ -34,7 +35,7 @@ _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the variance of the train
 _USERS_FOR_PENALTY = 300
 _SHARES_OF_A_HISTORY = (1.0, 0.8, 0.8)  # in the draws that the re-ranker is fitted on
 _MOST_USERS = 20_000
-_REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")
+_REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")  # each with its standard error
 
 
 class NewUsers(NamedTuple):
@@ -45,12 +46,13 @@ class NewUsers(NamedTuple):
 
 
 def prepare_fold_in(
-    model: Recommender, split: Split, *, seed: int = 0, rerank: bool = False
+    model: Recommender, split: Split, *, seed: int = 0, rerank: bool = False, quality_only: bool = False
 ) -> tuple[NewUsers, dict[str, float]]:
     """The protection, and its metrics when the data's own users are folded in from their training ratings.
 
     Those named `plain_*` are without it. For the metrics it is fitted on one half of the users and attacked
-    on the other, since it has never seen a new user either.
+    on the other, since it has never seen a new user either. `quality_only` stops at that half's protection,
+    and spares it the slow attack on lists.
     """
     model = replace(model, reranker=None)
     active = np.flatnonzero(np.bincount(split.train.user, minlength=split.n_users))
@@ -73,10 +75,15 @@ def prepare_fold_in(
         serving = replace(served, fold_in=fold_in)
         return NewUsers(fold_in, _reranker(model, serving, split, users[among], seed) if rerank else None)
 
-    metrics: dict[str, float] = {}
-    for prefix, (fold_in, reranker) in (("", protection(first_half)), ("plain_", NewUsers(plain, None))):
-        found = _audit(replace(folded(fold_in), reranker=reranker), split, users[~first_half], seed)
-        metrics |= {prefix + name: value for name, value in found.items()}
+    def audit(new_users: NewUsers) -> dict[str, float]:
+        scorer = replace(folded(new_users.fold_in), reranker=new_users.reranker)
+        return _audit(scorer, split, users[~first_half], seed, [] if quality_only else ["auc_lists"])
+
+    of_first_half = protection(first_half)
+    metrics = _fallback_quality(model, split) | audit(of_first_half)
+    if quality_only:
+        return of_first_half, metrics
+    metrics |= {f"plain_{name}": value for name, value in audit(NewUsers(plain, None)).items()}
     return protection(np.ones_like(first_half)), metrics
 
 
@@ -152,7 +159,7 @@ def _protected(plain: FoldIn, z: Floats, codes: list[Ints], cost: Floats, seed: 
     return replace(bending, erasure=directions(bent), erasure_centre=bent.mean(axis=0))
 
 
-def _audit(folded: Recommender, split: Split, users: Ints, seed: int) -> dict[str, float]:
+def _audit(folded: Recommender, split: Split, users: Ints, seed: int, extra: list[str]) -> dict[str, float]:
     others = ~np.isin(np.arange(split.n_users), users)
     among = replace(
         split,
@@ -164,7 +171,16 @@ def _audit(folded: Recommender, split: Split, users: Ints, seed: int) -> dict[st
     ranker, given = ranker_of(folded), pairs(split.train, split)
     outputs = replace(Outputs.of_model(folded), ranker=lambda _, k: ranker(given, k))
     try:
-        metrics = evaluate(outputs, among, seed=seed, extra=["auc_lists"]).metrics
+        metrics = evaluate(outputs, among, seed=seed, extra=extra).metrics
     except TooFewLabelsError:
         return {}
-    return {name: metrics[name] for name in _REPORTED if name in metrics}
+    names = [*_REPORTED, *(f"{name}_se" for name in _REPORTED)]
+    names += [for_attribute(name, each.name) for name in ("auc", "auc_lists") for each in split.protected]
+    return {name: metrics[name] for name in names if name in metrics}
+
+
+def _fallback_quality(model: Recommender, split: Split) -> dict[str, float]:
+    """The nDCG@10 of the average user's list, which a new user gets who is not folded in."""
+    average = np.broadcast_to(model.user_factors.mean(axis=0), model.user_factors.shape).copy()
+    ndcg = validation_ndcg(replace(model, user_factors=average), split) if len(split.valid) else None
+    return {"fallback_ndcg_at_10": ndcg.value} if ndcg else {}

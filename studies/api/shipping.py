@@ -9,13 +9,17 @@ from faircf.errors import InputError
 from faircf.serving.caveats import NOT_IN_VECTORS
 from faircf.serving.histories import typed_histories
 from studies.api.study import StrPath, find_run, load_study
-from studies.choosing.choice import Choice, chosen, served_before, unchosen
+from studies.api.versions import changing_line, check_forgotten, choice_of, in_use, pinned_version
+from studies.choosing.choice import Choice, chosen, unchosen
+from studies.core.errors import StudyError
 from studies.core.outputs import output_at
+from studies.core.text import command_line
 from studies.domains.news.domain import NEWS
 from studies.report import refresh
 from studies.report.mlflow_view import REGISTERED, or_warning
+from studies.shipping.gates import Failure, failures_for_new_users, what_would_pass
 from studies.shipping.recommendations import Recommendations, Wanted, recommend_from
-from studies.shipping.registration import Registration, register_choice
+from studies.shipping.registration import Registration, register_choice, served_by
 from tracking import registry
 from tracking.store import Store
 
@@ -25,6 +29,7 @@ def register(
     *,
     alias: str = "champion",
     model_name: str | None = None,
+    version: int | None = None,
     trial: int | None = None,
     guaranteed: bool = False,
     run: str | None = None,
@@ -33,10 +38,13 @@ def register(
 ) -> Registration:
     """Put the chosen model in the MLflow registry, with a signature, a model card and an alias.
 
+    Once the study has a registered refit, this takes the current version instead.
+
     Args:
         name: The study, or a refit. By default, the folder's latest study.
         alias: The name by which a server asks for this version.
         model_name: The registered model. By default the study's name, which its refits share.
+        version: Go back to this version. The next update still has all the data.
         trial: Register this trial instead of the chosen one.
         guaranteed: Register only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed`
             gives.
@@ -49,7 +57,8 @@ def register(
 
     Raises:
         InputError: For a name that cannot be used, or a study or trial that has no model to serve.
-        StudyError: If the model leaks or breaks its bounds, and was not named. The alias stays where it is.
+        StudyError: If the model leaks or breaks its bounds, for trained or for new users, and was not named.
+            The alias stays where it is.
     """
     if run is None:
         study = load_study(name, out=out)
@@ -59,12 +68,37 @@ def register(
             raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
         trial = record.trial
     store = Store.at(out, tracking_uri or study.runs.tracking_uri)
-    model = registry.model_name(store, model_name, study.manifest.settings.get("from") or study.name, alias)
-    choice = chosen(study, trial, guaranteed)
-    registration = register_choice(choice, store, model, alias)
+    usual_name = study.manifest.settings.get("from") or study.name
+    registry.check_names(model_name or usual_name, alias)
+    with changing_line(study, store) as line:
+        pinned = pinned_version(study, line, version, trial, model_name)
+        if pinned and version is None and line.choice_has_changed:
+            raise StudyError(
+                f"The choice has changed since {pinned}, and the study's own trials lack the newer data. "
+                f"`{command_line(study.out, 'update', study.name)}` trains the choice on all of it and "
+                f"registers that. To keep to the earlier choice, pass --version {pinned.number}."
+            )
+        model = registry.model_name(store, model_name, pinned.model if pinned else usual_name, alias)
+        choice = choice_of(pinned, line, guaranteed) if pinned else chosen(study, trial, guaranteed)
+        check_forgotten(choice, line)
+        served = served_by(choice)
+        failures = [] if pinned else failures_for_new_users(choice, served)
+        if failures and trial is None:
+            raise StudyError(_refusal(choice, failures, alias))
+        is_next = not pinned and bool(choice.origin) and line.has_newest_data(choice.study.name)
+        registration = register_choice(choice, served, store, model, alias, line, is_next)
     with or_warning(REGISTERED):
-        refresh(study, store)
-    return registration
+        refresh(choice.study, store)
+    warnings = [f"It is registered as asked, although {failure.reason}." for failure in failures]
+    return replace(registration, warnings=[*registration.warnings, *warnings])
+
+
+def _refusal(choice: Choice, failures: Sequence[Failure], alias: str) -> str:
+    study, reasons = choice.study, "; ".join(failure.reason for failure in failures)
+    again = command_line(study.out, "register", study.name, "--alias", alias)
+    lines = [f"Trial {choice.trial} of {study.name} is not registered: {reasons}."]
+    lines += [] if choice.origin else what_would_pass(choice, failures, again)
+    return "\n".join([*lines, f"To register it all the same, pass --trial {choice.trial}."])
 
 
 def recommend(
@@ -82,11 +116,12 @@ def recommend(
     rating_column: str | None = None,
     encoding: str = "utf-8",
     decimal: str | None = None,
+    version: int | None = None,
     trial: int | None = None,
     guaranteed: bool = False,
     out: StrPath = ".",
 ) -> Recommendations:
-    """Give the top K from the chosen model, leaving out what each user has rated.
+    """Give the top K from the current version or the chosen model, leaving out what each user has rated.
 
     Args:
         name: The study, or a refit. By default, the folder's latest study.
@@ -105,6 +140,7 @@ def recommend(
             not say so.
         encoding: The encoding of --ratings and --articles.
         decimal: The decimal mark of --ratings, where it could be read in two ways.
+        version: Use this registered version instead of the current one.
         trial: Use this trial instead of the chosen one.
         guaranteed: Use only a guaranteed trial: the chosen one if it is, or what `choose --guaranteed` gives.
         out: The folder that holds mlflow.db and results/.
@@ -134,13 +170,12 @@ def recommend(
         histories, notes = read_histories(Path(ratings), reading, histories)
     if not (users or histories or all_users):
         raise InputError("Say for whom: --user ID, --all, or new users' --ratings FILE.")
-    before = None if guaranteed or trial is not None else served_before(study)
-    choice = before or chosen(study, trial, guaranteed)
+    used = in_use(study, version, trial, guaranteed, lists=True)
     candidates = [str(each).strip() for each in _several(candidate)]
     fresh = Path(articles) if articles else None
     wanted = Wanted(users or list(histories), all_users, k, histories, candidates, fresh, encoding)
-    found = recommend_from(choice, wanted, target)
-    return replace(found, notes=[*notes, *found.notes])
+    found = recommend_from(used.choice, wanted, target)
+    return replace(found, notes=[*used.notes, *notes, *found.notes], version=used.version)
 
 
 @dataclass(frozen=True)
@@ -150,6 +185,7 @@ class Export:
     mu: float
     notes: list[str]
     warnings: list[str]  # that the model leaks, or may
+    version: int | None  # None if the model has not been registered
 
 
 def export(
@@ -158,17 +194,19 @@ def export(
     output: StrPath,
     format: str = "parquet",
     overwrite: bool = False,
+    version: int | None = None,
     trial: int | None = None,
     guaranteed: bool = False,
     out: StrPath = ".",
 ) -> Export:
-    """Write the chosen model's vectors and biases, with their ids.
+    """Write the vectors and biases of the current version or the chosen model, with their ids.
 
     Args:
         name: The study, or a refit. By default, the folder's latest study.
         output: The folder to write to. Only the files of an earlier export are replaced.
         format: parquet, csv or npy.
         overwrite: Also replace a file that this command did not write, or that has changed since.
+        version: Export this registered version instead of the current one.
         trial: Export this trial instead of the chosen one.
         guaranteed: Export only a guaranteed trial.
         out: The folder that holds mlflow.db and results/.
@@ -182,13 +220,13 @@ def export(
     from faircf.serving.export import MANIFEST, export_vectors
 
     target = output_at(Path(output, MANIFEST), out, overwrite)
-    choice = chosen(load_study(name, out=out), trial, guaranteed)
+    choice, version, said = in_use(load_study(name, out=out), version, trial, guaranteed)
     model = choice.recommender
-    files = export_vectors(model, target, format, choice.about)
-    notes = [*unchosen(choice), *filter(None, [choice.guarantee])]
+    files = export_vectors(model, target, format, choice.about | {"version": version})
+    notes = [*said, *unchosen(choice), *filter(None, [choice.guarantee])]
     if model.reranker:
         notes.append(NOT_IN_VECTORS)
-    return Export(choice, files, model.mu, notes, choice.warnings)
+    return Export(choice, files, model.mu, notes, choice.warnings, version)
 
 
 def _several(given: str | int | Sequence[str]) -> Sequence[str]:

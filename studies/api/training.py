@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from faircf._util.checks import flag_of
 from faircf.data import DataOptions
@@ -12,6 +12,7 @@ from faircf.errors import InputError
 from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, USUAL_METHOD, ModelOptions
 from studies.api.logged_embeddings import with_real_ids
 from studies.api.study import Study, load_study, public
+from studies.api.versions import changing_line, check_forgotten, first_study, read_line
 from studies.choosing import study_notes
 from studies.choosing.choice import Choice, chosen
 from studies.choosing.origin import Origin
@@ -20,6 +21,7 @@ from studies.domains.flags import Flags, flat
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.problem import Job, Problem
 from studies.engine.search_options import RunOptions, StoreOptions
+from studies.engine.study_folder import check_study
 from studies.report.mlflow_view import or_warning, show
 from tracking.store import Store
 
@@ -81,8 +83,8 @@ def train(
     Args:
         source: Take this study's data and chosen setting (--from). The command exits with 1 if the bounds of
             the choice are broken.
-        refit: With --from: train on all ratings and audit in full. --ratings and --users add next week's
-            data. A news study is trained on all its clicks.
+        refit: With --from: train on all ratings and audit in full. --ratings and --users add to the data
+            of all earlier weeks, as in `update`. A news study is trained on all its clicks.
         guaranteed: With --from: take only a guaranteed setting.
         quiet: Show no progress.
         **flags: The command's flags, such as `dataset="ml1m"`, `method="exchange"` or `beta=0.1`.
@@ -106,20 +108,40 @@ def train(
 
         from studies.domains.ratings.problem import training_problem
 
-        return _train(*training_problem(split, data, model, stores.name), stores, quiet)
+        return run_training(*training_problem(split, data, model, stores.name), stores, quiet)
     earlier = load_study(source, out=stores.out)
     stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
     choice = chosen(earlier, guaranteed=guaranteed)
     parsed = flat(model, data)
     check_flags_with_source({name: parsed[name] for name in flags if name in parsed}, choice, refit)
     how = {"refit": refit, "new": data, "seed": flags.get("seed"), "device": model.device}
-    return retrain(choice, stores, quiet, log_embeddings=flags.get("log_embeddings"), **how)
+    how["log_embeddings"] = flags.get("log_embeddings")
+    if not (refit and earlier.domain.name == RATINGS.name):
+        check_forgotten(choice, read_line(earlier))
+        return run_training(*retraining(choice, stores, **how), quiet)
+
+    from studies.domains.ratings import weeks
+
+    with changing_line(earlier, Store.at(stores.out, stores.tracking_uri)) as line:
+        week = weeks.next_week(line, first_study(earlier), data)
+        plan = retraining(choice, stores, week=week, **how)
+        weeks.keep(line, week.data, plan.problem.manifest.name)
+        done = run_training(*plan, quiet)
+    return replace(done, notes=[*week.notes, *done.notes])
 
 
-def retrain(
-    choice: Choice, stores: StoreOptions, quiet: bool, log_embeddings: bool | None = None, **how: Any
-) -> Training:
-    """Train the chosen setting again.
+class Retraining(NamedTuple):
+    """A training of a chosen setting whose data and flags have been checked."""
+
+    problem: Problem
+    job: Job
+    stores: StoreOptions
+
+
+def retraining(
+    choice: Choice, stores: StoreOptions, log_embeddings: bool | None = None, **how: Any
+) -> Retraining:
+    """Plan to train the chosen setting again. Nothing is written.
 
     Embeddings are logged as the study's were, unless `log_embeddings` says otherwise. `how` is passed to the
     domain's `retraining_problem`.
@@ -130,13 +152,14 @@ def retrain(
         from studies.domains.news import refit  # type: ignore[no-redef]
 
     logs = choice.study.runs.embeddings_flag if log_embeddings is None else log_embeddings
-    stores = replace(stores, log_embeddings=logs)
     if files := how.get("files"):
         how["files"] = replace(files, embeddings=with_real_ids(files.embeddings, stores.out))
-    return _train(*refit.retraining_problem(choice, stores.name, **how), stores, quiet)
+    problem, job = refit.retraining_problem(choice, stores.name, **how)
+    check_study(choice.study.out, problem)
+    return Retraining(problem, job, replace(stores, log_embeddings=logs))
 
 
-def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Training:
+def run_training(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Training:
     from studies.engine.coordinator import coordinate
 
     with coordinate(problem, RunOptions(**flat(stores), jobs=1), quiet=quiet) as coordinator:
@@ -146,7 +169,11 @@ def _train(problem: Problem, job: Job, stores: StoreOptions, quiet: bool) -> Tra
     study = public(coordinator.study)
     with or_warning("The run is logged, but its view in MLflow is not saved."):
         show(study, Store.at(stores.out, stores.tracking_uri))
-    record, origin = study.record(job.trial), Origin.read(study, job.trial)
+    return training_of(study, job.trial)
+
+
+def training_of(study: Study, trial: int) -> Training:
+    record, origin = study.record(trial), Origin.read(study, trial)
     notes = origin.sentences(record.metrics) if origin else []
     if origin and study.domain.name == RATINGS.name:
         notes += about_new_data(study.manifest.data)

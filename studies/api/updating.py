@@ -1,25 +1,35 @@
 """`update`: refitting the chosen model on new data, and serving it if its bounds still hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions
 from faircf.errors import InputError
-from studies.api.study import StrPath, load_study
-from studies.api.training import Training, check_flags_with_source, retrain
-from studies.choosing.choice import chosen
+from studies.api.purging import Holders, holders
+from studies.api.study import StrPath, Study, load_study
+from studies.api.training import Training, check_flags_with_source, retraining, run_training, training_of
+from studies.api.versions import changing_line
+from studies.choosing.choice import Choice, chosen
+from studies.choosing.origin import Origin
+from studies.core.errors import StudyError
+from studies.core.records import MANIFEST
 from studies.core.text import command_line
 from studies.domains.flags import grouped
 from studies.domains.ratings.domain import RATINGS
 from studies.engine.search_options import StoreOptions
 from studies.report import refresh
 from studies.report.mlflow_view import REGISTERED, or_warning
-from studies.shipping import shipping_of
-from studies.shipping.registration import Registration, register_choice
+from studies.shipping.gates import Failure, failures_for_new_users, failures_of_refit, what_would_pass
+from studies.shipping.line import Line
+from studies.shipping.registration import Registration, register_choice, served_by
 from tracking import registry
 from tracking.store import Store
+from tracking.urls import StoreError
+
+if TYPE_CHECKING:
+    from faircf.data.own_data.id_list import Ids
 
 GROUPS = {DataOptions: "New data", ModelFiles: "Your new model"}
 
@@ -29,12 +39,17 @@ class Update:
     training: Training
     broken: list[str]  # why the alias stayed where it was
     registration: Registration | None
+    remedies: list[str] = field(default_factory=list)  # what would pass, if anything is broken
+    notes: list[str] = field(default_factory=list)  # on the line's data and versions
+    still_held: Holders | None = None  # where forgotten users remain, if there are any
 
 
 def update(
     name: str,
     *,
     alias: str = "champion",
+    forget: "Ids | None" = None,
+    from_version: int | None = None,
     model_name: str | None = None,
     device: str = "cpu",
     tracking_uri: str | None = None,
@@ -42,11 +57,17 @@ def update(
     quiet: bool = False,
     **flags: Any,
 ) -> Update:
-    """Refit or repair on new data, audit, and move the alias only if the chosen bounds hold.
+    """Add new data to all that came before, refit or repair, and move the alias if the chosen bounds hold.
+
+    The data is kept even if training fails or the model is refused. Two updates of a study take turns.
 
     Args:
         name: The study whose choice gives the setting and the bounds. It is the same every week.
-        alias: The version that is served. Its data is what the new data is added to.
+        alias: The name under which the new version is served.
+        forget: Users to remove from the data and from all later versions: a file with an id a line, or in
+            Python the ids.
+        from_version: Drop the ratings that came after this version, as after a faulty export. 0 stands for
+            the study's own. Labels stay as they are now, and forgotten users stay out.
         model_name: The registered model. By default the study's name.
         device: cpu or cuda.
         tracking_uri: The study's store, where its address has changed or needs a password.
@@ -57,13 +78,58 @@ def update(
 
     Returns:
         The `training`, and its `registration`. That is None if anything is `broken`, for trained or for
-        folded-in users.
+        folded-in users, and `remedies` then says what would pass. `still_held` has the older `folders`,
+        `versions` and `runs` that hold forgotten users.
 
     Raises:
-        InputError: For bad data or flags.
+        InputError: For bad data or flags. Nothing is kept then.
     """
     new, files = grouped(flags, *GROUPS)
     study = load_study(name, out=out)
+    _check_study(study)
+    stores = StoreOptions(out=Path(out), tracking_uri=tracking_uri or study.runs.tracking_uri)
+    store = Store.at(out, stores.tracking_uri)
+    registry.check_names(model_name or study.name, alias)
+
+    from studies.domains.ratings import weeks  # it loads pandas
+
+    with changing_line(study, store) as line:
+        week = weeks.next_week(line, study, new, forget, from_version)
+        try:
+            choice = chosen(study)
+            check_flags_with_source(flags, choice, refit=True)
+            model = registry.model_name(store, model_name, study.name, alias)
+            plan = retraining(choice, stores, refit=True, new=new, device=device, files=files, week=week)
+        except (StudyError, StoreError):  # the data is not at fault
+            weeks.keep(line, week.data)
+            raise
+        weeks.keep(line, week.data, plan.problem.manifest.name)
+        done = _trained_before(choice, plan.problem.manifest.name) or run_training(*plan, quiet)
+        failures, registration = [Failure(f"training failed: {done.record.error}")], None
+        if not done.record.error:
+            refit = chosen(done.study, done.record.trial)
+            served = served_by(refit)
+            failures = failures_of_refit(refit) + failures_for_new_users(refit, served)
+        if not failures:
+            registration = register_choice(refit, served, store, model, alias, line, is_next=True)
+            with or_warning(REGISTERED):
+                refresh(done.study, store)
+        held = holders(study, line) if line.forgotten else None
+    notes = [*week.notes, *(held.sentences(study) if held else ())]
+    if registration and not registration.is_new:
+        notes.append(f"Version {registration.version} has this very data and choice, so none was added.")
+    again = ["update", study.name, *(["--alias", alias] if alias != "champion" else [])]
+    again += ["--model-name", model_name] if model_name else []
+    if files.are_named:
+        again += [
+            "--embeddings",
+            str(files.embeddings) if isinstance(files.embeddings, str | Path) else "FILE",
+        ]
+    remedies = _remedies(choice, line, failures, again) if failures else []
+    return Update(done, [failure.reason for failure in failures], registration, remedies, notes, held)
+
+
+def _check_study(study: Study) -> None:
     if study.domain.name != RATINGS.name:
         refit = command_line(study.out, "train", "--from", study.name, "--refit")
         raise InputError(
@@ -72,28 +138,35 @@ def update(
         )
     if "from" in study.manifest.settings:
         raise InputError(f"Name the study that the choice was made in: {study.manifest.settings['from']}.")
-    stores = StoreOptions(out=Path(out), tracking_uri=tracking_uri or study.runs.tracking_uri)
-    store = Store.at(out, stores.tracking_uri)
-    model = registry.model_name(store, model_name, study.name, alias)
-    choice = last = chosen(study)
-    check_flags_with_source(flags, choice, refit=True)
-    if served := registry.aliased(store, model, alias):
-        earlier = load_study(served.study, out=out)
-        if earlier.manifest.settings.get("from") == study.name:
-            last = chosen(earlier, served.trial)
 
-    done = retrain(choice, stores, quiet, refit=True, new=new, device=device, files=files, last=last)
-    if done.record.error or not done.origin:
-        return Update(done, [f"training failed: {done.record.error}"], None)
-    fold_in = shipping_of(study).serve(done.study.folder, done.record, done.record.metrics, True).fold_in
-    broken = [*done.broken, *(f"for folded-in users, {miss}" for miss in done.origin.missed(fold_in))]
-    if done.origin.constraints and not fold_in:
-        broken.append("too few users have a label to audit the fold-in")
-    if done.warnings:
-        broken.append("it leaks clearly more than its base")
-    if broken:
-        return Update(done, broken, None)
-    registration = register_choice(chosen(done.study, done.record.trial), store, model, alias)
-    with or_warning(REGISTERED):
-        refresh(done.study, store)
-    return Update(done, [], registration)
+
+def _trained_before(choice: Choice, name: str) -> Training | None:
+    """The refit of this very choice on this very data, which a folder's name stands for, if there is one."""
+    if not (choice.study.folder.with_name(name) / MANIFEST).is_file():
+        return None
+    refits = load_study(name, out=choice.study.out)
+    wanted = choice.trial, choice.point.metrics, list(map(str, choice.limits))
+    for record in reversed(refits.records):
+        origin = Origin.read(refits, record.trial)
+        is_usable = record.training_version == refits.domain.training_version and "run_id" in refits.row(
+            record
+        )
+        if (
+            origin
+            and origin.held_out
+            and is_usable
+            and (origin.trial, origin.figures, origin.limits) == wanted
+        ):
+            return training_of(refits, record.trial)
+    return None
+
+
+def _remedies(choice: Choice, line: Line, failures: list[Failure], again: list[str]) -> list[str]:
+    out, current = choice.study.out, line.current
+    said = [f"The current one is still {current}. "] if current else [""]
+    said[0] += "This week's data is kept, and the next update has it too."
+    said += what_would_pass(choice, failures, command_line(out, *again))
+    last = str(current.number if current else 0)
+    drop = command_line(out, *again, "--from-version", last)
+    said.append(f"If the ratings since then are faulty, `{drop}` drops them.")
+    return said

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
-from faircf.metrics.bounds import Constraint, Miss
+from faircf.metrics.bounds import Bound, Constraint, Miss
 from studies.core import records as stored
 from studies.core.files import read_json, to_json
 from studies.core.study import Study
@@ -25,6 +25,12 @@ class Origin:
     trained_on: str = "ratings"
     # Bounded metrics that need held-out data, which a refit lacks. The choice itself judged them.
     judged_before: list[str] = field(default_factory=list)
+    # Where the setting was also trained without held-out data, its metrics there take that judgement's place.
+    held_out: dict[str, float] = field(default_factory=dict)
+    held_out_base: dict[str, float] = field(default_factory=dict)
+    held_out_folded_in: dict[str, float] = field(default_factory=dict)
+    shares: dict[str, str] = field(default_factory=dict)  # a limit on those -> it as a share of the base's
+    faults: list[str] = field(default_factory=list)  # what else that training found against the refit
 
     @classmethod
     def read(cls, study: Study, trial: int) -> "Origin | None":
@@ -50,18 +56,37 @@ class Origin:
 
     @property
     def constraints(self) -> list[Constraint]:
-        return [Constraint.parse(text) for text in self.limits]
+        return [limit for limit, _ in self.with_shares]
+
+    @property
+    def with_shares(self) -> list[tuple[Constraint, Bound | None]]:
+        """Each limit, and the share that gives it where the base was measured on held-out data again."""
+        found: list[tuple[Constraint, Bound | None]] = []
+        for text in self.limits:
+            share = Bound.parse(self.shares[text]) if text in self.shares else None
+            if share and share.metric in self.held_out_base:
+                found.append((share.against(self.held_out_base), share))
+            else:
+                found.append((Constraint.parse(text), None))
+        return found
+
+    def measured(self, metrics: Mapping[str, float]) -> dict[str, float]:
+        """The model's metrics, and those that were measured for it on held-out data."""
+        return {**self.held_out, **metrics}
 
     def unchecked(self, metrics: Mapping[str, float]) -> list[str]:
-        return list(dict.fromkeys(c.metric for c in self.constraints if c.metric not in metrics))
+        return list(
+            dict.fromkeys(c.metric for c in self.constraints if c.metric not in self.measured(metrics))
+        )
 
     def broken(self, metrics: Mapping[str, float]) -> list[str]:
         """The bounds that do not hold, in words. A bound that cannot be judged does not."""
         unjudged = [name for name in self.unchecked(metrics) if name not in self.judged_before]
-        return self.missed(metrics) + [f"{name} was not measured" for name in unjudged]
+        return [*self.missed(metrics), *(f"{name} was not measured" for name in unjudged), *self.faults]
 
     def missed(self, metrics: Mapping[str, float]) -> list[str]:
         """The bounds that these metrics miss, among those on a metric that they have."""
+        metrics = self.measured(metrics)
         checked = [limit for limit in self.constraints if limit.metric in metrics]
         return [str(Miss(limit, metrics[limit.metric])) for limit in checked if limit.excess(metrics) > 0]
 
@@ -70,6 +95,7 @@ class Origin:
         said = [f"This is the setting of trial {self.trial} of {self.study}, trained {again}."]
         if self.trained_differently:
             said.append("An earlier version of faircf trained that trial differently: this is another model.")
+        metrics = self.measured(metrics)
         kept = [c for c in self.constraints if c.metric in metrics and c.excess(metrics) <= 0]
         if broken := self.broken(metrics):
             said.append(f"It BREAKS the bounds that it was chosen under: {listed(broken)}.")

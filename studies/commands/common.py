@@ -61,6 +61,8 @@ def command_for(
     from_file = partial(_fill_in, read_settings) if read_settings else None
     # Ctrl-C is left to `studies.cli`, which gives it an exit status.
     app = App(name, default_command=command, config=from_file, suppress_keyboard_interrupt=False)
+    if "version" in flags:  # of a model, and not of faircf
+        app.version_flags = ()
     if of_study:
         app.group_parameters = Group("Parameters", sort_key=0)  # after the usual flags
     return app

@@ -16,6 +16,7 @@ def result_of(done: Training) -> dict[str, Any]:
     if origin := done.origin:
         result |= {"from": origin.study, "from_trial": origin.trial, "refit": origin.refit}
         result |= {"bounds": origin.limits, "broken": done.broken}
+        result["held_out"] = origin.held_out
         result["unchecked"] = origin.unchecked(done.record.metrics)
     return result | {"notes": done.notes}
 
@@ -31,6 +32,8 @@ def _table(done: Training) -> list[tuple[str, float | None, float | None, float]
     """For each metric worth showing: its name, the unfair base's value, that when chosen, and that now."""
     study, origin, now = done.study, done.origin, done.record.metrics
     base, when_chosen = study.base_of(done.record), origin.figures if origin else {}
+    if origin:
+        base, now = {**origin.held_out_base, **base}, origin.measured(now)
     bounded = [limit.metric for limit in origin.constraints] if origin else []
     names = dict.fromkeys([*study.notable, *study.manifest.columns, *bounded])
     return [(name, base.get(name), when_chosen.get(name), now[name]) for name in names if name in now]

@@ -31,7 +31,7 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
         folder.mkdir(parents=True, exist_ok=True)
     except (NotADirectoryError, FileExistsError, PermissionError) as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    lock = FileLock(folder / ".lock")
+    lock = lock_of(folder)
     try:
         # Trainings that share a folder are separate requests, so each waits for its turn.
         lock.acquire(blocking=problem.manifest.kind == "train")
@@ -48,6 +48,10 @@ def open_study(out: Path, problem: Problem) -> Iterator[Study]:
             yield read_study(folder, problem.domain)
     finally:
         lock.release()
+
+
+def lock_of(folder: Path) -> FileLock:
+    return FileLock(folder / ".lock")
 
 
 def check_study(out: Path, problem: Problem) -> list[Change]:

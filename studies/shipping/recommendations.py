@@ -29,6 +29,7 @@ class Recommendations:
     fold_in: Mapping[str, float] | None  # the audit of new users, where there were any
     notes: list[str]
     warnings: list[str]  # that the model leaks more than its base
+    version: int | None = None  # None if the model has not been registered
 
 
 class Wanted(NamedTuple):

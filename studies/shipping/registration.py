@@ -13,6 +13,7 @@ from studies.choosing.verdicts import of_protected
 from studies.core.domain import Served
 from studies.core.templates import render
 from studies.shipping import shipping_of
+from studies.shipping.line import Line, Version
 from tracking import registry
 from tracking.store import Store
 
@@ -26,13 +27,21 @@ class Registration(registry.Registered):
     warnings: list[str]  # that it leaks more than its base
 
 
-def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Registration:
-    study, record, values = choice.study, choice.point.record, choice.point.metrics
+def served_by(choice: Choice) -> Served:
+    """The choice's model, ready for new users too."""
+    point = choice.point
+    return shipping_of(choice.study).serve(choice.study.folder, point.record, point.metrics, True)
+
+
+def register_choice(
+    choice: Choice, served: Served, store: Store, name: str, alias: str, line: Line, is_next: bool
+) -> Registration:
+    """Register the choice, and record its version in the line, whose lock the caller holds."""
+    study, record = choice.study, choice.point.record
     if not (run_id := choice.row.get("run_id")):
         raise InputError(
             f"Trial {choice.trial} is not in MLflow yet. Run the study's command again to log it."
         )
-    served = shipping_of(study).serve(study.folder, record, values, True)
     if served.only_for_all:
         raise InputError(f"Trial {choice.trial} cannot be registered. {served.only_for_all}")
     card, path = model_card(choice, served), study.folder / registry.CARD
@@ -40,9 +49,12 @@ def register_choice(choice: Choice, store: Store, name: str, alias: str) -> Regi
     tags |= {"data_caveat": study.manifest.caveat} if study.manifest.caveat else {}
     model = served.package or cast(ServedModel, served.model)
     entry = registry.register(store, run_id, model, name=name, alias=alias, card=card, tags=tags)
-    write_file(path, card.encode())
+    version = Version(name, entry.version, study.name, choice.trial)
+    line.note_registration(version, alias, is_next)
+    line.save()
+    write_file(path, (None if entry.is_new else registry.logged_card(store, run_id)) or card.encode())
 
-    notes = [*unchosen(choice), *choice.origin_notes, *choice.cautions]
+    notes = [*line.sentences(study.name, version), *unchosen(choice), *choice.origin_notes, *choice.cautions]
     notes += filter(None, [*choice.not_measured, choice.guarantee, served.new_users])
     return Registration(
         **vars(entry), choice=choice, card=path, fold_in=served.fold_in, notes=notes, warnings=choice.warnings

@@ -104,6 +104,8 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     quick = ["--dim", 8, "--word-dim", 8, "--epochs", 1, "--jobs", 1, *write_own(tmp_path)]
     faircf("news", *quick, "--confirm", 0, "--trials", 0)
     faircf("reproduce", "--paper", "profairrec", "--part", "ablation", *quick, "--trials", 1, "--seeds", 1)
+    (tmp_path / "forget.txt").write_text("u1\n")
+    faircf("purge", "mine", "--forget", tmp_path / "forget.txt")
     port = free_port()
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=ctrl_c_once_serving, args=(port,), daemon=True).start()

@@ -112,7 +112,9 @@ def _first_of_a_list(head: Sequence[Row], expected: ExpectedColumns) -> FirstRow
         return None
     line, cells = rows[0]
     known = expected.known(cells[:1])
-    return FirstRow(line, cells[:1], known > 0, known, sum(filled(row[1]) == 1 for row in rows))
+    entries = [row for _, row in rows if filled(row) == 1]
+    ends_in_separator = any(len(row) > 1 for row in entries)  # which is then no part of the entry
+    return FirstRow(line, cells[:1], known > 0, known, len(entries) + ends_in_separator)
 
 
 def _is_full(cells: list[str], known: int, usual: int) -> bool:

@@ -42,6 +42,8 @@ def read_user_ids(
     ids = [one for one in table.ids(position).unique().tolist() if one] if len(table) else []
     if len(table.names) == 1 and table.has_header and isinstance(source, Path) and is_known(table.names[0]):
         ids.insert(0, table.names[0])  # a user who is called "user"
+    if not ids and len(table.names) > 1:
+        raise InputError(f"{table.name}: the column {table.names[position]!r} is empty.")
     unknown = [one for one in ids if not is_known(one)]
     if joined := [one for one in unknown if any(mark in one for mark in _SEPARATORS)]:
         raise InputError(

@@ -27,6 +27,11 @@ def base_file(folder: Path) -> Path:
     return folder / CACHE / "base.npz"
 
 
+def base_settings_file(folder: Path) -> Path:
+    """The base without its users, which takes its place once users have been purged from the folder."""
+    return folder / CACHE / "base-settings.npz"
+
+
 def prepare(
     folder: Path,
     split: Split,

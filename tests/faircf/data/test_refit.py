@@ -55,6 +55,7 @@ def test_an_empty_cell_withdraws_a_label_and_a_user_who_is_left_out_keeps_theirs
     [
         ("12\n007\n", ["12", "007"]),
         ("12", ["12"]),
+        ("user;\n12;\n007;\n", ["12", "007"]),
         ('\ufeffUser ID\r\n"12"\r\n\r\n #5 \r\n12\r\nb c\r\ntotal', ["12", "#5", "b c", "total"]),
         ("customer\n12\n", ["customer", "12"]),
         ("user\n12.0\n", ["12"]),

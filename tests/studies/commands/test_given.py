@@ -1,6 +1,7 @@
 """A model from elsewhere, through the commands."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -108,6 +109,13 @@ def test_a_study_of_it_goes_through_choose_register_and_update(
     done = faircf("update", name, *week, "--embeddings", tmp_path / "newer.npz")
     assert (done["version"], done["guaranteed"]) == (2, True)
     assert Recommender.load(done["embeddings"]).item_factors.tobytes() == newer.item_factors.tobytes()
+
+    # A repair keeps all the accuracy of a model that ranks by popularity alone, which must not pass for that.
+    counts = np.bincount(split.train.item, minlength=split.n_items)
+    flat = replace(newer, user_factors=newer.user_factors / 1000, item_bias=counts / counts.max())
+    flat.save(tmp_path / "flat.npz")
+    refused = faircf("update", name, "--embeddings", tmp_path / "flat.npz", status=1)
+    assert any("where biases only give" in reason for reason in refused["broken"])
 
 
 def test_a_model_in_memory_is_resumed_from_the_studys_own_copy(faircf, split, out):
