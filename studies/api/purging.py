@@ -124,8 +124,8 @@ def purge(
         lost := [v for v in line.versions if not study.folder.with_name(v.study).is_dir()]
     ):
         notes.append(
-            f"The folder of {listed(lost, most=4)} was deleted, so whom it holds is not known. Delete it and its "
-            "run's artifacts in MLflow."
+            f"The folder of {listed(lost, most=4)} was deleted, so whom it holds is not known. "
+            "Delete it and its run's artifacts in MLflow."
         )
     return Purge(study.name, found, notes + found.about_others)
 

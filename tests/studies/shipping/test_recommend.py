@@ -141,7 +141,7 @@ def test_clicks_with_two_attributes_and_hidden_labels_go_the_whole_way(study, fa
     assert f"{picked['confirmed_auc_hidden']:.4f}" in card
     assert " age top-50 list " in " ".join(card.split())
     refit = faircf("train", "--from", "clicks", "--refit")
-    assert (refit["unchecked"], refit["beta_age"]) == (["ndcg_at_10"], picked["beta_age"])
+    assert (refit["unchecked"], refit["beta_age"]) == ([], picked["beta_age"])
 
 
 def test_a_later_trial_under_the_same_number_gets_a_fold_in_of_its_own(study, faircf):

@@ -86,7 +86,7 @@ def test_a_refit_that_breaks_its_bounds_exits_1_and_does_not_take_the_alias(stud
     result = faircf("train", "--from", "films", "--refit", "--ratings", tmp_path / "week.parquet", status=1)
     assert result["broken"][0] == f"auc {result['auc']:.4f} is above 0.9500"
     assert result["broken"][1].startswith("auc_lists")
-    assert result["unchecked"] == ["ndcg_at_10"]
+    assert (result["unchecked"], result["held_out"]["ndcg_at_10"] > 0) == ([], True)
     assert any(note.startswith(f"Its auc is {result['auc']:.3f}, up from") for note in result["notes"])
     assert "--trial 0" in faircf("register", result["name"], status=1)
     assert not Store.at(study.out).client().search_registered_models()

@@ -100,7 +100,7 @@ def test_an_audit_and_a_refit_keep_the_studys_panel(out, capsys):
     cli.run(["train", "--from", "all", "--refit", "--json", "--out", str(out)])
     refit = json.loads(capsys.readouterr().out)
     assert {"novelty", "auc_by_nearest", "er_at_10", "auc_gender_x_age"} <= refit.keys()
-    assert refit["unchecked"] == ["ndcg_at_10"]
+    assert (refit["unchecked"], "ndcg_at_10" in refit["held_out"]) == ([], True)
 
 
 def test_resuming_refuses_another_panel_other_code_and_other_providers(out, capsys):
