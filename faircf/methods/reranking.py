@@ -75,8 +75,8 @@ def reranker_for_new_users(
 ) -> Reranker | None:
     """Fit a re-ranker that only users outside the fit will get. None if the lists give no attribute away.
 
-    Each of the `draws` has the same users' vectors and histories. The first has their whole histories, and the
-    others random parts, which keeps the prices from fitting the chance in who rated what.
+    Each of the `draws` has the same users' vectors and histories. The first has their whole histories, and
+    the others random parts, which keeps the prices from fitting the chance in who rated what.
     """
     (model, rated), *_ = draws
     if not (leaking := _Sample(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes)):

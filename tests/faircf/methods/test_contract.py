@@ -1,14 +1,13 @@
 """What every base × method promises, on planted data. A new one is tested by being registered."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
-from faircf.pipeline.refit_lists import holding_weight
 
-from faircf import Recommender
-from faircf.audit import attack_auc, top_k
+from faircf import Recommender, evaluate
+from faircf.audit import attack_auc
 from faircf.bases import BASES, fit_base
 from faircf.data import generate
 from faircf.data.types import Ratings
@@ -44,12 +43,6 @@ def vector_leak(model):
     return attack_auc(np.column_stack([model.user_factors, model.user_bias]), planted().protected[0]) - 0.5
 
 
-def list_leak(model):
-    data = planted()
-    lists = top_k(model, data.train.matrix(data.n_users, data.n_items), 50).matrix(data.n_items)
-    return attack_auc(lists.toarray(), data.protected[0], attackers=("logistic",)) - 0.5
-
-
 def gaps(model, bins):
     data = planted()
     scores, groups = (
@@ -67,7 +60,6 @@ CLAIMS = {
     "faircf": (ADVERSARIAL, vector_leak),
     "faircf-nic": (ADVERSARIAL, vector_leak),
     "icml2019": (ADVERSARIAL, vector_leak),
-    "faircf-lists": ({"beta": 1.0, "lists": 0.03}, list_leak),
     "kernel": ({"beta": 15.0}, vector_leak),
     "leace": ({}, vector_leak),
     "exchange": ({}, vector_leak),
@@ -108,13 +100,28 @@ def test_it_is_seeded_and_leaves_the_base_alone(base, method):
     assert all(np.array_equal(value, trained_base(base).state[name]) for name, value in before.items())
 
 
-def test_lists_are_held_by_the_least_term_that_does_it_and_by_none_where_they_already_hold():
-    train = partial(fit, planted(), trained_base("pmf"), "faircf", {})
-    free = list_leak(train().recommender)
-    assert free > 0.15
-    assert holding_weight(planted(), train, 1.0, seed=0) == 0
-    weight = holding_weight(planted(), train, 0.5 + free - 0.08, seed=0)
-    assert list_leak(train(list_weight=weight).recommender) < free - 0.05
-    assert (
-        holding_weight(planted(), partial(fit, planted(), trained_base("pmf"), "exchange", {}), 0.5, 0) == 0
-    )
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "exchange"])
+def test_a_vector_beside_the_bases_tells_no_more_than_what_it_was_made_from(method):
+    assert written_in(method, CLAIMS[method][0]) < 0.02
+
+
+@pytest.mark.parametrize(("method", "params"), [("faircf", {"own_labels": 1}), ("exchange", {})])
+def test_the_audit_sees_own_labels_that_were_written_in(method, params):
+    assert written_in(method, params) > 0.05
+
+
+def written_in(method, params):
+    split, base = weakly_planted()
+    model = fit(split.for_training(), base, method, params).recommender
+    found = evaluate(model, split, extra=["auc_with_base"], skip=["auc"], base=base.recommender).metrics
+    return found["auc_with_base"] - found["auc_history_and_base"]
+
+
+@cache
+def weakly_planted():
+    """A fifth of the labels are redrawn, so that a history leaves room to tell more."""
+    split, rng = generate(900, 200, 36_000), np.random.default_rng(0)
+    gender = split.protected[0]
+    codes = np.where(rng.random(900) < 0.2, rng.permutation(gender.codes), gender.codes)
+    split = replace(split, protected=(replace(gender, codes=codes),))
+    return split, fit_base(split.for_training(), "pmf")

@@ -13,6 +13,7 @@ from faircf.bases import fit_base
 from faircf.data import generate
 from faircf.methods import METHODS, fit
 from faircf.methods.interface import Context
+from faircf.reranker import folds_of
 from faircf.training.graph import Graph
 
 # Many users share their history with others.
@@ -54,13 +55,15 @@ def test_no_method_writes_the_labels_in(name):
     assert {method: round(leak, 3) for method, leak in added.items() if leak > 0.03} == {}
 
 
-def test_users_with_one_history_get_one_target():
+def test_users_with_one_history_and_fold_get_one_target():
     split, base = case("short histories of clicks")
     context = Context(
         Graph(split.for_training()), split.protected[0], base.recommender, 4, "tuned", torch.Generator()
     )
     _, history = np.unique(context.graph.edges.toarray(), axis=0, return_inverse=True)
     twins = history == np.bincount(history).argmax()
+    folds = folds_of(split.user_ids.tolist())
+    twins &= folds == np.bincount(folds[twins]).argmax()
     assert len(set(split.protected[0].codes[twins])) == 2
     assert np.ptp(context.targets[twins], axis=0).max() < 0.02
 

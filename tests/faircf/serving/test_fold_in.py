@@ -8,7 +8,7 @@ from faircf.audit.leakage.attack import attack_auc
 from faircf.data import generate
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
-from faircf.serving.fold_in_network import fit_bend
+from faircf.serving.fold_in_network import fit_network
 from faircf.serving.model import ServedModel
 from faircf.serving.rated import Rated
 
@@ -85,7 +85,7 @@ def test_the_bend_hides_a_difference_in_spread_from_users_it_never_saw(folded):
     z = np.random.default_rng(0).normal(size=(2000, 3))
     z[:, 0] *= np.where(gender.codes == 0, 2.5, 0.5)  # the means agree, so no linear erasure helps
     taught = np.arange(2000) < 1000
-    bend = fit_bend(z[taught], [np.eye(2)[gender.codes[taught]]], np.zeros((3, 3)), 0.01 * np.eye(3), 0)
+    bend = fit_network(z[taught], [np.eye(2)[gender.codes[taught]]], np.zeros((3, 3)), 0.01 * np.eye(3), 0)
     bent = replace(folded[1].fold_in, bend_in=bend[0], bend_out=bend[1]).bent(z)
     assert attack_auc(z, gender.without(taught)) > 0.85
     assert attack_auc(bent, gender.without(taught)) < 0.72
