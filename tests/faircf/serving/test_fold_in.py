@@ -18,7 +18,7 @@ def folded():
     """The synthetic data, an unfair model of it with a fold-in, and that fold-in's audit."""
     split = generate(1200, 200, 48_000, seed=1)
     model = faircf.train(split, base="pmf", method="none")
-    fold_in, figures = prepare_fold_in(model, split)
+    (fold_in, _), figures = prepare_fold_in(model, split)
     return split, replace(bundle(model, Rated.of(split)), fold_in=fold_in), figures
 
 
