@@ -101,7 +101,7 @@ def study(name: str | None = None, *, out: Path = Path()) -> None:
 
 @app.command
 def strangers(dataset: str = "ml1m", *, seed: int = 1) -> None:
-    """Label half of the users, keep a quarter silent and fold a quarter in. Attack those two by true labels."""
+    """Label half of the users, keep a quarter silent and fold a quarter in. Attack those by true labels."""
     whole = faircf.load_data(dataset)
     quarter, items = np.random.default_rng(seed).permutation(whole.n_users) % 4, np.arange(whole.n_items)
     split = replace(

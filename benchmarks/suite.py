@@ -114,7 +114,7 @@ def findings(runs: pd.DataFrame) -> list[str]:
     beside = out_of_fold["auc_with_base"] - out_of_fold["auc_history_and_base"]
     written = beside.groupby([out_of_fold["row"], out_of_fold["line"]]).mean()
     return [
-        f"The most that a vector beside the base's tells beyond the history, but for exchange: {written.max():+.3f}.",
+        f"The most that is written in, but for exchange: {written.max():+.3f}.",
         *(
             f"Too much: {more:+.3f} for {where}."
             for where, more in written[written > _MOST_WRITTEN_IN].items()
