@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from faircf.data import load_data
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
+    from faircf.repairs.loading import load_repair
     from faircf.reranker import Reranker
 
 __version__ = "0.3.0"
@@ -24,6 +25,7 @@ __all__ = [
     "audit_embeddings",
     "evaluate",
     "load_data",
+    "load_repair",
     "repair",
     "train",
 ]
@@ -35,6 +37,7 @@ _HOMES = {
     "audit_embeddings": "faircf.audit",
     "evaluate": "faircf.audit",
     "load_data": "faircf.data",
+    "load_repair": "faircf.repairs.loading",
     "repair": "faircf.pipeline.repair",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

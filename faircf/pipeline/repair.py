@@ -79,13 +79,20 @@ def repair(
 
 
 def repair_to_file(
-    output: Output, files: GivenModel, how: MethodOptions, data: DataOptions, max_auc: float | None = None
+    output: Output,
+    files: GivenModel,
+    how: MethodOptions,
+    data: DataOptions,
+    max_auc: float | None = None,
+    save: Output | None = None,
 ) -> dict[str, Any]:
     """Repair a model, and return its audit beside the given one's, as `faircf repair` does.
 
     A repair that has failed is not written. Then `output` is None, and `failures` says why.
     """
     parse_bounds(max_auc)
+    if save:
+        raise InputError("Only a repair of --lists can be saved.")
     how.load()  # so that a fault in a plug-in shows before the repair
     given = Given.read(files, files.split, data)
     settings = how.numbers([attribute.name for attribute in given.split.protected])

@@ -6,6 +6,7 @@ from typing import Any
 from faircf.data import DataOptions
 from faircf.errors import InputError
 from faircf.pipeline.model_options import GivenModel, MethodOptions
+from faircf.repairs.loading import load_repair
 from studies.api.logged_embeddings import with_real_ids
 from studies.choosing.verdicts import on_user_vectors
 from studies.commands.common import command_for, print_result
@@ -21,24 +22,41 @@ _SHOWN = (
 
 
 def repair(
-    *, output: Path, max_auc: float | None = None, overwrite: bool = False, out: Path = Path(), **flags: Any
+    *,
+    output: Path,
+    save: Path | None = None,
+    load: Path | None = None,
+    max_auc: float | None = None,
+    overwrite: bool = False,
+    out: Path = Path(),
+    **flags: Any,
 ) -> dict[str, Any]:
     """Make a model from elsewhere fair, and audit it before and after. Its item vectors stay as they are.
 
     Args:
         output: The .npz file to write the repaired model to.
+        save: Also write the fitted repair to this file, so that it can be applied to other users.
+        load: Apply this saved repair, and fit none. It needs no labels.
         max_auc: Write it only if the AUC on its vectors is at most this. By default, only if they have no
             clear leak, of 0.6 or more.
         overwrite: Also replace a file that this command did not write, or that has changed since.
     """
     if output.suffix.lower() != ".npz":
         raise InputError(f"--output takes a file that ends in .npz, not {output}.")
-    target = output_at(output, out, overwrite, flags.values())
+    if save and load:
+        raise InputError("--load applies a repair that is already saved. Leave out --save.")
+    if save and save.expanduser().resolve() == output.expanduser().resolve():
+        raise InputError("--save and --output name the same file. Give each its own.")
+    target = output_at(output, out, overwrite, [load, *flags.values()])
+    saved = output_at(save, out, overwrite, flags.values()) if save else None
+    fitted = load_repair(load) if load else None
+    if fitted and fitted.kind != "vectors":
+        raise InputError(f"{load} is a repair of {fitted.kind}. Pass --lists.")
     model, how, data = grouped(flags | {"embeddings": with_real_ids(flags.get("embeddings"), out)}, *_GROUPS)
 
     from faircf.pipeline.repair import repair_to_file
 
-    return repair_to_file(target, model, how, data, max_auc)
+    return repair_to_file(target, model, how, data, max_auc, saved)
 
 
 def show(result: dict[str, Any], json: bool) -> None:

@@ -1,0 +1,1 @@
+"""Repairs as fitted functions, which apply to any user. This folder needs NumPy alone."""
