@@ -11,6 +11,7 @@ estimates, so that hiding them hides the labels too.
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -21,13 +22,17 @@ from faircf.data.types import Attribute
 from faircf.recommender import Recommender
 from faircf.reranker import FOLDS, GroupEstimator, folds_of, profile_features
 
+if TYPE_CHECKING:
+    from sklearn.linear_model import LogisticRegression
+
 _MOST_TRAINING_USERS = 100_000
 _USERS_PER_BLOCK = 50_000
 _HISTORY_CS = (0.3, 3.0)  # inverse penalties of the first stage
-_SECOND_STAGE_C = 0.02
+_SECOND_STAGE_CS = 0.02 * 4.0 ** np.arange(-1, 4)  # of the second, among which the data chooses
 # The second stage's standardised inputs are scaled by these, so that the penalty weighs on them differently.
 _HISTORY_SCALE, _SIZE_SCALE = 5.0, 0.3
 _CONSTANT = 1e-6  # a column whose spread is below this share of the largest holds only rounding
+_LEAST_WEIGHT = 0.01
 _UNSEEN_LOGIT = 8.0  # for a group that none of a classifier's training users is in, or all are
 
 
@@ -98,8 +103,6 @@ class _TwoStages:
 
     def _second_stage(self, fold: int, first_stage: Floats, members: Bools) -> tuple[Floats, Floats, float]:
         """One fold's classifier, with both stages multiplied out. `first_stage` never saw this fold."""
-        from sklearn.linear_model import LogisticRegression
-
         others = self._folds != fold
         if members[others].all() or not members[others].any():
             offset = _UNSEEN_LOGIT if members[others].any() else -_UNSEEN_LOGIT
@@ -111,8 +114,24 @@ class _TwoStages:
         spread = scores[others].std(axis=0)
         scales = np.append(_HISTORY_SCALE / np.where(spread > 0, spread, np.inf), self._feature_scales)
         inputs = np.hstack([scores, self._features])[others] * scales
-        classifier = LogisticRegression(C=_SECOND_STAGE_C, solver="newton-cholesky")
-        classifier.fit(inputs, members[others])
+        classifier = _logistic(inputs, members[others])
         on_scores, on_features = np.split(classifier.coef_[0] * scales, [len(_HISTORY_CS)])
         on_items = first_stage[fold] @ on_scores
         return on_items, on_features, classifier.intercept_[0] - self._history_mean @ on_items
+
+
+def _logistic(inputs: Floats, members: Bools) -> "LogisticRegression":
+    """Logistic regression at the strongest penalty whose leave-one-out error is within noise of the least.
+
+    Near one fit, the loss is that of a weighted ridge regression, for which that error has a closed form.
+    """
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    classifier = LogisticRegression(C=_SECOND_STAGE_CS[0], solver="newton-cholesky", warm_start=True)
+    chances = classifier.fit(inputs, members).predict_proba(inputs)[:, 1]
+    weights = (chances * (1 - chances)).clip(_LEAST_WEIGHT)
+    responses = classifier.decision_function(inputs) + (members - chances) / weights
+    ridge = RidgeCV(alphas=1 / _SECOND_STAGE_CS, store_cv_results=True).fit(inputs, responses, weights)
+    excess = ridge.cv_results_ - ridge.cv_results_[:, [ridge.cv_results_.mean(axis=0).argmin()]]
+    is_as_good = excess.mean(axis=0) <= excess.std(axis=0) / np.sqrt(len(excess))
+    return classifier.set_params(C=_SECOND_STAGE_CS[is_as_good][0]).fit(inputs, members)

@@ -100,7 +100,10 @@ class _DualAscent:
             is_close = ((gaps**2).mean(axis=1) - _CLOSE_ENOUGH * shown) @ (1 / (shown + _PRIOR_COUNT)) <= 0
             if round_ == _MOST_ROUNDS or (is_close and round_ >= fewest):
                 break
-            self._step(chosen, gaps, counts)
+            self._step(gaps, counts)
+            # The first round's gaps are mostly those of single items.
+            if self._common and 0 < round_ < _PAIR_ROUNDS:
+                self._step_pairs(np.hstack([self._prefix, self._items_at(chosen)]))
         return chosen, gaps
 
     def _choose(self) -> tuple[Ints, Floats, Floats]:
@@ -112,13 +115,10 @@ class _DualAscent:
         _fill_band(*offers, self._leanings, self._contrasts, chosen, gaps, counts)
         return chosen, gaps, counts
 
-    def _step(self, chosen: Ints, gaps: Floats, counts: Floats) -> None:
+    def _step(self, gaps: Floats, counts: Floats) -> None:
         self._steps *= np.where(gaps * self._last_gaps < 0, np.float32(_SHRINKAGE), np.float32(_GROWTH))
         mean_gaps = (gaps / (counts[:, None] + _PRIOR_COUNT)).clip(-_LARGEST_MEAN_GAP, _LARGEST_MEAN_GAP)
         self.prices += self._steps * mean_gaps
-        # The first round's gaps are mostly those of single items.
-        if self._common and self._last_gaps.any():
-            self._step_pairs(np.hstack([self._prefix, self._items_at(chosen)]))
         self._last_gaps = gaps
 
     def band(self) -> Band:
@@ -134,7 +134,12 @@ class _DualAscent:
         if not self._pair_step:
             effect = float((self._features[:_USERS_FOR_STEP] @ gaps).std())
             self._pair_step = _FIRST_PAIR_STEP / effect if effect else 0.0
-        self._pair_step *= _SHRINKAGE if (gaps * self._last_pair_gaps).sum() < 0 else _GROWTH
+        elif (gaps * self._last_pair_gaps).sum() < 0 or np.linalg.norm(gaps) > np.linalg.norm(
+            self._last_pair_gaps
+        ):
+            self._pair_step *= _SHRINKAGE
+        else:
+            self._pair_step *= _GROWTH
         self._pair_prices[:, :-1] += self._pair_step * gaps
         self._last_pair_gaps = gaps
 

@@ -21,6 +21,7 @@ from faircf.data.reindex import reindexed
 from faircf.errors import InputError
 from faircf.metrics import accuracy
 from faircf.metrics.names import STATISTICS, family, for_attribute, for_groups
+from faircf.metrics.needs import Need
 from faircf.metrics.surfaces import SURFACES
 from tests.audit_cases import attribute, random_case, recommender
 
@@ -47,7 +48,10 @@ def everything(leaky):
 
 
 def test_every_attack_surface_finds_a_plain_leak(everything):
-    assert verdicts(everything) == {name: "leak" for name in SURFACES if name != "paper_auc"}
+    beside_other_vectors = {Need.BASE_VECTORS, Need.PREVIOUS_VECTORS}
+    judged = [name for name, one in SURFACES.items() if one.label and not one.needs & beside_other_vectors]
+    assert verdicts(everything) == dict.fromkeys(judged, "leak")
+    assert everything.metrics["auc_top_50"] > 0.7
     assert everything.metrics["paper_auc"] > 0.85
     assert everything.metrics["fairness_at_50_low"] > 2 * everything.metrics["fairness_at_50_floor"]
 

@@ -117,7 +117,7 @@ def test_attackers_follow_the_shuffled_label_distribution(monkeypatch):
     assert stats.ttest_1samp(real, 0.5).pvalue.min() > 0.01
     # The comparison can tell: LEACE also stops the linear attacker, but not as shuffling does.
     erased = fit(data, base, "leace", {"share": 1.0}).recommender
-    assert stats.ks_2samp([aucs(erased, gender, seed) for seed in range(20)], shuffled).pvalue.min() < 1e-4
+    assert stats.ks_2samp([aucs(erased, gender, seed) for seed in range(40)], shuffled).pvalue.min() < 1e-4
 
 
 def test_users_without_a_history_keep_a_plain_vector():

@@ -35,7 +35,7 @@ def test_pseudo_labels_are_the_shares_of_an_items_labelled_raters():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"gamma": 0}, {"d2_steps": 1}, {"d1_steps": 1}, {"weigh_by_rating": 1}, {"beta": 1}]
+    "setting", [{"gamma": 0}, {"d2_steps": 1}, {"d1_steps": 1}, {"weigh_by_rating": 1}, {"beta": 0.5}]
 )
 def test_each_setting_of_faircf_acts(split, base, setting):
     plain, changed = (fit(split.for_training(), base, "faircf", s, rounds=3) for s in ({}, setting))
@@ -88,7 +88,9 @@ def test_two_attributes_are_protected_at_once(demo, demo_base):
 
 def test_the_gpus_path_trains_the_same_model_as_the_kernels(split, base, monkeypatch):
     def trained():
-        fits = [fit(split.for_training(), base, "faircf", {}, rounds=5, seed=seed) for seed in range(9)]
+        fits = [
+            fit(split.for_training(), base, "faircf", {"beta": 0.5}, rounds=5, seed=seed) for seed in range(9)
+        ]
         losses = np.array([each.curves["loss"] for each in fits])
         return losses, np.array([each.recommender.user_factors for each in fits])
 

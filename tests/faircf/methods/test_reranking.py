@@ -23,7 +23,7 @@ from faircf.ranking.rankers import ranker_of
 from faircf.recommender import part_of_model
 from faircf.serving.bundle import bulk_ranker, bundle
 from faircf.serving.fold_in import prepare_fold_in
-from faircf.serving.model import FOLDED_IN, UNPROTECTED
+from faircf.serving.model import FOLDED_IN, UNPROTECTED, Answer
 from faircf.serving.rated import Rated
 
 USERS, ITEMS = 1500, 500
@@ -52,7 +52,8 @@ def list_leaks(model, split):
 
 
 def served(model, split, users, k, **more):
-    return next(bundle(model, Rated.of(split)).recommend(list(users), k, **more))
+    blocks = bundle(model, Rated.of(split)).recommend(list(users), k, **more)
+    return Answer(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 @pytest.mark.parametrize("kind", ["ratings", "clicks", "two attributes"])
