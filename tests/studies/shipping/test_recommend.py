@@ -33,9 +33,10 @@ def test_the_terminal_shows_titles(study, faircf, capsys):
 def test_it_says_when_nothing_was_chosen(study, faircf):
     assert faircf("recommend", "--user", "007")["notes"] == []
     (study.folder / "choice.json").unlink()
-    manifest = study.folder / "study.json"  # so few rounds hide little, so the search admits their leaks
-    admitted = {"constraints": ["auc<=0.9", "auc_lists<=0.9"]}
-    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | admitted), "utf-8")
+    for path in study.folder.glob("*/0002*/record.json"):  # so few rounds hide little, and a leak is refused
+        record = json.loads(path.read_text("utf-8"))
+        record["metrics"] |= {"auc": 0.52, "auc_lists": 0.52}
+        path.write_text(json.dumps(record), "utf-8")
     suggested = faircf("recommend", "--user", "007")
     assert suggested["notes"][0].startswith("Nothing has been chosen")
     assert suggested["trial"] == faircf("choose")["trial"]
