@@ -20,7 +20,7 @@ PROTECTED_LENGTH = BAND_ENDS[-1]
 _MOST_USERS = 50_000  # whose lists the prices are fitted on
 _FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only say that the groups add up to 1
 # The lists' leak is measured in standard deviations above what shuffled labels give.
-_CLEAR_LEAK, _OVER_CORRECTED = 2.5, -1.5
+_CLEAR_LEAK, _SUSPECT, _OVER_CORRECTED = 2.5, 1.0, -1.5
 _SHORT_HISTORIES = 0.65  # the share of the users whose history is too short to be charged in full
 _BY_USER = ("user_ids", "user_factors", "user_bias")
 _CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
@@ -73,13 +73,14 @@ def refitted(
 def reranker_for_new_users(
     draws: Sequence[tuple[Recommender, sparse.csr_array]], attributes: Sequence[Attribute]
 ) -> Reranker | None:
-    """Fit a re-ranker that only users outside the fit will get. None if the lists give no attribute away.
+    """Fit a re-ranker that only users outside the fit will get. None if no attribute can be read.
 
     Each of the `draws` has the same users' vectors and histories. The first has their whole histories, and
     the others random parts, which keeps the prices from fitting the chance in who rated what.
     """
     (model, rated), *_ = draws
-    if not (leaking := _Sample(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes)):
+    # Vectors that were made fair on these users' labels make their lists look fairer than new users' will be.
+    if not (leaking := _Sample(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes, -np.inf)):
         return None
     stacked = {name: np.concatenate([getattr(each, name) for each, _ in draws]) for name in _BY_USER}
     histories = sparse.vstack([each for _, each in draws], format="csr")
@@ -96,16 +97,25 @@ class _Sample:
         self.length = length
         self.candidates = top_k(self.model, self.rated, pool_size(length), device=device)
 
-    def leaking(self, attributes: Sequence[Attribute]) -> list[Attribute]:
-        lists = self.candidates.first(self.length)
-        return [attribute for attribute in attributes if self.leak(lists, attribute) > _CLEAR_LEAK]
+    def leaking(self, attributes: Sequence[Attribute], suspect_from: float = _SUSPECT) -> list[Attribute]:
+        """The attributes that the lists clearly give away, or may do where the histories clearly do."""
+        lists, found = self.candidates.first(self.length), []
+        for attribute in attributes:
+            leak = self.leak(lists, attribute)
+            if leak > _CLEAR_LEAK or (
+                leak > suspect_from and self._excess(self.rated, attribute) > _CLEAR_LEAK
+            ):
+                found.append(attribute)
+        return found
 
     def leak(self, lists: Lists, attribute: Attribute) -> float:
         """By how many standard deviations the groups' lists differ more than with shuffled labels."""
-        codes = attribute.codes[self.rows]
+        return self._excess(lists.by_place(self.rated.shape[1]), attribute)
+
+    def _excess(self, items: sparse.csr_array, attribute: Attribute) -> float:
         labelled = np.flatnonzero(attribute.labelled[self.rows])
-        shown = lists.by_place(self.rated.shape[1])[labelled]
-        return _excess_difference(shown, codes[labelled]) if len(np.unique(codes[labelled])) > 1 else 0.0
+        codes = attribute.codes[self.rows[labelled]]
+        return _excess_difference(items[labelled], codes) if len(np.unique(codes)) > 1 else 0.0
 
 
 def _excess_difference(shown: sparse.csr_array, codes: Ints) -> float:

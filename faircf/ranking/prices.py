@@ -134,12 +134,10 @@ class _DualAscent:
         if not self._pair_step:
             effect = float((self._features[:_USERS_FOR_STEP] @ gaps).std())
             self._pair_step = _FIRST_PAIR_STEP / effect if effect else 0.0
-        elif (gaps * self._last_pair_gaps).sum() < 0 or np.linalg.norm(gaps) > np.linalg.norm(
-            self._last_pair_gaps
-        ):
-            self._pair_step *= _SHRINKAGE
         else:
-            self._pair_step *= _GROWTH
+            has_turned = (gaps * self._last_pair_gaps).sum() < 0
+            has_grown = np.linalg.norm(gaps) > np.linalg.norm(self._last_pair_gaps)
+            self._pair_step *= _SHRINKAGE if has_turned or has_grown else _GROWTH
         self._pair_prices[:, :-1] += self._pair_step * gaps
         self._last_pair_gaps = gaps
 

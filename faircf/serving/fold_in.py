@@ -33,7 +33,9 @@ from faircf.training.accuracy import UNCLICKED_WEIGHT
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the variance of the training residuals
 _USERS_FOR_PENALTY = 300
-_SHARES_OF_A_HISTORY = (1.0, 0.8, 0.8)  # in the draws that the re-ranker is fitted on
+# The re-ranker is fitted on whole histories, and on draws of these shares of them. Few users need more draws.
+_SHARES_OF_A_HISTORY = (0.8, 0.7, 0.6) * 4
+_HISTORIES_DRAWN, _FEWEST_DRAWS = 10_000, 2
 _MOST_USERS = 20_000
 _REPORTED = ("auc", "auc_lists", "rmse", "ndcg_at_10")  # each with its standard error
 
@@ -94,7 +96,7 @@ def _reranker(
     assert served.fold_in
     users, rng = np.sort(users), np.random.default_rng(seed)
     theirs, draws = all_ratings(part_of_split(split, users, np.arange(split.n_items))), []
-    for share in _SHARES_OF_A_HISTORY:
+    for share in (1.0, *_SHARES_OF_A_HISTORY[: max(_FEWEST_DRAWS, _HISTORIES_DRAWN // len(users))]):
         drawn = replace(
             theirs, train=select(theirs.train, np.flatnonzero(rng.random(len(theirs.train)) < share))
         )

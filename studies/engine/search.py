@@ -58,7 +58,8 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
     is_late = deadline is not None and now >= deadline - _time_to_confirm(coordinator)
     quota = _reranking_quota(coordinator)
     waiting = awaiting_reranker(study, quota, running)
-    not_begun = quota - sum(has_reranker(each.method) for each in (*study.searched, *running))
+    methods = [record.method for record in study.searched] + [job.method for job in running]
+    not_begun = quota - sum(map(has_reranker, methods))
     while True:
         queue = stores.read_queue(study, running)
         trial = next(number for number in count() if number not in begun | queue.taken)
