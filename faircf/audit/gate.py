@@ -8,7 +8,7 @@ from typing import Literal
 from faircf.audit.result import Audit
 from faircf.errors import InputError
 from faircf.metrics.bounds import Constraint
-from faircf.metrics.names import family, without_statistic
+from faircf.metrics.names import family, is_known, without_statistic
 
 # An attack that could miss a leak of this AUC clears nothing. It takes about 200 users in two equal groups.
 BLIND = 0.65
@@ -55,8 +55,9 @@ def check_bounds(
 ) -> Gate:
     """Hold an audit to bounds, as `faircf audit --max-auc` and `--constraint` do.
 
-    A bound cannot be judged if its metric was not measured, if the ids may be mismatched, or if too few
-    users are labelled to show a leak that would break it.
+    A bound cannot be judged if its metric was not measured, if the ids may be mismatched, if too few
+    users are labelled to show a leak that would break it, or if it is on hidden users whose labels the model
+    may have seen.
 
     Args:
         audit: What `evaluate` or `audit_embeddings` returned.
@@ -99,6 +100,8 @@ def _check(bound: Constraint, audit: Audit) -> Check:
         return Check(str(bound), value, "broken", f"{bound} is broken: {name} is {value:.4f}.{tight}")
     if details.get("doubts"):
         return unjudged(" ".join(details["doubts"]))
+    if is_known(name) and (reason := details.get("unverified", {}).get(family(name))):
+        return unjudged(f"{reason}.")
     attack = without_statistic(name)
     detectable = details.get("detectable", {}).get(attack, 0.5)
     if detectable > max(BLIND, bound.bound if name == attack and bound.at_most else 0):

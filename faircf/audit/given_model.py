@@ -52,6 +52,8 @@ def audit_embeddings(
     cutoffs: Several = None,
     metric: Several = None,
     attacker: Several = None,
+    base: Recommender | None = None,
+    labels_were_hidden: bool = False,
     **data: Any,
 ) -> Audit:
     """Audit vectors made elsewhere, as far as the data allows, as `faircf audit --embeddings` does.
@@ -69,6 +71,9 @@ def audit_embeddings(
         cutoffs: Further list lengths at which to measure nDCG and recall, as in `evaluate`.
         metric: Metrics of your own, which need ratings and item vectors.
         attacker: Attackers of your own. They join the built-in ones.
+        base: The unfair model that it was made from, as in `evaluate`.
+        labels_were_hidden: Vouch that the model never saw the labels that `hide_labels` picks. Otherwise
+            those users are not cleared.
         **data: The other fields of `ModelFiles`, such as `user_key` and `user_ids`, and the arguments of
             `load_data`. `users` alone is enough for the attacks on vectors.
 
@@ -84,6 +89,8 @@ def audit_embeddings(
     options = DataOptions(**data)
     additions = AuditOptions.of(cutoffs, metric, attacker).load()
     recorder = additions.recorder(seed=seed, full=not quick, extra=extra, skip=skip)
+    if options.hide_labels and not (labels_were_hidden or isinstance(split, Split)):
+        recorder.doubt_hidden_labels()
     given = files.read(options, recorder.note)
     users, items = given.users, given.items
     ratings = load_ratings(split, options)
@@ -101,14 +108,14 @@ def audit_embeddings(
             set(Need), f"Accuracy, parity, lists and item vectors were not audited, as that takes {lacking}."
         )
         outputs, labelled = _user_vectors(users, ratings or _labels_alone(given, options, recorder), recorder)
-        return measure(outputs, labelled, recorder, additions, device)
+        return measure(outputs, labelled, recorder, additions, device, base)
 
     model = as_recommender(given, ratings, recorder.note)
     if split is None and options.split_by != "column" and options.test_ratings is None:
         recorder.note(
             "Accuracy is on this command's own split. If the model trained on another, pass --split."
         )
-    return measure(model, ratings, recorder, additions, device)
+    return measure(model, ratings, recorder, additions, device, base)
 
 
 def load_ratings(split: Source | Split | None, options: DataOptions) -> Split | None:

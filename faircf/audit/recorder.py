@@ -87,6 +87,7 @@ class Recorder:
             "resamples": {},
             "notes": [],
             "doubts": [],
+            "unverified": {},
             "detectable": {},
         }
 
@@ -130,6 +131,17 @@ class Recorder:
             self.note(sentence)
             if sentence not in self.details["doubts"]:
                 self.details["doubts"].append(sentence)
+
+    def doubt_hidden_labels(self) -> None:
+        """Note that the model may have seen the hidden labels. No later verdict then clears those users."""
+        reason = "the model may have been fitted with the labels that --hide-labels hides"
+        for name, surface in SURFACES.items():
+            if Need.HIDDEN_LABELS in surface.needs:
+                self.details["unverified"][name] = reason
+        self.note(
+            "--hide-labels cannot hide labels from a model that is already fitted, so its users are not "
+            "cleared. Mark those whose label the fit never saw in a column `hidden` of --users instead."
+        )
 
     def record_detectable(self, surface: str, attribute: str, auc: float, protected: bool = True) -> None:
         """Keep the least AUC that an attack could show. The bare name has the worst protected attribute's."""

@@ -20,8 +20,13 @@ def verdict(
     detectable = recorder.details["detectable"][for_attribute(surface.name, attribute)]
     # A mismatch between the model's ids and the data's does not affect a surface of the data alone.
     is_mismatched = bool(recorder.details["doubts"]) and surface.of_model
+    unverified = recorder.details["unverified"].get(surface.name)
+    phrase = f"the {surface.label}" if unverified else surface.phrase
     if surface.ceiling:
         word, reason = _against_ceiling(surface, attribute, estimate, recorder)
+    elif estimate.p_value > LEVEL and unverified:
+        word = "cannot rule out a leak"
+        reason = f"The best attacker's AUC of {estimate.value:.3f} is within chance, but {unverified}."
     elif estimate.p_value > LEVEL and (is_mismatched or detectable > BLIND or estimate.value >= SLIGHT):
         word = "cannot rule out a leak"
         whom = (
@@ -58,7 +63,7 @@ def verdict(
         "interval": estimate.interval,
         "floor": estimate.floor,
         "p_value": estimate.p_value,
-        "text": f"{word.capitalize()} for {attribute} in {surface.phrase}. {reason}",
+        "text": f"{word.capitalize()} for {attribute} in {phrase}. {reason}",
     }
 
 

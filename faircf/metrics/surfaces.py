@@ -34,8 +34,11 @@ class Surface:
     of_model: bool = True  # False if it is a property of the data, which no model changes
     # For a surface that holds more than the model's output: the surface that it may not tell more than.
     ceiling: str = ""
+    advice: str = ""  # the remedy for a leak, where neither a stronger method nor the re-ranker is one
 
 
+_MORE_LABELS = "Get more labels: training protects labelled users best."
+_NO_OWN_LABELS = "Keep the vectors private, or use a method that does not use each user's own label."
 _SURFACES = (
     Surface(
         "auc",
@@ -68,6 +71,7 @@ _SURFACES = (
         protocol="hidden_lists",
         label="hidden users' lists",
         phrase="the served lists of users whose label training never saw",
+        advice=_MORE_LABELS,
     ),
     Surface(
         "auc_hidden",
@@ -76,6 +80,7 @@ _SURFACES = (
         protocol="hidden",
         label="hidden users' vectors",
         phrase="the vectors of users whose label training never saw",
+        advice=_MORE_LABELS,
     ),
     Surface(
         "auc_20pct_labels",
@@ -103,6 +108,7 @@ _SURFACES = (
         protocol="light",
         label="mean of rated items",
         phrase="the mean vector of the items that the user rated",
+        advice="No method hides these, so keep ratings private.",
     ),
     Surface(
         "auc_items",
@@ -111,6 +117,7 @@ _SURFACES = (
         protocol="items",
         label="item vectors",
         phrase="the item vectors, against the group that favours each item",
+        advice="Keep them private.",
     ),
     Surface(
         "auc_histories",
@@ -137,6 +144,7 @@ _SURFACES = (
         protocol="light",
         label="vector beside the base's",
         phrase="the user's vector beside their unfair one",
+        advice=_NO_OWN_LABELS,
         ceiling="auc_history_and_base",
     ),
     Surface(
@@ -146,6 +154,7 @@ _SURFACES = (
         protocol="with_histories",
         label="vector beside the history",
         phrase="the user's vector beside their history",
+        advice=_NO_OWN_LABELS,
         ceiling="auc_history_and_base",
     ),
     Surface(

@@ -200,16 +200,17 @@ class Given:
         """Drop the items that stood in for missing ones."""
         return model if self.has_items else part_of_model(model, items=slice(0))
 
-    def _audit(self, model: Recommender, how: MethodOptions) -> Audit:
-        common: dict[str, Any] = {"seed": how.seed, "skip": _NOT_AUDITED, **how.further}
+    def _audit(self, model: Recommender, how: MethodOptions, base: Recommender | None = None) -> Audit:
+        common: dict[str, Any] = {"seed": how.seed, "skip": _NOT_AUDITED, "base": base, **how.further}
         if self.ratings and self.has_items:
             return evaluate(model, self.ratings, full=True, device=how.device, **common)
         data = {} if self.ratings else vars(self.options)
-        return audit_embeddings(model, split=self.ratings, **common, **data)
+        return audit_embeddings(model, split=self.ratings, labels_were_hidden=True, **common, **data)
 
     def compared(self, repaired: Recommender, how: MethodOptions, max_auc: float | None) -> dict[str, Any]:
         """The audit of `repaired` under the usual names, and the given model's metrics under `before`."""
-        before, after = (self._audit(model, how) for model in (self._as_given(self.model), repaired))
+        given = self._as_given(self.model)
+        before, after = self._audit(given, how), self._audit(repaired, how, base=given)
         method = how.methods[0]
         guaranteed = methods.is_guaranteed(method)
         warnings = [

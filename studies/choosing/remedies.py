@@ -71,7 +71,7 @@ def cost_in_words(study: Study, point: Point) -> str:
 def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, str | None]:
     study = choice.study
     if surface.advice:
-        return surface.advice, None
+        return " ".join([surface.advice, *_hyperparameters_against(choice, metric)]), None
     asked = choice.request.bounds(study)
     if other := _nearest_without(choice, metric, asked):
         return _offer(study, other, metric), command_for_trial(study, other, asked)
@@ -81,6 +81,16 @@ def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, s
         how = f"Search {method}, whose re-ranker protects them"
     command = command_for_more_trials(study, method)
     return f"{how}:" if command else f"{how}, in a study.", command
+
+
+def _hyperparameters_against(choice: Choice, metric: str) -> list[str]:
+    """A sentence for each hyperparameter that acts on this leak, if any trial of the study has used it."""
+    used = {name for record in choice.study.searched for name, value in record.params.items() if value}
+    return [
+        f"A larger --{effect.hyperparameter} weighs against this leak."
+        for effect in choice.study.domain.effects
+        if effect.metric == metric and any(name.startswith(effect.hyperparameter) for name in used)
+    ]
 
 
 def _offer(study: Study, point: Point, metric: str) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 Verdict = Mapping[str, Any]  # its key `way` is the metric of the attack surface, and `from` is its label
-_USER_VECTORS, _HISTORIES = "auc", "auc_histories"
 
 
 class Finding(NamedTuple):
@@ -20,20 +19,9 @@ def of_protected(verdicts: Sequence[Verdict]) -> list[Verdict]:
     return [one for one in verdicts if one["protected"]]
 
 
-def on_user_vectors(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """The main verdicts: whether each protected attribute can be read from the users' vectors."""
-    return [one for one in of_protected(verdicts) if one["way"] == _USER_VECTORS]
-
-
 def leaking(verdicts: Sequence[Verdict]) -> list[Verdict]:
     """The verdicts that found a leak of a protected attribute, however slight."""
     return [one for one in of_protected(verdicts) if one["verdict"] in ("leak", "slight leak")]
-
-
-def other_leaking_surfaces(verdicts: Sequence[Verdict]) -> list[str]:
-    """The surfaces that leak, by label, apart from user vectors and the histories, which no model changes."""
-    others = [one for one in leaking(verdicts) if one["way"] not in (_USER_VECTORS, _HISTORIES)]
-    return list(dict.fromkeys(one["from"] for one in others))
 
 
 def not_cleared(verdicts: Sequence[Verdict]) -> list[Finding]:

@@ -8,7 +8,7 @@ from faircf.errors import InputError
 from faircf.pipeline.model_options import GivenModel, MethodOptions
 from faircf.repairs.loading import load_repair
 from studies.api.logged_embeddings import with_real_ids
-from studies.choosing.verdicts import on_user_vectors
+from studies.choosing.headlines import advice, headlines, stronger_repair
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
 from studies.core.outputs import output_at
@@ -16,8 +16,8 @@ from studies.domains.flags import grouped
 
 _GROUPS = {GivenModel: "Your model", MethodOptions: "Method", DataOptions: "Data"}
 _SHOWN = (
-    "auc", "auc_hidden", "auc_lists", "fairness_at_50", "rmse", "ndcg_at_10", "test_rmse", "test_ndcg_at_10",
-    "er_at_10", "rnd_at_10",
+    "auc", "auc_hidden", "auc_lists", "auc_lists_hidden", "fairness_at_50", "rmse", "ndcg_at_10", "test_rmse",
+    "test_ndcg_at_10", "er_at_10", "rnd_at_10",
 )  # fmt: skip
 
 
@@ -62,14 +62,12 @@ def repair(
 def show(result: dict[str, Any], json: bool) -> None:
     further = [spec["name"] for spec in result.get("further_metrics", ())]
     metrics = [name for name in (*_SHOWN, *further) if name in result]
-    main_verdicts = on_user_vectors(result["verdicts"])
-    print_result("repair", json, result, after=result, metrics=metrics, main_verdicts=main_verdicts)
+    verdicts, method = result["verdicts"], result["method"]
+    in_words = {"headlines": headlines(verdicts), "advice": advice(verdicts, method)}
+    print_result("repair", json, result, after=result, metrics=metrics, **in_words)
     if reasons := result["failures"]:
         admit = "" if result["warnings"] else " --max-auc sets the leak that you accept."
-        raise StudyError(
-            f"Nothing was written. {' '.join(reasons)} Try a larger --beta, a lower --rank or another "
-            f"--method.{admit}"
-        )
+        raise StudyError(f"Nothing was written. {' '.join(reasons)} {stronger_repair(method)}{admit}")
 
 
 app = command_for("repair", repair, show, _GROUPS)

@@ -4,7 +4,7 @@ from typing import Any
 
 from faircf import __version__
 from faircf.audit import METRICS, Audit
-from studies.choosing.verdicts import on_user_vectors, other_leaking_surfaces
+from studies.choosing.headlines import advice, headlines
 from studies.core.domain import Domain
 from studies.core.redaction import without_quotations
 from studies.core.templates import render
@@ -26,7 +26,8 @@ def audit_summary(found: Audit) -> dict[str, Any]:
     group_rows = [row for by_group in details["groups"].values() for row in by_group.values()]
     return details | {
         "metrics": found.metrics,
-        "main_verdicts": on_user_vectors(details["verdicts"]),
+        "headlines": headlines(details["verdicts"]),
+        "advice": advice(details["verdicts"]),
         "other_metrics": [name for name in known if name in found.metrics and name not in with_verdict],
         "group_columns": list(dict.fromkeys(name for row in group_rows for name in row)),
         "notes": [note for note in details["notes"] if note not in details["doubts"]],
@@ -39,7 +40,6 @@ def audit_page(found: Audit, domain: Domain) -> str:
     only_here = {
         "domain": domain,
         "version": __version__,
-        "other_leaks": other_leaking_surfaces(summary["verdicts"]),
         "group_metrics": [name for name in summary["group_columns"] if name != "users"],
         # The page may be passed on, so it leaves out the ids that notes give as examples.
         "notes": without_quotations(summary["notes"]),

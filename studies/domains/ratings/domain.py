@@ -18,6 +18,7 @@ from faircf.metrics.descriptions import (
 )
 from faircf.metrics.names import for_attribute
 from faircf.metrics.spec import MetricValues
+from faircf.metrics.surfaces import SURFACES
 from faircf.serving.caveats import LIMITS
 from faircf.training.version import TRAINING_VERSION
 from studies.core.domain import (
@@ -40,15 +41,11 @@ from studies.domains.ratings.migrations import migrate, migrate_audit
 _ATTACK_SURFACES = {
     "auc": AttackSurface("users' vectors"),
     "auc_lists": AttackSurface("served lists"),
-    "auc_hidden": AttackSurface(
-        "hidden users' vectors", "Get more labels: training protects labelled users best."
-    ),
-    "auc_items": AttackSurface(
-        "item vectors", "Keep them private. FairCF's --gamma weighs against this leak."
-    ),
-    "auc_rated_items": AttackSurface(
-        "the items that a user rated", "No method hides these, so keep ratings private."
-    ),
+    **{
+        name: AttackSurface(SURFACES[name].label, SURFACES[name].advice)
+        for name in ("auc_hidden", "auc_lists_hidden", "auc_with_base", "auc_with_history", "auc_items")
+    },
+    "auc_rated_items": AttackSurface("the items that a user rated", SURFACES["auc_rated_items"].advice),
 }
 
 

@@ -53,7 +53,7 @@ def test_the_full_audit_prints_a_verdict_for_each_way_in(trained, capsys):
     assert status == 0
     for words in (
         "vector and bias",
-        "top-50 list",
+        "served lists",
         "hidden users",
         "20 % labelled",
         "item vectors",
@@ -158,3 +158,21 @@ def test_bad_usage_names_its_cause(flags, cause, tmp_path, capsys):
     status, out, err = audit(capsys, *flags, "--out", tmp_path)
     assert (status, out) == (2, "")
     assert cause in err
+
+
+def test_labels_that_are_hidden_after_the_fit_are_not_cleared(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    np.save(tmp_path / "noise.npy", rng.normal(size=(1500, 2)))
+    users = pd.DataFrame({"user": range(1500), "gender": rng.choice(["F", "M"], 1500)})
+    flags = ["--embeddings", tmp_path / "noise.npy", "--first-id", 0, "--users", tmp_path / "users.csv"]
+    flags += ["--constraint", "auc_hidden<=0.6", "--skip", "auc_5pct_labels,auc_20pct_labels"]
+
+    users.to_csv(tmp_path / "users.csv", index=False)
+    status, out, _ = audit(capsys, *flags, "--hide-labels", 0.6)
+    assert (status, "No leak found" in out) == (1, False)
+    assert "Cannot rule out a leak for gender in the hidden users' vectors." in out
+    assert "auc_hidden<=0.6 cannot be judged: the model may have been fitted with" in out
+
+    users.assign(hidden=rng.random(1500) < 0.6).to_csv(tmp_path / "users.csv", index=False)
+    status, out, _ = audit(capsys, *flags)
+    assert (status, "No leak found for gender" in out) == (0, True)

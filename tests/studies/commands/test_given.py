@@ -44,6 +44,7 @@ def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
     assert (done["before"]["auc"], done["auc"], done["rmse"]) == (before["auc"], after["auc"], after["rmse"])
     assert before["auc_p_value"] <= 0.01 < after["auc_p_value"]
     assert done["guaranteed"]
+    assert {"auc_with_base", "auc_with_history"} <= {one["way"] for one in done["verdicts"]}
 
     assert cli.run(["repair", "--embeddings", str(mine), *data[2:], "--output", str(fair)]) == 0
     assert "before" in capsys.readouterr().out
