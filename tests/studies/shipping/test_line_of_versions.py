@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest import mock
 from urllib.request import url2pathname
@@ -42,10 +43,10 @@ def small_study(tmp_path_factory):
 class Weeks(RuleBasedStateMachine):
     """Beside the product, it keeps what has been accepted and what each version should hold."""
 
-    def __init__(self, first, scratch, seen):
+    def __init__(self, first, scratch):
         super().__init__()
         self.out = shutil.copytree(first.out, Path(tempfile.mkdtemp(dir=scratch), "out"))
-        self.client, self.seen = Store.at(self.out).client(), seen
+        self.client, self.seen = Store.at(self.out).client(), set()
         self.accepted = {(user, item): rating for user, item, rating in RATINGS.itertuples(index=False)}
         self.forgotten, self.unpurged, self.weeks, self.has_refits = set(), set(), 0, False
         self.choose(TRIALS[0], strict=False)
@@ -134,9 +135,10 @@ class Weeks(RuleBasedStateMachine):
             self.serves(register("films", out=self.out).version, self.versions[1][0])
 
     @precondition(lambda self: len(self.versions) > 1)
-    @rule(data=st.data())
-    def go_back(self, data):
-        number = data.draw(st.sampled_from([each for each in self.versions if each != self.served]))
+    @rule(place=st.integers(0, 9))
+    def go_back(self, place):
+        others = [each for each in self.versions if each != self.served]
+        number = others[place % len(others)]
         if self.holds_forgotten(number):
             with pytest.raises(StudyError, match="faircf purge films"):
                 register("films", version=number, out=self.out)
@@ -167,17 +169,25 @@ class Weeks(RuleBasedStateMachine):
         assert trained_on.set_index(["user", "item"]).rating.to_dict() == wanted
 
 
-def test_the_served_version_has_every_accepted_rating_no_forgotten_user_and_keeps_its_bounds(
+def test_any_sequence_serves_every_accepted_rating_no_forgotten_user_and_a_model_within_its_bounds(
     small_study, tmp_path
 ):
-    seen = set()
     few = settings(
         max_examples=3,
-        stateful_step_count=10,
+        stateful_step_count=7,
         deadline=None,
         database=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(0)(lambda: Weeks(small_study, tmp_path, seen)), settings=few)
-    assert seen == {"passed", "refused", "failed", "purged", "went back"}
+    run_state_machine_as_test(seed(2)(lambda: Weeks(small_study, tmp_path)), settings=few)
+
+
+def test_one_sequence_with_every_outcome(small_study, tmp_path):
+    weeks = Weeks(small_study, tmp_path)
+    strict, loose = (partial(weeks.choose, TRIALS[1], is_strict) for is_strict in (True, False))
+    steps = [weeks.failed_week, weeks.forget, partial(weeks.go_back, 0), strict, weeks.register]
+    for step in [*steps, weeks.forget, loose, weeks.next_week, weeks.register]:
+        step()
+        weeks.the_right_model_is_served()
+    assert weeks.seen == {"passed", "refused", "failed", "purged", "went back"}
