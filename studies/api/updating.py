@@ -166,7 +166,8 @@ def _remedies(choice: Choice, line: Line, failures: list[Failure], again: list[s
     said = [f"The current one is still {current}. "] if current else [""]
     said[0] += "This week's data is kept, and the next update has it too."
     said += what_would_pass(choice, failures, command_line(out, *again))
-    last = str(current.number if current else 0)
-    drop = command_line(out, *again, "--from-version", last)
-    said.append(f"If the ratings since then are faulty, `{drop}` drops them.")
+    last = max((version.number for version in line.versions if version.study in line.refits), default=0)
+    drop = command_line(out, *again, "--from-version", str(last))
+    kept = f"version {last}" if last else "the study"
+    said.append(f"If the new ratings are faulty, `{drop}` drops all that {kept} does not have.")
     return said

@@ -68,6 +68,11 @@ def forgetting(line: Line, split: Split, users: Ids | None, reading: DataOptions
         notes.append(f"The new data has {returned:,} user(s) who were forgotten earlier, and they stay out.")
     if users is not None:
         known = set(split.user_ids.tolist())
+        for name in [
+            line.study_folder.name,
+            *line.refits,
+        ]:  # which may have users who have since been dropped
+            known.update(_users_of(line.study_folder.with_name(name)))
         ids, said = read_user_ids(users, reading, lambda user: user in known or line.is_forgotten(user))
         line.forget(ids)
         notes += [*said, f"Users who are forgotten from now on: {len(ids):,}."]
@@ -88,12 +93,14 @@ def without_forgotten(line: Line, split: Split) -> Split:
 
 def holds_forgotten(line: Line, folder: Path) -> bool:
     """Whether a study's folder has such a user. Its models and its runs then have them too."""
-    if folder.name in line.purging:
-        return True
-    if not (line.forgotten and (folder / "users.parquet").is_file()):
-        return False
-    users = pq.read_table(folder / "users.parquet", columns=["user"])["user"]
-    return any(map(line.is_forgotten, users.to_pylist()))
+    return folder.name in line.purging or (
+        bool(line.forgotten) and any(map(line.is_forgotten, _users_of(folder)))
+    )
+
+
+def _users_of(folder: Path) -> list[str]:
+    path = folder / "users.parquet"
+    return pq.read_table(path, columns=["user"])["user"].to_pylist() if path.is_file() else []
 
 
 def name_of(line: Line, split: Split) -> str:

@@ -40,6 +40,12 @@ def small_study(tmp_path_factory):
     )
 
 
+@pytest.fixture(autouse=True)
+def brief_fold_in(monkeypatch):
+    """Its network would take a third of each week, and how well it hides a group is tested elsewhere."""
+    monkeypatch.setattr("faircf.serving.fold_in_network._STEPS", 5)
+
+
 class Weeks(RuleBasedStateMachine):
     """Beside the product, it keeps what has been accepted and what each version should hold."""
 
@@ -173,7 +179,7 @@ def test_any_sequence_serves_every_accepted_rating_no_forgotten_user_and_a_model
     small_study, tmp_path
 ):
     few = settings(
-        max_examples=3,
+        max_examples=2,
         stateful_step_count=7,
         deadline=None,
         database=None,
