@@ -60,7 +60,7 @@ def mismatch_in_ids(kind: str, wanted: Texts, given: Texts) -> Iterator[str]:
 def mismatch_in_rows(model: ImportedModel, listed: Texts) -> Iterator[str]:
     """Without ratings: whether numbered rows are too many or too few to be the listed users'."""
     rows, ours = as_numbers(model.users.ids), as_numbers(listed)
-    if rows is None or ours is None or not are_row_numbers(rows):
+    if rows is None or ours is None or np.ptp(rows) != len(rows) - 1:
         return
     # One more row is padding.
     spans = {len(ours), len(ours) + 1, ours.max(), ours.max() + 1}
@@ -73,7 +73,7 @@ def mismatch_in_rows(model: ImportedModel, listed: Texts) -> Iterator[str]:
     elif (
         abs(item_rows - len(rows)) <= 1
         or (ours > rows.max()).mean() > _MOST_UNMATCHED
-        or (are_row_numbers(ours) and (rows > ours.max()).mean() > _MOST_UNMATCHED)
+        or (rows > ours.max()).mean() > _MOST_UNMATCHED
     ):
         yield (
             f"There are {counts}, so the rows may be items rather than users. Give the ratings, which can "
@@ -98,18 +98,22 @@ def mismatch_in_labels(
     if numbers is None:
         return
     pairings = {
-        f"the id {word} by one": known.get_indexer((numbers + shift).astype(str))
-        for word, shift in (("higher", 1), ("lower", -1))
+        f"its id {shift:+}": known.get_indexer((numbers + shift).astype(str)) for shift in (1, -1, 2, -2)
     }
     if are_row_numbers(numbers):
         in_order = np.argsort(user_ids if (ours := as_numbers(user_ids)) is None else ours)
         for first in {0, 1} if numbers.min() == 0 else {1}:
             pairings[f"the data's ids in rising order, from row {first}"] = _taken(in_order, numbers - first)
     vectors = _with_bias(users)
+    spreads = np.abs(vectors - np.median(vectors, axis=0))  # groups may have equal means, and yet differ
     for attribute in attributes:
-        as_paired = _group_separation(vectors, _taken(attribute.codes, known.get_indexer(users.ids)))[0]
+        own = _taken(attribute.codes, known.get_indexer(users.ids))
+        as_paired, spread_as_paired = (_group_separation(table, own)[0] for table in (vectors, spreads))
         for pairing, rows in pairings.items():
-            if _separates_better(vectors, _taken(attribute.codes, rows), as_paired):
+            codes = _taken(attribute.codes, rows)
+            if _separates_better(vectors, codes, as_paired) or _separates_better(
+                spreads, codes, max(as_paired, spread_as_paired)
+            ):
                 yield (
                     f"The user ids look shifted: the vectors tell {attribute.name} far better when each is "
                     f"given {pairing}. {fix}"
@@ -118,7 +122,7 @@ def mismatch_in_labels(
         if (items := model.items) is not None:
             codes = _taken(attribute.codes, known.get_indexer(items.ids))
             # A trend along the ids, such as older users and older items, shows in a neighbour's row too.
-            by_trend = _group_separation(_with_bias(items), np.roll(codes, 2))[0]
+            by_trend = _group_separation(_with_bias(items), np.roll(codes, 4))[0]
             if _separates_better(_with_bias(items), codes, max(as_paired, by_trend)):
                 yield f"The item vectors tell the {attribute.name} of the user with the same id. {_SWAPPED}"
                 return

@@ -76,7 +76,7 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
 def _unnamed_id_column(table: Table, flags: VectorFlags) -> int | None:
     """Find ids that no name marks: in the first column, unless it starts the vectors, or in pandas' index."""
     indexes = [at for at, name in enumerate(table.names) if column_names.plain(name) in column_names.INDEX]
-    index = indexes[0] if indexes else None
+    index = next((at for at in indexes if at == 0 or table.names[at]), None)  # not a separator at the end
     first = next((at for at in range(len(table.names)) if at not in indexes), None)
     if first is None or not len(table):
         return index

@@ -132,16 +132,18 @@ def _is_data(cells: list[str], others: Sequence[list[str]]) -> bool:
 
 
 def _numbers_the_columns(cells: list[str], others: Sequence[list[str]]) -> bool:
-    """Whether a row is 0, 1, 2... or 1, 2, 3..., as pandas heads a matrix, and cannot be a rating."""
-    has_index = not cells[0].strip()
-    numbers = [re.sub(r"[.,]0+$", "", cell.strip()) for cell in cells[has_index:]]
+    """Whether a row numbers the columns, as pandas heads a matrix with 0, 1, 2..., and cannot be data."""
+    numbers = [re.sub(r"[.,]0+$", "", cell.strip()) for cell in cells]
+    has_index = not numbers[0]
     for first in (0, 1):
-        counting = [str(first + place) for place in range(len(numbers))]
-        if numbers == counting and (has_index or len(numbers) >= 4 + first):
+        counting = [str(first + place) for place in range(len(numbers) - has_index)]
+        if numbers[has_index:] == counting and (has_index or len(numbers) >= 4 + first):
             return True
-        if sorted(numbers) == sorted(counting):  # the second cell of a rating is an id, and so no fraction
-            return any(_FRACTION.fullmatch(row[1]) for row in others)
-    return False
+    # Different whole numbers above fractions. The first column may hold ids, and a rating's second does too.
+    heads = [number for number in numbers[1:] if number]
+    are_whole = len(set(heads)) == len(heads) and all(number.isdigit() for number in heads)
+    fractions = sum(all(map(_FRACTION.fullmatch, row[1:3])) for row in others)
+    return are_whole and (len(heads) > 1 or numbers[:2] == ["0", "1"]) and fractions > len(others) / 2
 
 
 def build_table(

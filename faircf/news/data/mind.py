@@ -100,8 +100,10 @@ def _news(places: Sequence[Path]) -> tuple[list[list[str]], dict[int, list[Menti
                     cells[:3] = [cell.strip('"') for cell in cells[:3]]  # a title may have quotes of its own
                     if not any(cells) or cells[0] in rows:
                         continue
-                    if len(cells) != 8:
+                    if len(cells) < 8 or any(cells[8:]):
                         raise InputError(f"{place / NEWS}, line {number}: {len(cells)} fields, not MIND's 8.")
+                    if not cells[1]:
+                        raise InputError(f"{place / NEWS}, line {number}: no category, so it is no article.")
                     if found := _mentions(cells[6], cells[7]):
                         mentions[len(rows)] = found
                     rows[cells[0]] = cells[:5]
@@ -189,7 +191,8 @@ def _blocks(place: Path) -> Iterator[pa.RecordBatch]:
                 csv.ParseOptions(delimiter="\t", invalid_row_handler=_skip_if_blank),
                 csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
-            yield from table.to_batches()
+            # A spreadsheet leaves rows of bare tabs.
+            yield from table.filter((pc.field("user") != "") | (pc.field("shown") != "")).to_batches()
 
 
 def _skip_if_blank(row: csv.InvalidRow) -> str:

@@ -80,6 +80,13 @@ def test_a_leak_under_another_pairing_gives_away_ids_that_the_lists_do_not(user_
     assert outcome(audit, 0.9) == "cannot be judged"
 
 
+def test_a_leak_in_the_spread_alone_gives_away_a_shift_too():
+    vectors, gender = world(0, N + 20)
+    vectors[gender == "F"] *= 2
+    audit = audited(vectors[1 : N + 1], gender, FROM_ONE - 1, np.arange(N + 20))
+    assert "far better" in audit.details["doubts"][0]
+
+
 @pytest.mark.parametrize("leak", [0, 2])
 def test_users_who_are_numbered_group_by_group_raise_no_doubt(leak):
     vectors, gender = world(leak)

@@ -184,7 +184,9 @@ def test_the_index_of_a_frame_gives_the_ids(ids, name):
         assert np.array_equal(users.factors, P)
 
 
-@pytest.mark.parametrize("header", [[0, 1, 2], [1, 2, 3], [0.0, 1.0, 2.0], ["x0", "x1", "x2"]])
+@pytest.mark.parametrize(
+    "header", [[0, 1, 2], [1, 2, 3], [0.0, 1.0, 2.0], ["0E+00", 1, 2], [3, 5, 8], ["x0", "x1", "x2"]]
+)
 def test_a_numbered_header_is_no_vector_and_a_coordinate_is_no_id(header):
     pd.DataFrame(P, columns=header).to_csv("t.csv", index=False)
     assert np.array_equal(read("t.csv", first_id=0).users.factors, P)

@@ -48,6 +48,13 @@ def load(folder, **options):
     return load_news("mind", data_dir=folder, **(options or {"provider_column": "category"}))
 
 
+def test_a_spreadsheets_empty_cells_are_skipped_and_its_title_is_no_article(tmp_path):
+    padded = write(tmp_path / "padded", [f"{line}\t" for line in NEWS], [*impressions(12), "\t" * 4])
+    assert fingerprint(load(padded)) == fingerprint(load(write(tmp_path / "plain")))
+    with pytest.raises(InputError, match="line 1: no category"):
+        load(write(tmp_path / "titled", ["Report" + "\t" * 7, *NEWS]))
+
+
 def test_one_part_is_split_by_time(tmp_path):
     split = load(write(tmp_path, behaviours=impressions(12)[::-1]))
     behaviour, ids = split.behaviour, split.catalogue.ids
