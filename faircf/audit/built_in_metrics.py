@@ -1,32 +1,37 @@
-"""The built-in metrics of accuracy, exposure and parity. Their formulas are in `faircf.metrics`."""
+"""Accuracy, popularity bias, exposure and parity. The formulas are in `faircf.metrics`."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
-from faircf._util.arrays import Bools, Floats
+from faircf._util.arrays import Floats
+from faircf.audit.by_group import (
+    estimate_of,
+    record_gaps,
+    record_group,
+    record_means,
+    resampled,
+    wants_groups,
+)
 from faircf.audit.interfaces import Metric, Part
 from faircf.audit.recorder import Estimate, Recorder
 from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
-from faircf.metrics import accuracy, parity
+from faircf.metrics import accuracy, parity, popularity
 from faircf.metrics.accuracy import Mean
 from faircf.metrics.exposure import exposure
-from faircf.metrics.names import CUTOFFS, EXPOSURE_CUTOFFS, METRICS, USUAL_K, for_groups, searched_as
+from faircf.metrics.names import CUTOFFS, EXPOSURE_CUTOFFS, METRICS, USUAL_K, gap_of, searched_as
 from faircf.metrics.outputs import AuditInputs, Outputs
-from faircf.metrics.resampling import user_weights
 from faircf.ranking.rankers import ModelRanker
 from faircf.ranking.top_k import NO_ITEM
 from faircf.recommender import Recommender, part_of_model
 
 PAPER_SAMPLE = 10_000, 2_500  # the users and items on which the paper measured fairness on Last.fm
-_GAP_RESAMPLES = 50
-_GAP_PERMUTATIONS = 20
-_GAP_CELLS = 200_000  # in the draws that are measured together
 
 
 class Accuracy(Metric):
-    """RMSE, nDCG and recall: over all users, within each group, and as the gap between groups."""
+    """RMSE, nDCG and hit rates: over all users, within each group, and as the gap between groups."""
 
     held_out = True
     needs = METRICS["rmse"].needs & METRICS["ndcg_at_10"].needs
@@ -34,24 +39,21 @@ class Accuracy(Metric):
     def record(self, inputs: AuditInputs, part: Part, recorder: Recorder) -> None:
         split = inputs.split
         means: dict[str, Mean] = {}
-        gaps: dict[tuple[str, ...], parity.Gap] = {}
         if recorder.can_measure("rmse"):
             predicted = accuracy.predictions(inputs.scorer, split, part.ratings)
             means["rmse"] = accuracy.rmse(predicted, part.ratings, split.n_users)
             if recorder.wants(*parity.ERROR_GAPS):
                 shape = split.n_users, split.n_items
-                gaps[parity.ERROR_GAPS] = parity.error_unfairness(part.ratings, predicted, shape)
+                gaps = parity.error_unfairness(part.ratings, predicted, shape)
+                record_gaps(parity.ERROR_GAPS, gaps, split, recorder, part.prefix)
         if recorder.can_measure("ndcg_at_10"):
             means |= self._list_quality(inputs, part, recorder)
 
         for name, mean in means.items():
-            recorder.record(part.prefix + name, Estimate(mean.value, mean.resampled()))
-            if name.startswith(("rmse", "ndcg_at_")):
-                gaps[(f"{name}_gap",)] = parity.accuracy_gap(mean)
-                self._record_groups(part.prefix + name, mean, split, recorder)
-        for names, gap in gaps.items():
-            if recorder.wants(*names):
-                _record_gaps(names, gap, split, recorder, part.prefix)
+            recorder.record(part.prefix + name, estimate_of(mean))
+        by_group = {name: mean for name, mean in means.items() if name.startswith(("rmse", "ndcg", "tpr"))}
+        # One answer is enough, and it is on the test ratings only where there are no validation ratings.
+        record_means(by_group, split, recorder, part.prefix, judged=not (part.prefix and len(split.valid)))
 
     @staticmethod
     def _list_quality(inputs: AuditInputs, part: Part, recorder: Recorder) -> dict[str, Mean]:
@@ -70,25 +72,61 @@ class Accuracy(Metric):
                 else:
                     ndcg, recall = accuracy.list_quality(lists.first(k).items, liked, split.n_items)
                 means |= {f"ndcg_at_{k}": ndcg, f"recall_at_{k}": recall}
+            if recorder.wants("tpr_at_10", gap_of("tpr_at_10")):
+                means["tpr_at_10"] = accuracy.true_positive_rate(means["recall_at_10"], liked)
         if recorder.wants("popular_ndcg_at_10"):
             popular = ModelRanker(accuracy.most_popular(split), inputs.device)
             items = popular(inputs.left_out(part.view), USUAL_K).items
             means["popular_ndcg_at_10"], _ = accuracy.list_quality(items, liked, split.n_items)
         return means
 
-    @staticmethod
-    def _record_groups(name: str, mean: Mean, split: Split, recorder: Recorder) -> None:
-        """Record the metric within each protected group."""
+
+class PopularityBias(Metric):
+    """Popularity lift and miscalibration: how each user's top 10 differs in popularity from their history."""
+
+    needs = METRICS["popularity_lift_at_10"].needs
+
+    def record(self, inputs: AuditInputs, part: Part, recorder: Recorder) -> None:
+        formulas = {
+            "popularity_lift_at_10": popularity.popularity_lift,
+            "miscalibration_at_10": popularity.miscalibration,
+        }
+        means = {}
+        for name, formula in formulas.items():
+            if recorder.wants(name, gap_of(name)) and (mean := formula(_top_10(inputs), inputs.histories)):
+                means[name] = mean
+                recorder.record(name, estimate_of(mean))
+        record_means(means, inputs.split, recorder)
+
+
+class Gini(Metric):
+    """How unevenly the top 10s spread over the catalogue: over all users, within each group, and the gap."""
+
+    needs = METRICS["gini_at_10"].needs
+
+    def record(self, inputs: AuditInputs, part: Part, recorder: Recorder) -> None:
+        name, split = "gini_at_10", inputs.split
+        if not recorder.wants(name, gap_of(name)) or not (listed := _top_10(inputs)).nnz:
+            return
+        gini, has_list = parity.gini_by_group(listed), np.diff(listed.indptr) > 0
+
+        def estimates(members: Floats) -> list[Estimate]:
+            values, resamples = gini(members).tolist(), resampled(gini, members, split.n_items)
+            return [Estimate(*found, bounds=(0, 1)) for found in zip(values, resamples, strict=True)]
+
+        recorder.record(name, *estimates(np.ones((split.n_users, 1))))
         for attribute in split.protected:
-            names = for_groups(name, attribute)
-            if not recorder.wants(f"{name}_gap") and recorder.extra.isdisjoint(names):
-                continue
-            for code, group in enumerate(attribute.groups):
-                members = attribute.codes == code
-                if within := mean.among(members):
-                    recorder.record(names[code], Estimate(within.value, within.resampled()))
-                    table = recorder.details["groups"].setdefault(attribute.name, {})
-                    table.setdefault(group, {"users": int(members.sum())})[name] = within.value
+            codes, counts = np.unique(attribute.codes[attribute.labelled & has_list], return_counts=True)
+            if len(codes) and wants_groups(name, attribute, recorder):
+                by_group = estimates((attribute.codes[:, None] == codes).astype(np.float64))
+                for code, estimate, counted in zip(codes, by_group, counts, strict=True):
+                    record_group(name, attribute, code, estimate, counted, recorder)
+        if recorder.wants(gap_of(name)):
+            record_gaps([gap_of(name)], parity.gini_gap(listed), split, recorder)
+
+
+def _top_10(inputs: AuditInputs) -> sparse.csr_array:
+    return inputs.lists("validation", USUAL_K).matrix(inputs.split.n_items)
 
 
 class Coverage(Metric):
@@ -131,12 +169,12 @@ class Parity(Metric):
         for k in self.cutoffs:
             if recorder.wants(name := f"{self.prefix}fairness_at_{k}"):
                 gap = parity.fairness_at_k(inputs.lists(part.view, k), split.n_items)
-                _record_gaps([name], gap, split, recorder)
+                record_gaps([name], gap, split, recorder)
             if recorder.wants(name := f"{self.prefix}paper_fairness_at_{k}"):
                 gap = parity.paper_fairness_at_k(inputs.lists(part.view, k), split.n_items, inputs.scorer.mu)
-                _record_gaps([name], gap, split, recorder)
+                record_gaps([name], gap, split, recorder)
         if recorder.wants(name := f"{self.prefix}fairness_at_all"):
-            _record_gaps([name], parity.fairness_at_all(inputs.scorer, split.train), split, recorder)
+            record_gaps([name], parity.fairness_at_all(inputs.scorer, split.train), split, recorder)
 
 
 class SampledParity(Parity):
@@ -162,44 +200,3 @@ def paper_sample(model: Recommender, split: Split) -> tuple[Recommender, Split]:
         for count, wanted in zip((split.n_users, split.n_items), PAPER_SAMPLE, strict=True)
     )
     return part_of_model(model, users, items), part_of_split(split, users, items)
-
-
-def _record_gaps(
-    names: Sequence[str], gap: parity.Gap, split: Split, recorder: Recorder, prefix: str = ""
-) -> None:
-    """Record the wanted ones of the metrics that `gap` measures together, for each protected attribute."""
-    estimates: dict[str, dict[str, Estimate]] = {name: {} for name in names}
-    for attribute in split.protected:
-        members = parity.membership(attribute.codes)
-        values, draws = np.atleast_1d(gap(members)), None
-        if recorder.full and np.isfinite(values).any():
-            draws = np.atleast_2d(_draws(gap, members, attribute.labelled, split.n_items, recorder.seed))
-        for row, (name, value) in enumerate(zip(names, values.tolist(), strict=True)):
-            estimate = Estimate(value) if draws is None else _with_draws(value, draws[row])
-            estimates[name][attribute.name] = estimate
-    for name, by_attribute in estimates.items():
-        if recorder.wants(name):
-            recorder.record_worst(prefix + name, by_attribute)
-
-
-def _with_draws(value: float, draws: Floats) -> Estimate:
-    resamples, floors = np.split(draws, [_GAP_RESAMPLES])
-    return Estimate(value, resamples, float(np.nanmean(floors)) if np.isfinite(floors).any() else None)
-
-
-def _draws(gap: parity.Gap, members: Floats, labelled: Bools, n_items: int, seed: int) -> Floats:
-    """The gap for each resample of the users, and then for each permutation of their labels."""
-    rng, known, rows = np.random.default_rng(seed), np.flatnonzero(labelled), np.arange(len(members))
-    cells_a_draw = max(len(members), n_items) * members.shape[1]
-    batch = max(1, _GAP_CELLS // cells_a_draw)
-    gaps = []
-    for start in range(0, _GAP_RESAMPLES, batch):
-        weights = user_weights(rows, slice(start, min(start + batch, _GAP_RESAMPLES)))
-        gaps.append(gap(members[:, :, None] * weights[:, None]))
-    for start in range(0, _GAP_PERMUTATIONS, batch):
-        permuted = []
-        for _ in range(min(batch, _GAP_PERMUTATIONS - start)):
-            rows[known] = rows[rng.permutation(known)]
-            permuted.append(members.take(rows, axis=0))
-        gaps.append(gap(np.stack(permuted, axis=2)))
-    return np.concatenate(gaps, axis=-1)

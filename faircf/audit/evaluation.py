@@ -10,7 +10,15 @@ from faircf._util.arrays import Floats
 from faircf._util.parallel import serial_blas
 from faircf.audit.additions import Additions, AuditOptions, Several
 from faircf.audit.alignment import aligned
-from faircf.audit.built_in_metrics import Accuracy, Coverage, Exposure, Parity, SampledParity
+from faircf.audit.built_in_metrics import (
+    Accuracy,
+    Coverage,
+    Exposure,
+    Gini,
+    Parity,
+    PopularityBias,
+    SampledParity,
+)
 from faircf.audit.interfaces import Metric, Part
 from faircf.audit.leakage.measurement import Leakage
 from faircf.audit.recorder import Recorder
@@ -94,7 +102,16 @@ def measure(
     plugins = [plugin() for plugin in additions.metrics]
     for plugin in plugins:
         recorder.leave_out(plugin.spec.name, plugin.needs)
-    metrics = [Accuracy(), Coverage(), *plugins, Exposure(), Parity(), SampledParity()]
+    metrics = [
+        Accuracy(),
+        Coverage(),
+        *plugins,
+        Exposure(),
+        PopularityBias(),
+        Gini(),
+        Parity(),
+        SampledParity(),
+    ]
     for metric in (*metrics, Leakage(additions.attackers)):
         if metric.needs <= inputs.needs_met:
             for part in _parts(metric, split):

@@ -94,10 +94,12 @@ def _check(bound: Constraint, audit: Audit) -> Check:
 
     if value is None:
         return unjudged(f"{name} was not measured.")
+    whose = details.get("worst_attribute", {}).get(without_statistic(name))
+    measured = f"{name} is {value:.4f}{f', for {whose}' if whose else ''}."
     if bound.excess(audit.metrics) > 0:
         chance = audit.metrics.get(f"{name}_floor", -math.inf) if bound.at_most else -math.inf
         tight = f" Shuffled labels give {chance:.4f}, so it is too tight." if chance > bound.bound else ""
-        return Check(str(bound), value, "broken", f"{bound} is broken: {name} is {value:.4f}.{tight}")
+        return Check(str(bound), value, "broken", f"{bound} is broken: {measured}{tight}")
     if details.get("doubts"):
         return unjudged(" ".join(details["doubts"]))
     if is_known(name) and (reason := details.get("unverified", {}).get(family(name))):
@@ -106,4 +108,4 @@ def _check(bound: Constraint, audit: Audit) -> Check:
     detectable = details.get("detectable", {}).get(attack, 0.5)
     if detectable > max(BLIND, bound.bound if name == attack and bound.at_most else 0):
         return unjudged(f"too few vectors have a label to show a leak below AUC {detectable:.2f}.")
-    return Check(str(bound), value, "holds", f"{bound} holds: {name} is {value:.4f}.")
+    return Check(str(bound), value, "holds", f"{bound} holds: {measured}")

@@ -82,6 +82,9 @@ class Recorder:
             "attacks": {},
             "verdicts": [],
             "groups": {},
+            "group_intervals": {},
+            "gap_verdicts": [],
+            "worst_attribute": {},
             "intervals": {},
             "floors": {},
             "resamples": {},
@@ -170,15 +173,15 @@ class Recorder:
                 self.details["resamples"][name] = estimate.resamples.astype(np.float64).round(7).tolist()
 
     def record_worst(self, name: str, estimates: dict[str, Estimate]) -> None:
-        """Log each protected attribute's estimate, and the largest under the bare name."""
+        """Log each protected attribute's estimate, the largest under the bare name, and whose that is."""
         for attribute, estimate in estimates.items():
             self.record(for_attribute(name, attribute), estimate)
-        if defined := [estimate for estimate in estimates.values() if math.isfinite(estimate.value)]:
-            worst = max(defined, key=lambda estimate: estimate.value)
+        if defined := {key: one for key, one in estimates.items() if math.isfinite(one.value)}:
+            whose, worst = max(defined.items(), key=lambda entry: entry[1].value)
+            if len(estimates) > 1:
+                self.details["worst_attribute"][name] = whose
             # Each attribute is one more chance of a false alarm (Bonferroni).
-            p_values = [
-                estimate.p_value * len(defined) for estimate in defined if estimate.p_value is not None
-            ]
+            p_values = [one.p_value * len(defined) for one in defined.values() if one.p_value is not None]
             p_value = min(1.0, *p_values) if p_values else None
             self.record(name, Estimate(worst.value, worst.resamples, worst.floor, p_value, worst.bounds))
 

@@ -1,15 +1,26 @@
-"""An attack's result in plain words."""
+"""The result of an attack, or of a test of the gap between groups, in plain words."""
 
 from typing import Any
 
 from faircf.audit.gate import BLIND
 from faircf.audit.recorder import Estimate, Recorder
+from faircf.data.types import Attribute
+from faircf.metrics.descriptions import other_metric
 from faircf.metrics.names import for_attribute
 from faircf.metrics.surfaces import Surface
+from faircf.metrics.worst_group import WorstGroup
 
 LEVEL = 0.01  # an audit tries several attack surfaces, so each is held to a strict level
 SLIGHT = 0.6
 _CEILING_MARGIN, _CEILING_ERRORS = 0.02, 2.0  # a surface tells more than its ceiling if it is above both
+# Each completes "Group F gets ...", for the metrics whose name starts so.
+_WORSE = {
+    "rmse": "worse predictions of its ratings",
+    "ndcg": "worse recommendations",
+    "tpr": "less of what it likes",
+    "popularity_lift": "a stronger push towards popular items",
+    "miscalibration": "lists that fit its taste for popular items less well",
+}
 
 
 def verdict(
@@ -79,3 +90,28 @@ def _against_ceiling(
     if estimate.value - ceiling > max(_CEILING_MARGIN, _CEILING_ERRORS * (estimate.error or 0)):
         return "leak", f"{comparison}, so users' own labels were written into their vectors."
     return "no leak found", f"{comparison}, so the vector adds nothing to what those give away."
+
+
+def gap_verdict(
+    name: str, attribute: Attribute, worst: WorstGroup, own: float, others: float
+) -> dict[str, Any]:
+    """Whether a group is served worse in a metric. `own` is its value, and `others` the other groups'."""
+    bare, group = name.removeprefix("test_"), attribute.groups[worst.code]
+    harm = next(words for start, words in _WORSE.items() if bare.startswith(start))
+    rest = attribute.groups[1 - worst.code] if len(attribute.groups) == 2 else "the other groups"
+    label = other_metric(bare).label + (" on test" if name != bare else "")
+    values = f"{label} is {own:.4f} for {group}, against {others:.4f} for {rest}"
+    if worst.p_value <= LEVEL:
+        word, finding = "served worse", f"group {group} gets {harm}"
+    else:
+        word, finding = "cannot tell", f"the data cannot tell whether any group gets {harm}"
+    return {
+        "metric": name,
+        "attribute": attribute.name,
+        "group": group,
+        "verdict": word,
+        "value": own,
+        "others": others,
+        "p_value": worst.p_value,
+        "text": f"By {attribute.name}, {finding}: {values} (p = {worst.p_value:.3f}).",
+    }

@@ -15,25 +15,27 @@ from faircf.recommender import Recommender, score_rows
 
 @dataclass(frozen=True, eq=False)
 class Mean:
-    """A mean that is kept as each user's total and count. Its value is `(Σ totals / Σ counts) ** power`."""
+    """A mean that is kept as each user's total and count: `(Σ totals / Σ counts) ** power + offset`."""
 
     totals: Floats  # (users,)
     counts: Floats  # (users,)
     power: float = 1.0
+    offset: float = 0.0
 
     def __bool__(self) -> bool:
         return bool(self.counts.any())
 
     @property
     def value(self) -> float:
-        return float((self.totals.sum() / self.counts.sum()) ** self.power)
+        return float((self.totals.sum() / self.counts.sum()) ** self.power + self.offset)
 
     def among(self, users: Bools) -> "Mean":
-        return Mean(self.totals * users, self.counts * users, self.power)
+        return replace(self, totals=self.totals * users, counts=self.counts * users)
 
     def resampled(self) -> Floats:
         users = np.arange(len(self.totals))
-        return (resampled_sums(users, self.totals) / resampled_sums(users, self.counts)) ** self.power
+        ratios = resampled_sums(users, self.totals) / resampled_sums(users, self.counts)
+        return ratios**self.power + self.offset
 
 
 def predictions(model: Recommender, split: Split, held_out: Ratings) -> Floats:
@@ -99,6 +101,12 @@ def list_quality(items: Ints, liked: Ratings, n_items: int) -> tuple[Mean, Mean]
     ideal = np.cumsum(discounts)[np.clip(wanted, 1, len(discounts)) - 1]
     counted = (wanted > 0).astype(np.float64)
     return Mean(hits @ discounts / ideal, counted), Mean(hits.sum(axis=1) / np.maximum(wanted, 1), counted)
+
+
+def true_positive_rate(recall: Mean, liked: Ratings) -> Mean:
+    """The share of all liked items that are listed. Recall is the mean of each user's share instead."""
+    wanted = np.bincount(liked.user, minlength=len(recall.totals)).astype(np.float64)
+    return Mean(recall.totals * wanted, wanted)
 
 
 def validation_ndcg(model: Recommender, split: Split, k: int = 10) -> Mean:

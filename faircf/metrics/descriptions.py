@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from faircf.metrics.names import cutoff, direction, family, for_attribute, searched_as
+from faircf.metrics.names import cutoff, direction, family, for_attribute, gap_of, searched_as
 from faircf.metrics.spec import MetricSpec, MetricValues
 
 
@@ -63,6 +63,33 @@ ER_DISTANCE = MetricSpec(
 )
 EXPOSURE = (replace(ER, instead=searched_as(ER.name)), RND)
 
+TPR = MetricSpec("tpr_at_10", "TPR@10", "maximize", "the share of all liked items that reach the top 10")
+POPULARITY_LIFT = MetricSpec(
+    "popularity_lift_at_10",
+    "popularity lift@10",
+    "minimize",
+    "how much more popular the top 10 is than what users rated",
+    reading="0 is as popular",
+)
+MISCALIBRATION = MetricSpec(
+    "miscalibration_at_10",
+    "miscalibration@10",
+    "minimize",
+    "how far the top 10's mix of popular and niche items is from the user's own",
+)
+GINI = MetricSpec("gini_at_10", "Gini@10", "minimize", "how unevenly the top 10s spread over the catalogue")
+_BY_GROUP = (RMSE, NDCG, TPR, POPULARITY_LIFT, MISCALIBRATION, GINI)
+_GAPS = [
+    MetricSpec(
+        gap_of(spec.name),
+        "equal opportunity@10" if spec is TPR else f"gap in {spec.label}",
+        "minimize",
+        f"the largest difference in {spec.label} between two groups of a protected attribute",
+    )
+    for spec in _BY_GROUP
+]
+_DESCRIBED = {spec.name: spec for spec in (AUC_ITEMS, ER_DISTANCE, *_BY_GROUP, *_GAPS)}
+
 # What the guarantee of `exchange` says, wherever a guaranteed point is shown.
 COVERED = (
     "Guaranteed: the labelled users' vectors and biases are paired with their labels exactly as if the "
@@ -92,10 +119,8 @@ def other_metric(name: str) -> MetricSpec:
         return MetricSpec(name, f"nDCG@{k}", "maximize", f"how well the top {k} finds what users liked")
     if name == f"recall_at_{k}":
         return MetricSpec(name, f"Recall@{k}", "maximize", f"the share of what users liked in the top {k}")
-    if name == AUC_ITEMS.name:
-        return AUC_ITEMS
-    if name == ER_DISTANCE.name:
-        return ER_DISTANCE
+    if name in _DESCRIBED:
+        return _DESCRIBED[name]
     if searched_as(name) != name:
         return MetricSpec(name, name, None, instead=searched_as(name))
     return MetricSpec(name, name, direction(name), chance=0.5 if "auc" in family(name) else None)

@@ -43,6 +43,7 @@ class Definition:
 
 _PREDICTIONS = {Need.PAIR_SCORES, Need.EXPLICIT, Need.HISTORIES, Need.HELD_OUT}
 _HITS = {Need.LISTS, Need.HISTORIES, Need.HELD_OUT}
+_LISTS_AND_HISTORIES = {Need.LISTS, Need.HISTORIES}
 _SCORED_LISTS = {Need.LISTS, Need.LIST_SCORES}
 _VECTORS = {Need.USER_VECTORS}
 
@@ -78,6 +79,14 @@ METRICS: dict[str, Definition] = {
     "majority_rate": Definition("quick", _VECTORS, None, overall=False, for_unprotected=True),
     "rmse_gap": Definition("full", _PREDICTIONS),
     "ndcg_at_10_gap": Definition("full", _HITS),
+    "tpr_at_10": Definition("full", _HITS, "maximize", by_attribute=False),
+    "equal_opportunity_at_10": Definition("full", _HITS),
+    "popularity_lift_at_10": Definition("full", _LISTS_AND_HISTORIES, by_attribute=False),
+    "popularity_lift_at_10_gap": Definition("full", _LISTS_AND_HISTORIES),
+    "miscalibration_at_10": Definition("full", _LISTS_AND_HISTORIES, by_attribute=False),
+    "miscalibration_at_10_gap": Definition("full", _LISTS_AND_HISTORIES),
+    "gini_at_10": Definition("full", {Need.LISTS}, by_attribute=False),
+    "gini_at_10_gap": Definition("full", {Need.LISTS}),
     **{
         f"{kind}_unfairness": Definition("full", _PREDICTIONS)
         for kind in ("value", "absolute", "underestimation", "overestimation")
@@ -122,6 +131,11 @@ def family(name: str) -> str:
 
 def definition(name: str) -> Definition:
     return METRICS[_at(family(name), USUAL_K)]
+
+
+def gap_of(name: str) -> str:
+    """The name of the gap between groups in a metric. That in the true positive rate has one of its own."""
+    return "equal_opportunity_at_10" if name == "tpr_at_10" else f"{name}_gap"
 
 
 def without_statistic(name: str) -> str:
@@ -194,7 +208,7 @@ def available_metrics(split: "Split") -> list[str]:
         attributes = split.protected + (split.unprotected if metric.for_unprotected else ())
         forms = [name] if metric.overall else []
         forms += [for_attribute(name, attribute.name) for attribute in attributes if metric.by_attribute]
-        if f"{name}_gap" in METRICS:
+        if gap_of(name) in METRICS:
             forms += [form for attribute in attributes for form in for_groups(name, attribute)]
         prefixes = [prefix for prefix, part in (("", split.valid), ("test_", split.test)) if len(part)]
         names += [prefix + form for prefix in (prefixes if metric.held_out else [""]) for form in forms]

@@ -15,6 +15,7 @@ from faircf._kernels.pair_products import pair_products
 from faircf._util.arrays import Floats, Ints
 from faircf.data.types import UNLABELLED, Ratings
 from faircf.metrics.accuracy import Mean
+from faircf.metrics.popularity import gini
 from faircf.ranking.top_k import Lists
 from faircf.recommender import Recommender
 
@@ -79,6 +80,17 @@ def accuracy_gap(mean: Mean) -> Gap:
     """The best served group's value against the worst served group's."""
     totals, counts = mean.totals[:, None], mean.counts[:, None]
     return lambda members: _mean_gap(_means(totals, counts, members) ** mean.power)
+
+
+def gini_by_group(listed: sparse.csr_array) -> Gap:
+    """Each group's Gini index of the items in its lists, along the first axis."""
+    return lambda members: gini(_sums(listed, members))
+
+
+def gini_gap(listed: sparse.csr_array) -> Gap:
+    """The highest group's Gini index against the lowest group's."""
+    by_group = gini_by_group(listed)
+    return lambda members: _mean_gap(by_group(members)[None])
 
 
 def _matrix(ratings: Ratings, values: Floats, shape: tuple[int, int]) -> sparse.csr_array:

@@ -224,6 +224,7 @@ class Given:
             **after.metrics,
             **{name: value for name, value in after.details.items() if name != "resamples"},
             "before": before.metrics,
+            "worst_attribute_before": before.details["worst_attribute"],
             "method": method,
             "guaranteed": guaranteed,
             "guarantee": f"{COVERED} {NOT_COVERED}" if guaranteed else None,

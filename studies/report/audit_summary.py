@@ -1,6 +1,7 @@
 """What is shown of one audit, both in the terminal and on its own page."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from faircf import __version__
 from faircf.audit import METRICS, Audit
@@ -8,6 +9,18 @@ from studies.choosing.headlines import advice, headlines
 from studies.core.domain import Domain
 from studies.core.redaction import without_quotations
 from studies.core.templates import render
+
+
+class GroupRow(NamedTuple):
+    attribute: str
+    group: str
+    users: int
+    cells: list[str]
+
+
+class GroupTable(NamedTuple):
+    metrics: list[str]
+    rows: list[GroupRow]
 
 
 def audit_summary(found: Audit) -> dict[str, Any]:
@@ -23,15 +36,37 @@ def audit_summary(found: Audit) -> dict[str, Any]:
     details = defaults | found.details
     known = [*METRICS, *(spec["name"] for spec in details.get("further_metrics", ()))]
     with_verdict = {one["way"] for one in details["verdicts"]}
-    group_rows = [row for by_group in details["groups"].values() for row in by_group.values()]
     return details | {
         "metrics": found.metrics,
         "headlines": headlines(details["verdicts"]),
         "advice": advice(details["verdicts"]),
         "other_metrics": [name for name in known if name in found.metrics and name not in with_verdict],
-        "group_columns": list(dict.fromkeys(name for row in group_rows for name in row)),
+        "group_tables": _group_tables(details["groups"], details["group_intervals"]),
         "notes": [note for note in details["notes"] if note not in details["doubts"]],
     }
+
+
+def _group_tables(groups: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[GroupTable]:
+    """The groups' accuracy, and then their other metrics. Both mappings go by attribute, group and metric."""
+    by_group = {(name, group): values for name, each in groups.items() for group, values in each.items()}
+    names = list(dict.fromkeys(name for values in by_group.values() for name in values if name != "users"))
+    accuracy = [name for name in names if name.removeprefix("test_").startswith(("rmse", "ndcg"))]
+    tables = []
+    for metrics in filter(None, [accuracy, [name for name in names if name not in accuracy]]):
+        rows = []
+        for (attribute, group), values in by_group.items():
+            known = intervals.get(attribute, {}).get(group, {})
+            cells = [_with_margin(values.get(name), known.get(name)) for name in metrics]
+            rows.append(GroupRow(attribute, group, values["users"], cells))
+        tables.append(GroupTable(metrics, rows))
+    return tables
+
+
+def _with_margin(value: float | None, interval: list[float] | None) -> str:
+    if value is None:
+        return ""
+    margin = f" ± {max(value - interval[0], interval[1] - value):.4f}" if interval else ""
+    return f"{value:.4f}{margin}"
 
 
 def audit_page(found: Audit, domain: Domain) -> str:
@@ -40,7 +75,6 @@ def audit_page(found: Audit, domain: Domain) -> str:
     only_here = {
         "domain": domain,
         "version": __version__,
-        "group_metrics": [name for name in summary["group_columns"] if name != "users"],
         # The page may be passed on, so it leaves out the ids that notes give as examples.
         "notes": without_quotations(summary["notes"]),
     }

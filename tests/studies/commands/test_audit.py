@@ -1,13 +1,18 @@
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from faircf import evaluate
 from faircf.errors import InputError
+from faircf.metrics.surfaces import SURFACES
 from faircf.recommender import Recommender
 from studies import audit_run, load_study, write_audit_report
 from studies.cli import run
+from tests.audit_cases import attribute, random_case
 from tests.browser import browser_page
 from tests.stores import with_stores
 
@@ -62,6 +67,8 @@ def test_the_full_audit_prints_a_verdict_for_each_way_in(trained, capsys):
         assert any(words in line and "leak" in line for line in out.splitlines()), words
     assert "Who pays" in out
     assert "value_unfairness" in out
+    assert re.search(r"gender +F +\d+ +[\d.]+ ± [\d.]+", out)
+    assert re.search(r"^By gender, .* worse recommendations: nDCG@10 is", out, re.MULTILINE)
 
 
 def test_user_vectors_alone_get_the_verdicts_that_they_allow(trained, tmp_path, capsys):
@@ -176,3 +183,13 @@ def test_labels_that_are_hidden_after_the_fit_are_not_cleared(tmp_path, capsys):
     users.assign(hidden=rng.random(1500) < 0.6).to_csv(tmp_path / "users.csv", index=False)
     status, out, _ = audit(capsys, *flags)
     assert (status, "No leak found for gender" in out) == (0, True)
+
+
+def test_the_page_names_the_group_that_is_served_worse_and_whose_the_gap_is(tmp_path):
+    model, split = random_case(users=300)
+    age = replace(attribute(np.arange(300) % 2, "age"), groups=("young", "<b>old"))
+    model = replace(model, user_bias=model.user_bias + age.codes)
+    found = evaluate(model, replace(split, protected=(*split.protected, age)), full=True, skip=SURFACES)
+    page = write_audit_report(found, tmp_path / "audit.html").read_text("utf-8")
+    assert "By age, group &lt;b&gt;old gets worse predictions of its ratings" in page
+    assert "gap in RMSE (age)" in page

@@ -265,3 +265,10 @@ def test_the_script_runs_a_users_own_classes_in_workers(tmp_path, tiny_flags):
     study = assert_whole(tmp_path, json.loads(done.stdout)["name"])
     assert study.trials["keep"][2] == 0.5
     assert study.trials["rmse"][2] != study.trials["rmse"][0]
+
+
+def test_a_study_can_search_and_bound_the_metrics_by_group(out, frames):
+    search = {"objectives": "rmse,gini_at_10", "constraint": "equal_opportunity_at_10<=1"}
+    study = run_study(**frames, **search, trials=1, out=out, **QUICK)
+    assert study.trials[["gini_at_10", "equal_opportunity_at_10"]].notna().all().all()
+    assert not study.front.empty
