@@ -73,7 +73,8 @@ def check_joinable(
         return
     fewer, more = sorted((ours, theirs), key=len)
     # A sample that ends in the newest user also fits after a shift, if the other table has no gaps.
-    is_sample = len(fewer) < 0.9 * len(more) and shared == len(fewer) - 1
+    # So may a few newcomers who fill its gaps.
+    is_sample = len(fewer) < 0.9 * len(more) and (may_differ or shared == len(fewer) - 1)
     if mismatch == "look shifted" and is_sample and ("0" not in fewer or "0" in more):
         return
     advice = "Number them alike in both."

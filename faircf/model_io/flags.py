@@ -53,7 +53,7 @@ class VectorFlags:
         if values.dtype.kind != "f" or not (missing := np.isnan(values)).any():
             return values
         rows = missing.reshape(len(values), -1).any(axis=1)
-        self.note(f"{rows.sum():,} of {len(rows):,} {self.kind} {what} have missing values, read as zeros.")
+        self.note(f"{rows.sum():,} of {len(values):,} {self.kind} {what} have missing values, read as zeros.")
         return np.where(missing, 0, values)
 
     @property

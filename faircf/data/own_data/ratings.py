@@ -181,6 +181,8 @@ def _check_scale(
             )
     if wrong.any():
         raise table.cell_error(position, table.text(position), wrong, cause)
+    if not stated and known is not None and (kept & ((value < known.min()) | (value > known.max()))).any():
+        misreadings.check_no_rating_codes(np.concatenate([value[kept], known]))
 
 
 def _assign_columns(table: Table, found: dict[str, int | None], needed: dict[str, bool]) -> dict[str, int]:

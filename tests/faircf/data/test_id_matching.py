@@ -81,6 +81,12 @@ def test_a_refits_ratings_and_labels_are_checked_too():
         with_new_labels(split, DataOptions(users=shifted(USERS)), 0)
 
 
+def test_newcomers_who_fill_gaps_are_no_shift():
+    ratings = shifted(RATINGS)
+    split = load(ratings[~ratings.user.isin([10, 20])], shifted(USERS))
+    assert all_ratings(split, ratings[ratings.user.isin([10, 20, 30])]).n_users == 600
+
+
 def test_clicks_and_providers_of_news_are_checked_too():
     items, clicks = own_tables()
     key, clicked = (

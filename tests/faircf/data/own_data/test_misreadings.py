@@ -306,6 +306,8 @@ def test_a_common_code_for_no_rating_is_asked_about(code):
     with pytest.raises(InputError, match=r"200 rating.* far outside the others' 1 to 5.* 'rating=1:5'"):
         load(ratings)
     assert fingerprint(load(ratings, allowed_range="rating=1:5")) == fingerprint(load(RATINGS[200:]))
+    with pytest.raises(InputError, match="far outside"):
+        all_ratings(load(), ratings[:200])
     for scale in (RATINGS.rating - 3, RATINGS.rating - 2, RATINGS.rating * 20):
         assert "far outside" not in notes(load(RATINGS.assign(rating=scale)))
 
