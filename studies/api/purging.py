@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from faircf.errors import InputError
 from studies.api.study import StrPath, Study, load_study
@@ -19,6 +19,7 @@ from tracking.store import Store
 
 if TYPE_CHECKING:
     from faircf.data.own_data.id_list import Ids
+    from faircf.serving.model import ServedModel
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def purge(
     from studies.domains.ratings import weeks
     from studies.domains.ratings.purging import purge_folder
 
-    notes = []
+    notes: list[str] = []
     with changing_line(study, Store.at(out, tracking_uri or study.runs.tracking_uri)) as line:
         if forget is not None:
             data, notes = weeks.forgetting(line, weeks.newest(line), forget, DataOptions(encoding=encoding))
@@ -163,4 +164,4 @@ def _purge_runs(study: Study, tracking_uri: str | None) -> None:
             purging.replace_files(store, run, artifacts.of([vectors]))
         if run.model:
             served = shipping_of(study).serve(study.folder, record, record.metrics, True)
-            purging.replace_model(store, run, served.package or served.model)
+            purging.replace_model(store, run, served.package or cast("ServedModel", served.model))

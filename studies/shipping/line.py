@@ -61,7 +61,8 @@ class Line:
         try:
             stored["versions"] = [Version(**each) for each in stored["versions"]]
             stored["current"] = stored["current"] and Version(**stored["current"])
-            return cls(study_folder, **stored | {"forgotten": set(stored["forgotten"])})
+            stored["forgotten"] = set(stored["forgotten"])
+            return cls(study_folder, **stored)
         except (KeyError, TypeError) as error:
             raise InputError(f"Cannot read {path}: {error}.") from None
 
@@ -92,7 +93,7 @@ class Line:
 
     def numbered(self, number: int, model: str | None = None) -> Version:
         """The version with this number. Where several models have one, that of `model`, or the current's."""
-        model = model or (self.current and self.current.model)
+        model = model or (self.current.model if self.current else None)
         found = [each for each in self.versions if each.number == number]
         if not found:
             numbers = sorted({each.number for each in self.versions})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from faircf.data.own_data.users import id_column
 from faircf.data.settings import DataSettings
 from faircf.errors import InputError
 
-Ids = str | PathLike[str] | pd.DataFrame | Iterable[object]
+Ids: TypeAlias = str | PathLike[str] | pd.DataFrame | Iterable[object]
 _SEPARATORS = (",", ";", "|")
 _LONGEST_BLANK_FILE = 64  # bytes
 
