@@ -1,5 +1,6 @@
 """Any method's name, followed by `-lists`, is that method and then the re-ranker. It imports nothing."""
 
+ERASER = "eraser"  # the method of a saved repair of vectors, which no flag names
 RERANKED = "-lists"
 
 

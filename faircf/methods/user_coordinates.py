@@ -104,16 +104,24 @@ def has_vector(model: Recommender) -> Bools:
     return model.user_factors.any(axis=1) | (model.user_bias != 0)
 
 
-def _with_equal_score_norms(model: Recommender) -> Recommender:
-    """Rescale the user vectors so that all users' scores have one norm, which changes no list.
+def is_scale_free(model: Recommender) -> bool:
+    """Whether a vector's length changes no list.
 
-    Users with few clicks crowd near zero, where any push is large enough to be read. With item biases, which
-    some libraries keep against a column of ones, a vector's length does change its list, and so it stays.
+    It does with item biases, which some libraries keep against a column of ones.
     """
-    users, items = model.user_factors, model.item_factors
+    users = model.user_factors
     columns_of_ones = (np.ptp(users, axis=0) == 0) & users.any(axis=0)
-    if np.ptp(model.item_bias) or columns_of_ones.any():
+    return not (np.ptp(model.item_bias) or columns_of_ones.any())
+
+
+def _with_equal_score_norms(model: Recommender) -> Recommender:
+    """Rescale the user vectors so that all users' scores have one norm, where that changes no list.
+
+    Users with few clicks crowd near zero, where any push is large enough to be read.
+    """
+    if not is_scale_free(model):
         return model
+    users, items = model.user_factors, model.item_factors
     squared_norms = (users @ (items.T @ items) * users).sum(axis=1, keepdims=True)
     norms = np.sqrt(squared_norms.clip(0))
     scale = norms.mean() / np.where(norms > 0, norms, np.inf)

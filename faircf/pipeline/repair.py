@@ -3,12 +3,17 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
 from faircf import methods
-from faircf._util.outputs import Output
+from faircf._util.arrays import Bools
+from faircf._util.method_names import ERASER
+from faircf._util.outputs import Output, as_inputs
 from faircf.audit import Audit, audit_embeddings, evaluate
 from faircf.audit.alignment import matched
 from faircf.audit.gate import check_bounds, parse_bounds
@@ -19,7 +24,7 @@ from faircf.audit.recorder import Recorder
 from faircf.audit.result import leaks_more
 from faircf.audit.served_checks import check_served
 from faircf.data import DataOptions, Split, load_attributes
-from faircf.data.reindex import reindexed
+from faircf.data.reindex import part_of_split, reindexed
 from faircf.data.settings import Source
 from faircf.data.types import Ratings
 from faircf.errors import InputError
@@ -27,8 +32,17 @@ from faircf.methods.given_base import given_base, seems_seen
 from faircf.methods.user_coordinates import has_vector
 from faircf.metrics.descriptions import COVERED, NOT_COVERED
 from faircf.model_io.vectors import ImportedModel, Note, Vectors
-from faircf.pipeline.model_options import GivenModel, MethodOptions
+from faircf.pipeline.model_options import USUAL_METHOD, GivenModel, MethodOptions
+from faircf.pipeline.vector_repair import (
+    applied,
+    apply_to_files,
+    fit_vector_repair,
+    histories_in,
+    strength_of,
+)
 from faircf.recommender import Recommender, part_of_model
+from faircf.repairs.loading import load_repair
+from faircf.repairs.vectors import VectorRepair
 
 # These take most of a full audit's time. `faircf audit` has them.
 _NOT_AUDITED = (
@@ -36,6 +50,7 @@ _NOT_AUDITED = (
     "paper_auc", "value_unfairness", "absolute_unfairness", "underestimation_unfairness",
     "overestimation_unfairness",
 )  # fmt: skip
+_ONE_UNSEEN_IN = 3
 _NO_RATINGS = Ratings(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
@@ -48,9 +63,11 @@ def repair(
     rounds: int | None = None,
     seed: int = 0,
     device: str = "cpu",
+    save: str | PathLike[str] | None = None,
+    load: str | PathLike[str] | None = None,
     **flags: Any,
 ) -> Recommender:
-    """Make a finished model fair by moving its users alone. Nothing is logged or written.
+    """Make a finished model fair by moving its users alone. Nothing is logged, and only `save` is written.
 
     Args:
         embeddings: A Recommender, or a file or DataFrame as `audit_embeddings` takes it.
@@ -61,6 +78,9 @@ def repair(
         rounds: Rounds of training, instead of the usual number.
         seed: The seed of training.
         device: "cpu" or "cuda".
+        save: Fit the repair as a function that applies to any user, and write it to this file, for
+            `load_repair`. It is audited on users whom the fit never saw, and is not written if it fails.
+        load: Apply this saved repair, and fit none. It needs the users' `ratings`, and no labels.
         **flags: The method's hyperparameters, such as `beta=1`, the fields of `ModelFiles`, and the
             arguments of `load_data`. `users` alone is enough.
 
@@ -74,8 +94,28 @@ def repair(
     """
     files, flags = ModelFiles.among({"embeddings": embeddings, **flags})
     data = {field.name: flags.pop(field.name) for field in fields(DataOptions) if field.name in flags}
+    if load is not None:
+        if save is not None or flags or (method, rank, rounds) != (USUAL_METHOD, None, None):
+            raise InputError("`load` applies a repair as it was saved, and takes no settings for a fit.")
+        if not isinstance(fitted := load_repair(load), VectorRepair):
+            raise InputError(f"{load} is a repair of {fitted.kind}, and not of vectors.")
+        return apply_to_files(
+            fitted, files, split, DataOptions(**data), lambda note: warn(note, stacklevel=2)
+        )
+    if save is None:
+        return Given.read(files, split, DataOptions(**data)).repaired(
+            method, flags, rank, rounds, seed, device
+        )
+    inputs = as_inputs([split, *vars(files).values(), *data.values()])
+    target, beta = Output(Path(save).expanduser(), protected=inputs), strength_of(method, flags)
     given = Given.read(files, split, DataOptions(**data))
-    return given.repaired(method, flags, rank, rounds, seed, device)
+    fitted, result = given.fitted(rank, beta, MethodOptions(rounds=rounds, seed=seed, device=device), None)
+    if fitted is None:
+        raise InputError(
+            f"Nothing was written. {' '.join(result['failures'])} Try a larger beta or a lower rank."
+        )
+    fitted.write(target)
+    return given.repaired_by(fitted)
 
 
 def repair_to_file(
@@ -91,11 +131,17 @@ def repair_to_file(
     A repair that has failed is not written. Then `output` is None, and `failures` says why.
     """
     parse_bounds(max_auc)
-    if save:
-        raise InputError("Only a repair of --lists can be saved.")
     how.load()  # so that a fault in a plug-in shows before the repair
     given = Given.read(files, files.split, data)
     settings = how.numbers([attribute.name for attribute in given.split.protected])
+    if save:
+        fitted, result = given.fitted(files.rank, strength_of(how.methods[0], settings), how, max_auc)
+        if fitted is None:
+            return result | {"output": None, "saved": None}
+        with output.file() as draft:
+            given.repaired_by(fitted).save(draft)
+            fitted.write(save)
+        return result | {"output": output.path, "saved": save.path}
     model = given.repaired(how.methods[0], settings, files.rank, how.rounds, how.seed, how.device)
     result = given.compared(model, how, max_auc)
     if result["failures"]:
@@ -103,6 +149,22 @@ def repair_to_file(
     with output.file() as draft:
         model.save(draft)
     return result | {"output": output.path}
+
+
+def apply_to_file(
+    output: Output, fitted: VectorRepair, files: GivenModel, data: DataOptions
+) -> dict[str, Any]:
+    """Apply a saved repair, as `faircf repair --load` does. Its metrics are those that it was saved with."""
+    notes: list[str] = []
+    model = apply_to_files(fitted, files, files.split, data, notes.append)
+    with output.file() as draft:
+        model.save(draft)
+    return {
+        "users": len(model.user_ids),
+        "when_fitted": fitted.metrics,
+        "notes": notes,
+        "output": output.path,
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +257,39 @@ class Given:
             data, base, method, params, seed=seed, device=device, rounds=rounds, rated=self.split.rated()
         )
         return self._as_given(fitted.recommender)
+
+    def fitted(
+        self, rank: int | None, beta: float, how: MethodOptions, max_auc: float | None
+    ) -> tuple[VectorRepair | None, dict[str, Any]]:
+        """The repair as a function, unless it fails, and its comparison on users whom the fit never saw.
+
+        For that comparison it is fitted without a third of the users. The one returned is fitted on all.
+        """
+        is_unseen = np.random.default_rng(how.seed).permutation(self.split.n_users) % _ONE_UNSEEN_IN == 0
+        seen, unseen = self._among(~is_unseen), self._among(is_unseen)
+        trial = fit_vector_repair(seen.model, seen.split, self.has_items, rank, beta, how)
+        # Without the held-out ratings, which would flatter the accuracy.
+        repaired = applied(trial, unseen.model, histories_in(unseen.split, held_out=False))
+        result = unseen.compared(unseen._as_given(repaired), how, max_auc) | {"method": ERASER}
+        result["notes"].insert(0, f"These figures are from {is_unseen.sum():,} users whom the fit never saw.")
+        if result["failures"]:
+            return None, result
+        rank = trial.eraser.to_points.shape[1]
+        if rank < (width := self.model.user_factors.shape[1]):
+            result["notes"].append(f"Users now differ in {rank} of {width} directions. --rank changes that.")
+        metrics = {name: result[name] for name in result["before"] if name in result}
+        final = fit_vector_repair(self.model, self.split, self.has_items, rank, beta, how)
+        return replace(final, metrics=metrics | {"before": result["before"]}), result
+
+    def repaired_by(self, fitted: VectorRepair) -> Recommender:
+        return self._as_given(applied(fitted, self.model, histories_in(self.split, held_out=True)))
+
+    def _among(self, users: Bools) -> "Given":
+        rows = np.flatnonzero(users)
+        split = part_of_split(self.split, rows, np.arange(self.split.n_items))
+        has_items = self.has_items and self.ratings is not None  # without ratings, no audit reads them
+        model = part_of_model(self.model, rows)
+        return replace(self, model=model, split=split, has_items=has_items, ratings=split)
 
     def _as_given(self, model: Recommender) -> Recommender:
         """Drop the items that stood in for missing ones."""

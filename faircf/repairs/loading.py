@@ -12,8 +12,9 @@ import numpy as np
 from faircf.errors import InputError
 from faircf.repairs.fitted import FORMAT_VERSION, FittedRepair
 from faircf.repairs.lists import ListRepair
+from faircf.repairs.vectors import VectorRepair
 
-_KINDS: dict[str, type[FittedRepair]] = {each.kind: each for each in (ListRepair,)}
+_KINDS: dict[str, type[FittedRepair]] = {each.kind: each for each in (ListRepair, VectorRepair)}
 
 
 def load_repair(file: str | PathLike[str]) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from faircf._util.method_names import RERANKED, has_reranker
+from faircf._util.method_names import ERASER, RERANKED, has_reranker
 from faircf.metrics.surfaces import SURFACES
 from studies.choosing.verdicts import Verdict, leaking, of_protected
 
@@ -66,6 +66,8 @@ def advice(verdicts: Sequence[Verdict], repaired_with: str = "") -> list[str]:
 
 def stronger_repair(method: str) -> str:
     """The flags that may remove more of a leak from the vectors that this method repaired."""
+    if method == ERASER:
+        return "Try a larger --beta or a lower --rank."
     from faircf.methods import hyperparameters  # it loads torch
 
     beta = "a larger --beta, " if "beta" in hyperparameters(method, ["any"]) else ""
@@ -73,6 +75,8 @@ def stronger_repair(method: str) -> str:
 
 
 def _for_lists(method: str) -> str:
+    if method == ERASER:
+        return "Fit a re-ranker too, with `faircf repair --lists --save` on the repaired model's candidates."
     if has_reranker(method):
         return (
             "They are re-ranked already. `faircf pareto --embeddings` searches for settings that leak less."

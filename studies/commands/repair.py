@@ -54,12 +54,24 @@ def repair(
         raise InputError(f"{load} is a repair of {fitted.kind}. Pass --lists.")
     model, how, data = grouped(flags | {"embeddings": with_real_ids(flags.get("embeddings"), out)}, *_GROUPS)
 
-    from faircf.pipeline.repair import repair_to_file
+    from faircf.pipeline.repair import apply_to_file, repair_to_file
 
+    if fitted:
+        if how != MethodOptions() or model.rank is not None or max_auc is not None:
+            raise InputError(
+                "--load applies a repair as it was saved, and audits nothing. Leave out --max-auc, --rank "
+                "and the method's flags. `faircf audit` checks the output."
+            )
+        return apply_to_file(target, fitted, model, data)
     return repair_to_file(target, model, how, data, max_auc, saved)
 
 
 def show(result: dict[str, Any], json: bool) -> None:
+    if (after := result.get("when_fitted")) is not None:
+        print_result(
+            "applied_vectors", json, result, after=after, metrics=[name for name in _SHOWN if name in after]
+        )
+        return
     further = [spec["name"] for spec in result.get("further_metrics", ())]
     metrics = [name for name in (*_SHOWN, *further) if name in result]
     verdicts, method = result["verdicts"], result["method"]

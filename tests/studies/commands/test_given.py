@@ -62,6 +62,19 @@ def test_a_repair_that_still_leaks_is_written_only_under_a_bound_that_admits_it(
     assert faircf(*words, "--max-auc", 1)["output"] == str(fair)
 
 
+def test_a_saved_repair_gives_the_same_vectors_with_no_labels(faircf, mine, tiny_flags, tmp_path, capsys):
+    fair, again, saved = (tmp_path / name for name in ("fair.npz", "again.npz", "repair.npz"))
+    model = ["repair", "--embeddings", mine, *tiny_flags[:2]]
+    done = faircf(*model, *tiny_flags[2:4], "--output", fair, "--save", saved, "--rounds", 30, "--max-auc", 1)
+    assert "whom the fit never saw" in done["notes"][0]
+    applied = faircf(*model, "--load", saved, "--output", again)
+    assert applied["when_fitted"]["auc"] == done["auc"] < done["before"]["auc"]
+    assert Recommender.load(again).user_factors == pytest.approx(Recommender.load(fair).user_factors)
+    assert cli.run(list(map(str, [*model, "--load", saved, "--output", again]))) == 0
+    assert "were not audited" in capsys.readouterr().out
+    assert "audits nothing" in faircf(*model, "--load", saved, "--output", again, "--max-auc", 0.6, status=2)
+
+
 def test_a_model_whose_constant_was_left_out_keeps_its_rmse(faircf, split, tiny_flags, tmp_path):
     model, file = als(split), tmp_path / "bare.npz"
     names = ("user_ids", "item_ids", "user_factors", "item_factors", "item_bias")
