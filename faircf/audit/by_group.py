@@ -40,7 +40,7 @@ def record_means(
                 range(len(attribute.groups)) if wants_groups(name, attribute, recorder, prefix) else ()
             ):
                 if within := mean.among(attribute.codes == code):
-                    counted = np.count_nonzero(within.counts)
+                    counted = int(np.count_nonzero(within.counts))
                     record_group(prefix + name, attribute, code, estimate_of(within), counted, recorder)
 
     with_gap = {name: mean for name, mean in means.items() if recorder.wants(gap_of(name))}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from faircf.errors import InputError
 from faircf.metrics.bounds import Constraint
+from faircf.metrics.names import for_attribute, is_known
 from faircf.metrics.spec import MetricValues
 from studies.core import records as stored
 from studies.core.domain import Attribute, Domain
@@ -141,6 +142,13 @@ class Study:
     @property
     def attributes(self) -> list[Attribute]:
         return self.domain.attributes(self.manifest) if self.domain.attributes else []
+
+    def whose(self, metric: str, values: Mapping[str, Any], prefix: str = "") -> str:
+        """As in " (age)", after a value that is the worst of several protected attributes'. Else empty."""
+        protected = [one.name for one in self.attributes if one.protected and is_known(metric)]
+        logged_as = {name: prefix + for_attribute(metric, name) for name in protected}
+        measured = {name: values[key] for name, key in logged_as.items() if key in values}
+        return f" ({max(measured, key=measured.__getitem__)})" if len(measured) > 1 else ""
 
     @cached_property
     def logged(self) -> list[str]:

@@ -36,6 +36,12 @@ def noise(*trials):
     return {trial: {name: rng.normal(0, 0.001, 200).tolist() for name in names} for trial in trials}
 
 
+def test_a_value_that_is_the_worst_of_two_attributes_says_whose_it_is(tmp_path, capsys):
+    trials = [figures(0.816, 0.54, auc_gender=0.51, auc_age=0.54)]
+    print_study(write_study(tmp_path, trials, data=DATA | {"protected": ["gender", "age"]}), json=False)
+    assert "0.5400 (age)" in capsys.readouterr().out
+
+
 def test_it_names_the_point_that_choose_takes_and_records_nothing(tmp_path, answer, capsys):
     base = {"none": figures(0.8, 0.8, 0.1, auc_lists=0.78, auc_gender=0.8, auc_age=0.7)}
     trials = [figures(0.88, 0.52), figures(0.816, 0.54, auc_gender=0.54, auc_age=0.68)]
