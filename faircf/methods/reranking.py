@@ -20,10 +20,11 @@ PROTECTED_LENGTH = BAND_ENDS[-1]
 _MOST_USERS = 50_000  # whose lists the prices are fitted on
 _FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only say that the groups add up to 1
 # The lists' leak is measured in standard deviations above what shuffled labels give.
-_CLEAR_LEAK, _SUSPECT, _OVER_CORRECTED = 2.5, 1.0, -1.5
+_CLEAR_LEAK, _SUSPECT, _OVER_CORRECTED = 2.5, 1.0, -2.5
 _SHORT_HISTORIES = 0.65  # the share of the users whose history is too short to be charged in full
 _BY_USER = ("user_ids", "user_factors", "user_bias")
 _CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
+_WEIGHT_OF_A_LEAK = 2.0  # against an over-correction, since weaker prices also bring back what is not linear
 _STRENGTHS = (1.0, 0.75, 0.5, 0.25)
 _PERMUTATIONS = 64
 _VARIANCE_RIDGE = 0.005  # so that items which are hardly shown do not count as much as the common ones
@@ -51,7 +52,7 @@ def with_reranker(
         weaker = replace(users.model, reranker=replace(reranker, strength=strength))
         lists = reranked(users.candidates, weaker, users.rated, PROTECTED_LENGTH)
         left = [users.leak(lists.first(k), attribute) for attribute in leaking for k in _CHECKED_LENGTHS]
-        leak_left[strength] = max(map(abs, left))
+        leak_left[strength] = max(_WEIGHT_OF_A_LEAK * max(left), -min(left))
         if min(left) > _OVER_CORRECTED:
             break
     return replace(model, reranker=replace(reranker, strength=min(leak_left, key=leak_left.__getitem__)))

@@ -21,7 +21,7 @@ _PAIR_ROUNDS, _PAIRS_FROM = (
 )  # from this length on, pairs leak too, and their prices take this many rounds
 _CLOSE_ENOUGH = 0.5  # the squared gaps that may be left, as a share of what chance gives
 # Prices are in units of the spread of a user's scores. A step shrinks when its gap changes sign.
-_FIRST_STEP, _FIRST_PAIR_STEP = 0.08, 0.02
+_FIRST_STEP, _FIRST_PAIR_STEP = 0.08, 0.03
 _GROWTH, _SHRINKAGE = 1.1, 0.5
 _PRIOR_COUNT = 10  # added to an item's count, so that a rare item's price moves little
 _LARGEST_MEAN_GAP = 2.0

@@ -75,9 +75,11 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         places = math.inf if total is None else len(references) + total - len(begun)
         if is_late:
             return None if trial in queue.enqueued else reranking
-        # With no leading point to re-rank yet, a running trial may still become one.
-        if asked is None and places <= max(len(waiting), not_begun) and (reranking or running):
-            return reranking
+        if asked is None and places <= max(len(waiting), not_begun):
+            if any(not has_reranker(job.method) for job in running):
+                return None  # that trial may still become a leading point
+            if reranking:
+                return reranking
         try:
             job = _sample(study, problem, running, trial, asked) or reranking
         except InputError as error:
