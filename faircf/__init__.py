@@ -8,7 +8,7 @@ from faircf.errors import DivergedError, InputError
 from faircf.pipeline.train import train
 
 if TYPE_CHECKING:
-    from faircf.audit import audit_embeddings, evaluate
+    from faircf.audit import audit_embeddings, audit_lists, evaluate
     from faircf.data import load_data
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
@@ -23,6 +23,7 @@ __all__ = [
     "Recommender",
     "Reranker",
     "audit_embeddings",
+    "audit_lists",
     "evaluate",
     "load_data",
     "load_repair",
@@ -35,6 +36,7 @@ _HOMES = {
     "Reranker": "faircf.reranker",
     "Recommender": "faircf.recommender",
     "audit_embeddings": "faircf.audit",
+    "audit_lists": "faircf.audit",
     "evaluate": "faircf.audit",
     "load_data": "faircf.data",
     "load_repair": "faircf.repairs.loading",

@@ -9,6 +9,7 @@ from faircf.metrics.names import METRICS, available_metrics, check_metric, direc
 
 if TYPE_CHECKING:
     from faircf.audit.evaluation import evaluate
+    from faircf.audit.given_lists import audit_lists
     from faircf.audit.given_model import audit_embeddings
     from faircf.audit.leakage.attack import attack_auc, attack_aucs
     from faircf.metrics.outputs import Outputs
@@ -20,6 +21,7 @@ _HOMES = {
     "attack_auc": "faircf.audit.leakage.attack",
     "attack_aucs": "faircf.audit.leakage.attack",
     "audit_embeddings": "faircf.audit.given_model",
+    "audit_lists": "faircf.audit.given_lists",
     "evaluate": "faircf.audit.evaluation",
     "top_k": "faircf.ranking.top_k",
 }
@@ -30,6 +32,7 @@ __all__ = [
     "attack_auc",
     "attack_aucs",
     "audit_embeddings",
+    "audit_lists",
     "available_metrics",
     "check_bounds",
     "check_metric",

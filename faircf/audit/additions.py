@@ -47,6 +47,7 @@ _TAKEN = frozenset(
         "intervals",
         "knee",
         "leaks_more_than_base",
+        "lists",
         "method",
         "name",
         "notes",

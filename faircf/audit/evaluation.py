@@ -114,7 +114,7 @@ def measure(
     ]
     for metric in (*metrics, Leakage(additions.attackers)):
         if metric.needs <= inputs.needs_met:
-            for part in _parts(metric, split):
+            for part in _parts(metric, inputs):
                 metric.record(inputs, part, recorder)
     return recorder.close()
 
@@ -148,9 +148,10 @@ def _profiles_by_id(model: Recommender, split: Split) -> Floats:
     return np.vstack([model.profiles, model.profiles.mean(axis=0)])[rows]
 
 
-def _parts(metric: Metric, split: Split) -> list[Part]:
+def _parts(metric: Metric, inputs: AuditInputs) -> list[Part]:
     """What the metric is measured on. Only a name that starts with `test_` is given the test ratings."""
+    split = inputs.split
     if not metric.held_out:
-        return [Part("", select(split.valid, np.arange(0)), "validation")]
+        return [Part("", select(split.valid, np.arange(0)), inputs.usual_view)]
     parts = Part("", split.valid, "validation"), Part("test_", split.test, "test")
     return [part for part in parts if len(part.ratings)]

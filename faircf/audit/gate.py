@@ -39,13 +39,13 @@ class Gate:
 
 
 def parse_bounds(
-    max_auc: float | None = None, constraint: str | Iterable[str | Constraint] = ()
+    max_auc: float | None = None, constraint: str | Iterable[str | Constraint] = (), leak: str = "auc"
 ) -> list[Constraint]:
-    """The bounds that `--max-auc` and `--constraint` ask for."""
+    """The bounds that `--max-auc`, which is on the metric `leak`, and `--constraint` ask for."""
     if max_auc is not None and not 0.5 <= max_auc <= 1:
         raise InputError(f"--max-auc is from 0.5, which is chance, to 1, such as 0.55, not {max_auc}.")
     texts = [constraint] if isinstance(constraint, str) else map(str, constraint)
-    bounds = [] if max_auc is None else [Constraint("auc", True, max_auc)]
+    bounds = [] if max_auc is None else [Constraint(leak, True, max_auc)]
     bounds += [Constraint.parse(text) for each in texts for text in each.split(",")]
     return bounds
 
@@ -60,8 +60,8 @@ def check_bounds(
     may have seen.
 
     Args:
-        audit: What `evaluate` or `audit_embeddings` returned.
-        max_auc: The most that `auc` may be.
+        audit: What `evaluate`, `audit_embeddings` or `audit_lists` returned.
+        max_auc: The most that `auc` may be, or `auc_lists` where only lists were audited.
         constraint: Bounds on any metrics, such as "auc_lists<=0.6" or "ndcg_at_10>=0.1".
 
     Returns:
@@ -76,7 +76,9 @@ def check_bounds(
         assert gate.passed, gate.checks
         ```
     """
-    if not (bounds := parse_bounds(max_auc, constraint)):
+    attacks = audit.details.get("attacks", {})
+    leak = "auc_lists" if "auc_lists" in attacks and "auc" not in attacks else "auc"
+    if not (bounds := parse_bounds(max_auc, constraint, leak)):
         raise InputError("There is no bound to check. Pass max_auc or constraint.")
     further = [spec["name"] for spec in audit.details.get("further_metrics", ())]
     for bound in bounds:
@@ -107,5 +109,5 @@ def _check(bound: Constraint, audit: Audit) -> Check:
     attack = without_statistic(name)
     detectable = details.get("detectable", {}).get(attack, 0.5)
     if detectable > max(BLIND, bound.bound if name == attack and bound.at_most else 0):
-        return unjudged(f"too few vectors have a label to show a leak below AUC {detectable:.2f}.")
+        return unjudged(f"too few users have a label to show a leak below AUC {detectable:.2f}.")
     return Check(str(bound), value, "holds", f"{bound} holds: {measured}")

@@ -188,11 +188,17 @@ def _labels_alone(model: ImportedModel, options: DataOptions, recorder: Recorder
     """A split of these users with their labels, and with no items or ratings."""
     # In the order that the data layer gives ids, so that neither the file's order nor the ratings matter.
     ids = number_ids(pd.Categorical(model.users.ids), "user")[0]
-    protected, unprotected = load_attributes(options, ids)
+    split = split_of_labels(ids, options)
     check_label_ids(model, options, recorder)
-    for attribute in protected:
+    for attribute in split.protected:
         if lacking := int((~attribute.labelled).sum()):
             recorder.note(f"{lacking:,} of {len(ids):,} users have no {attribute.name} and are left out.")
+    return split
+
+
+def split_of_labels(ids: Texts, options: DataOptions) -> Split:
+    """These users with their labels from the user table."""
+    protected, unprotected = load_attributes(options, ids)
     also_audited = {attribute_name(column): ["also_audited"] for column in options.attribute_columns}
     none = Ratings(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
     return Split(

@@ -26,6 +26,17 @@ ITEM: Names = (
     ),
     ("iid", "isbn", "asin", "sku"),
 )
+ITEM_LISTS: Names = (
+    ("items", "itemids", "itemlist"),
+    ("recommendations", "recommendeditems", "recommended", "recs", "candidates", "topk", "list", "slate"),
+    tuple(f"{name}s" for tier in ITEM[1:] for name in tier),
+)
+RANK: Names = (("rank",), ("position", "pos", "ranking", "slot", "place", "rang", "platz"))
+SCORE: Names = (
+    ("score", "scores"),
+    ("prediction", "predictions", "predictedrating", "pred", "est", "similarity", "probability", "prob"),
+    ("rating",),
+)
 RATING: Names = (
     ("rating",),
     (

@@ -1,13 +1,14 @@
 """Signs that two tables number the same users or items differently, so that a join would pair strangers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from faircf._util.arrays import Ints, Texts
-from faircf.data.types import Split
+from faircf.data.types import Attribute, Split
 from faircf.errors import InputError
 
 Mismatch = Literal["look shifted", "look like row numbers", "barely overlap"]
@@ -81,15 +82,15 @@ def check_joinable(
     if not may_differ:
         advice += f" If the ids are right, remove the rows of {second[0]} whose id {first[0]} lacks."
     raise InputError(
-        f"The {kind} ids {mismatch}: {first[0]} has {_described(ours)}, {second[0]} has "
-        f"{_described(theirs)}, and {shared:,} are in both. Joining them would pair the wrong {kind}s. "
+        f"The {kind} ids {mismatch}: {first[0]} has {described(ours)}, {second[0]} has "
+        f"{described(theirs)}, and {shared:,} are in both. Joining them would pair the wrong {kind}s. "
         f"{advice}"
     )
 
 
-def _described(ids: pd.Index) -> str:
+def described(ids: Texts | pd.Index) -> str:
     if (numbers := as_numbers(ids)) is None:
-        return f"{len(ids):,} such as {ids[0][:40]!r}"
+        return f"{len(ids):,} such as {str(ids[0])[:40]!r}"
     return f"{len(ids):,} from {numbers.min()} to {numbers.max()}"
 
 
@@ -98,12 +99,28 @@ def check_labels_fit_ratings(split: Split) -> None:
 
     This finds a shift that the ids do not show, as when the user table covers only some of the users.
     """
-    numbers = as_numbers(split.user_ids)
-    if numbers is None or split.n_users < _FEWEST:
-        return
+    histories = split.train.matrix(split.n_users, split.n_items)
+    if shift := shift_in_labels(histories, split.user_ids, split.user_ids, split.protected):
+        raise InputError(
+            f"The user ids look shifted: a user's ratings tell the {shift[0]} of the id {shift[1]} "
+            "by one far better than their own. Number the users alike in the ratings and the user "
+            "table, both from 0 or both from 1."
+        )
+
+
+def shift_in_labels(
+    items: sparse.csr_array, user_ids: Texts, labelled_ids: Texts, attributes: Sequence[Attribute]
+) -> tuple[str, str] | None:
+    """An attribute that users' items tell far better of the id "higher" or "lower" by one, with that word.
+
+    `items` has a row for each of `user_ids`, and the attributes have a code for each of `labelled_ids`.
+    """
+    numbers, labelled = as_numbers(user_ids), as_numbers(labelled_ids)
+    if numbers is None or labelled is None or len(numbers) < _FEWEST:
+        return None
     rng = np.random.default_rng(0)
-    users = np.sort(rng.permutation(split.n_users)[:_SAMPLE])
-    history = split.train.matrix(split.n_users, split.n_items)[users].astype(np.float32)
+    users = np.sort(rng.permutation(len(numbers))[:_SAMPLE])
+    history = items[users].astype(np.float32)
     counts = np.diff(history.indptr)
     history.data = np.repeat(np.maximum(counts, 1) ** -0.5, counts).astype(np.float32)
 
@@ -116,21 +133,20 @@ def check_labels_fit_ratings(split: Split) -> None:
         centred[codes >= 0] = members - members.mean(axis=0)
         return float(np.square(history.T @ centred).sum() / np.square(centred).sum())
 
-    for attribute in split.protected:
-        own = attribute.codes[users]
-        as_joined = separation(own)
+    def codes_of(attribute: Attribute, shift: int) -> Ints:
+        rows = pd.Index(labelled).get_indexer(numbers[users] + shift)
+        return np.where(rows >= 0, attribute.codes[rows], -1)
+
+    for attribute in attributes:
+        as_joined = separation(codes_of(attribute, 0))
         for word, shift in (("higher", 1), ("lower", -1)):
-            rows = pd.Index(numbers).get_indexer(numbers[users] + shift)
-            codes = np.where(rows >= 0, attribute.codes[rows], -1)
+            codes = codes_of(attribute, shift)
             if (shifted := separation(codes)) <= as_joined:
                 continue
             chance = np.array([separation(_shuffled_labels(codes, rng)) for _ in range(_SHUFFLES)])
             if shifted - chance.mean() > max(_CLEAR * chance.std(), 3 * (as_joined - chance.mean()), 0):
-                raise InputError(
-                    f"The user ids look shifted: a user's ratings tell the {attribute.name} of the id {word} "
-                    "by one far better than their own. Number the users alike in the ratings and the user "
-                    "table, both from 0 or both from 1."
-                )
+                return attribute.name, word
+    return None
 
 
 def _shuffled_labels(codes: Ints, rng: np.random.Generator) -> Ints:

@@ -11,13 +11,13 @@ estimates, so that hiding them hides the labels too.
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from faircf._kernels.sparse_logistic import SparseLogistic
-from faircf._util.arrays import Bools, Floats, Ints, rows_of, unit_rows
+from faircf._util.arrays import Bools, Floats, Ints, Texts, rows_of, unit_rows
 from faircf.data.types import Attribute
 from faircf.recommender import Recommender
 from faircf.reranker import FOLDS, GroupEstimator, folds_of, profile_features
@@ -36,6 +36,15 @@ _LEAST_WEIGHT = 0.01
 _UNSEEN_LOGIT = 8.0  # for a group that none of a classifier's training users is in, or all are
 
 
+class Profiled(Protocol):
+    """Users, with a row of numbers each that the estimator reads beside their history."""
+
+    @property
+    def user_ids(self) -> Texts: ...
+    @property
+    def profiles(self) -> Floats: ...
+
+
 def estimate_groups(histories: sparse.csr_array, model: Recommender, attribute: Attribute) -> Floats:
     """(users, groups) probabilities. `histories` is (users, items), with 1 for each rated item."""
     chances = probabilities(fit_estimator(histories, model, [attribute]), histories, model)
@@ -44,7 +53,7 @@ def estimate_groups(histories: sparse.csr_array, model: Recommender, attribute: 
     return (chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def probabilities(estimator: GroupEstimator, histories: sparse.csr_array, model: Recommender) -> Floats:
+def probabilities(estimator: GroupEstimator, histories: sparse.csr_array, model: Profiled) -> Floats:
     """The estimator's output for all of the model's users, a block of them at a time."""
     profiles, ids, blocks = model.profiles, model.user_ids.tolist(), []
     for start in range(0, len(ids), _USERS_PER_BLOCK):
@@ -54,7 +63,7 @@ def probabilities(estimator: GroupEstimator, histories: sparse.csr_array, model:
 
 
 def fit_estimator(
-    histories: sparse.csr_array, model: Recommender, attributes: Sequence[Attribute]
+    histories: sparse.csr_array, model: Profiled, attributes: Sequence[Attribute]
 ) -> GroupEstimator:
     """Fit a classifier for each group of each attribute. Of two groups, only the second needs one."""
     folds, centre = folds_of(model.user_ids.tolist()), model.profiles.mean(axis=0, dtype=np.float64)

@@ -1,17 +1,16 @@
 """Fitting the re-ranker that follows any method, for the attributes that a model's lists give away."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from faircf._util.arrays import Floats, Ints, rows_of
+from faircf._util.arrays import Floats, Ints, Texts, rows_of
 from faircf._util.parallel import serial_blas
 from faircf.data.types import Attribute
 from faircf.methods.group_estimates import fit_estimator, probabilities
 from faircf.ranking.prices import BAND_ENDS, fit_bands
-from faircf.ranking.rankers import reranked
 from faircf.ranking.top_k import NO_ITEM, Lists, top_k
 from faircf.recommender import Recommender, part_of_model
 from faircf.reranker import GroupEstimator, Reranker, pool_size
@@ -40,7 +39,7 @@ def with_reranker(
     only through the out-of-fold estimates, and through two choices that are the same for every user: which
     attributes leak, and how strong the prices are.
     """
-    users = _Sample(model, rated, PROTECTED_LENGTH, device)
+    users = _Sample.of(model, rated, PROTECTED_LENGTH, device)
     if not (leaking := users.leaking(attributes)):
         return model
     reranker = _fit(fit_estimator(rated, model, leaking), users, leaking, np.random.default_rng(seed))
@@ -49,8 +48,7 @@ def with_reranker(
     # Estimates from few labels have learnt their noise, and hiding all of that would over-correct.
     leak_left: dict[float, float] = {}
     for strength in _STRENGTHS:
-        weaker = replace(users.model, reranker=replace(reranker, strength=strength))
-        lists = reranked(users.candidates, weaker, users.rated, PROTECTED_LENGTH)
+        lists = users.reranked(replace(reranker, strength=strength))
         left = [users.leak(lists.first(k), attribute) for attribute in leaking for k in _CHECKED_LENGTHS]
         leak_left[strength] = max(_WEIGHT_OF_A_LEAK * max(left), -min(left))
         if min(left) > _OVER_CORRECTED:
@@ -65,7 +63,7 @@ def refitted(
     """The model with a re-ranker fitted anew, as strongly, for `length` places that leave out `rated`."""
     assert model.reranker
     length = next((end for end in BAND_ENDS if end >= length), PROTECTED_LENGTH)
-    estimator, users = fit_estimator(rated, model, attributes), _Sample(model, rated, length, device)
+    estimator, users = fit_estimator(rated, model, attributes), _Sample.of(model, rated, length, device)
     again = _fit(estimator, users, attributes, np.random.default_rng(0))
     return replace(model, reranker=again and replace(again, strength=model.reranker.strength))
 
@@ -81,22 +79,41 @@ def reranker_for_new_users(
     """
     (model, rated), *_ = draws
     # Vectors that were made fair on these users' labels make their lists look fairer than new users' will be.
-    if not (leaking := _Sample(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes, -np.inf)):
+    if not (leaking := _Sample.of(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes, -np.inf)):
         return None
     stacked = {name: np.concatenate([getattr(each, name) for each, _ in draws]) for name in _BY_USER}
     histories = sparse.vstack([each for _, each in draws], format="csr")
-    everyone = _Sample(replace(model, **stacked), histories, PROTECTED_LENGTH, "cpu")
+    everyone = _Sample.of(replace(model, **stacked), histories, PROTECTED_LENGTH, "cpu")
     return _fit(fit_estimator(rated, model, leaking), everyone, leaking, None)
 
 
+def _sampled_rows(n_users: int) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(n_users)[:_MOST_USERS])
+
+
+@dataclass(frozen=True, eq=False)
 class _Sample:
     """The users whom the prices are fitted on, labelled or not, and their best items."""
 
-    def __init__(self, model: Recommender, rated: sparse.csr_array, length: int, device: str) -> None:
-        self.rows = np.sort(np.random.default_rng(0).permutation(rated.shape[0])[:_MOST_USERS])
-        self.model, self.rated = part_of_model(model, self.rows), rated[self.rows]
-        self.length = length
-        self.candidates = top_k(self.model, self.rated, pool_size(length), device=device)
+    rows: Ints  # among all the users
+    user_ids: Texts
+    profiles: Floats
+    rated: sparse.csr_array
+    candidates: Lists
+    length: int  # how many places are to be protected
+
+    @classmethod
+    def of(cls, model: Recommender, rated: sparse.csr_array, length: int, device: str) -> "_Sample":
+        rows = _sampled_rows(rated.shape[0])
+        model, rated = part_of_model(model, rows), rated[rows]
+        candidates = top_k(model, rated, pool_size(length), device=device)
+        return cls(rows, model.user_ids, model.profiles, rated, candidates, length)
+
+    def reranked(self, reranker: Reranker) -> Lists:
+        offers = self.candidates.items, self.candidates.scores
+        users = self.user_ids.tolist(), self.profiles, rows_of(self.rated)
+        order = reranker.rerank(*users, *offers, self.length)
+        return Lists(*(np.take_along_axis(part, order, axis=1) for part in offers))
 
     def leaking(self, attributes: Sequence[Attribute], suspect_from: float = _SUSPECT) -> list[Attribute]:
         """The attributes that the lists clearly give away, or may do where the histories clearly do."""
@@ -145,7 +162,7 @@ def _fit(
     users would be an over-correction, which a cross-validated attacker reads by flipping its sign.
     """
     lengths, n_items = np.diff(users.rated.indptr), users.rated.shape[1]
-    chances = probabilities(estimator, users.rated, users.model)
+    chances = probabilities(estimator, users.rated, users)
     whitening = _whitening(chances[lengths > 0])
     if not whitening.size:
         return None
@@ -164,7 +181,7 @@ def _fit(
         strength=1.0,
         place_scores=np.minimum.accumulate(place_scores),
     )
-    leanings = reranker.leanings(users.model.user_ids.tolist(), users.model.profiles, rows_of(users.rated))
+    leanings = reranker.leanings(users.user_ids.tolist(), users.profiles, rows_of(users.rated))
     if rng:
         contrasts -= rng.permutation(contrasts)
     offers = users.candidates.items, users.candidates.scores

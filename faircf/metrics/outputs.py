@@ -43,6 +43,8 @@ class Outputs:
     held_out_ranker: Ranker | None = None
     """Makes the lists that are scored on held-out ratings, if `ranker` has seen which those are."""
     lists_have_scores: bool = False
+    lists_were_shown: bool = False
+    """Whether the lists are a log of what users saw. Only accuracy then leaves rated items out of them."""
     scorer: Recommender | None = None
     """Scores any pair of a user and an item."""
     base_vectors: Floats | None = None
@@ -63,10 +65,10 @@ class Outputs:
         )
 
     @classmethod
-    def of_lists(cls, items: Ints, scores: Floats | None = None) -> "Outputs":
+    def of_lists(cls, items: Ints, scores: Floats | None = None, as_shown: bool = False) -> "Outputs":
         """Lists that were made beforehand: (users, places) items, best first, and padded with -1."""
         lists = Lists(items.astype(np.int32), np.zeros(items.shape) if scores is None else scores)
-        return cls(ranker=FixedRanker(lists), lists_have_scores=scores is not None)
+        return cls(ranker=FixedRanker(lists), lists_have_scores=scores is not None, lists_were_shown=as_shown)
 
     @property
     def needs_met(self) -> set[Need]:
@@ -99,6 +101,11 @@ class AuditInputs:
         self.needs_met = outputs.needs_met | met_by(split)
         self._lists: dict[ListView, Lists] = {}
 
+    @property
+    def usual_view(self) -> ListView:
+        """The view for the metrics that need no held-out ratings."""
+        return "served" if self.outputs.lists_were_shown else "validation"
+
     def lists(self, view: ListView, k: int) -> Lists:
         """Every user's top k in this view. All of the model's lists come from here."""
         ranker = self.outputs.ranker
@@ -118,6 +125,8 @@ class AuditInputs:
 
     def left_out(self, view: ListView) -> sparse.csr_array:
         """(users, items), with 1 for each pair that this view leaves out."""
+        if view == "served" and self.outputs.lists_were_shown:
+            return sparse.csr_array((self.split.n_users, self.split.n_items), dtype=np.float32)
         first, *others = (pairs(getattr(self.split, part), self.split) for part in _LEFT_OUT[view])
         return sum(others, first)
 

@@ -60,7 +60,7 @@ _SURFACES = (
     Surface(
         "auc_top_50",
         needs={Need.LISTS},
-        features=lambda inputs: inputs.lists("validation", 50),
+        features=lambda inputs: inputs.lists(inputs.usual_view, 50),
         protocol="top_50",
         audit="extra",
     ),

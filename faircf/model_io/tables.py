@@ -22,6 +22,7 @@ from faircf.model_io.vectors import Vectors, check_width
 # A list as Python or a database prints it, or RecBole's float_seq. "1 234,5" and "1,234.5" are one number.
 _SEQUENCE = re.compile(r"[\[({].*|(?![-+]?\d{1,3}( \d{3})+([.,]\d+)?$)\S+\s+\S.*|.*\..*,.*\..*", re.DOTALL)
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})([^0-9]*)")
+_SAMPLED_ROWS, _SHORTEST_LIST = 1000, 5
 _SPARK_VECTOR = {"type", "size", "indices", "values"}
 _WORD = re.compile(r"\b(?!nan|inf|none|null)[^\W\d_]{2}", re.IGNORECASE)
 
@@ -50,10 +51,15 @@ def read_vectors(source: Source, flags: VectorFlags) -> Vectors:
             f"{table.name} holds no vectors. It needs a row for each {kind}: an id, then numbers."
         )
     check_width(kind, len(numeric))
+    may_be_lists = kind == "user" and flags.key is None
+    if may_be_lists and _are_named_as_lists([table.names[position] for position in numeric]):
+        raise _lists_error(table)
     ids = row_ids(flags, len(table)) if key is None else ids_in(table, key)
     if ids is None:
         raise InputError(f"{table.name} does not say which {kind} each row is. {flags.ids_advice}")
     blocks = [_numbers(table, position, flags) for position in numeric] or [np.zeros(len(table))]
+    if may_be_lists and _are_item_ids(blocks):
+        raise _lists_error(table)
     for note in table.notes:
         flags.note(note)
     # pandas writes an unnamed index and numbered columns as the header ",0,1,2", which looks like data.
@@ -64,6 +70,27 @@ def read_vectors(source: Source, flags: VectorFlags) -> Vectors:
     else:
         biases = None if bias is None else _numbers(table, bias, flags)[rows]
     return flags.checked(ids[rows], np.column_stack(blocks)[rows], biases)
+
+
+def _are_named_as_lists(names: list[str]) -> bool:
+    of_lists = (*column_names.ITEM_LISTS, *column_names.ITEM)
+    return any(column_names.plain(name) in tier for name in names for tier in of_lists)
+
+
+def _are_item_ids(blocks: list[Floats]) -> bool:
+    """Whole numbers that recur from row to row, but never within one, as those of a vector would."""
+    rows = np.sort(np.column_stack([block[:_SAMPLED_ROWS] for block in blocks]), axis=1)
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if min(rows.shape) < _SHORTEST_LIST or (rows % 1).any() or (rows < 0).any():
+        return False
+    return bool(np.diff(rows, axis=1).all()) and len(np.unique(rows)) < rows.size / 2
+
+
+def _lists_error(table: Table) -> InputError:
+    return InputError(
+        f"{table.name} holds lists of items, and not vectors. Pass it as --lists. If one of its columns does "
+        "hold vectors, name it with --user-key."
+    )
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -43,15 +43,13 @@ def fit_bands(
     # The last row of each is for NO_ITEM.
     prices, earlier_gaps = np.zeros((2, n_items + 1, leanings.shape[1]), np.float32)
     bands = []
-    for end in BAND_ENDS:
+    for end in (*(end for end in BAND_ENDS if end < length), length):
         pool, worth = (np.ascontiguousarray(part[:, : pool_size(end)]) for part in (candidates, values))
         ascent = _DualAscent(pool, worth, taken, end, leanings, contrasts, prices, earlier_gaps)
         chosen, earlier_gaps = ascent.run()
         np.put_along_axis(values, chosen, -np.inf, axis=1)
         taken, prices = np.hstack([taken, chosen]), ascent.prices
         bands.append(ascent.band())
-        if end >= length:
-            break
     return tuple(bands)
 
 

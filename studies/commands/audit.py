@@ -15,12 +15,14 @@ from studies.api.auditing import audit_run, report_output, write_audit_report
 from studies.api.logged_embeddings import with_real_ids
 from studies.commands.common import command_for, print_result
 from studies.core.errors import StudyError
+from studies.domains.flags import refuse_beside_lists
 from studies.report.audit_summary import audit_summary
 
 
 def audit(
     *,
     run: str | None = None,
+    lists: Path | None = None,
     split: Path | None = None,
     max_auc: float | None = None,
     constraint: tuple[str, ...] = (),
@@ -35,12 +37,14 @@ def audit(
     out: Path = Path(),
     **flags: Any,
 ) -> Audit:
-    """Audit a run or anyone's embeddings, and give a verdict on each attack.
+    """Audit a run, or anyone's embeddings or lists, and give a verdict on each attack.
 
     Args:
         run: A trial's run_id, as trials.csv and MLflow show it.
+        lists: Lists from any recommender: user and item with rank, score or both, or user and items.
         split: The split that the model was trained on: a table of user, item, rating and part.
-        max_auc: Exit with status 1 if the AUC on the vectors is above this, or cannot be judged.
+        max_auc: Exit with status 1 if the AUC on the vectors is above this, or cannot be judged. With
+            --lists, it bounds the lists.
         constraint: Such a bound on any metric, as in 'auc_lists<=0.6'. Repeat it for more.
         report: Also write the audit to this file, as one HTML page that works offline.
         overwrite: Also replace a file that this command did not write, or that has changed since.
@@ -52,23 +56,28 @@ def audit(
         tracking_uri: The study's store, if the run's embeddings are only there and its address has changed or
             needs a password.
     """
-    bounds = parse_bounds(max_auc, constraint)
+    bounds = parse_bounds(max_auc, constraint, "auc_lists" if lists else "auc")
     if report is not None:
-        report_output(report, out, overwrite, [split, *flags.values()])
+        report_output(report, out, overwrite, [lists, split, *flags.values()])
     wanted = [*extra.split(","), *(bound.metric for bound in bounds)]
     common: dict[str, Any] = {"quick": quick, "extra": wanted, "skip": skip, "device": device}
     common |= {option.name: flags.pop(option.name, None) for option in fields(AuditOptions)}
     embeddings = flags.pop("embeddings", None)
-    if run is not None and embeddings is None:
+    if [run, embeddings, lists].count(None) != 2:
+        raise InputError("Pass either --run ID, --embeddings FILE or --lists FILE.")
+    if run is not None:
         if flags or split:
             raise InputError("A run is audited on its study's own data. The data flags go with --embeddings.")
         found = audit_run(run, out=out, seed=seed, tracking_uri=tracking_uri, **common)
-    elif embeddings is not None and run is None:
+    elif lists is not None:
+        refuse_beside_lists(flags, ModelFiles)
+        del common["device"]
+        found = faircf.audit_lists(lists, split=split, seed=seed or 0, **common, **flags)
+    else:
         model = with_real_ids(embeddings, out)
         found = faircf.audit_embeddings(model, split=split, seed=seed or 0, **common, **flags)
-    else:
-        raise InputError("Pass either --run ID or --embeddings FILE.")
     about: dict[str, Any] = {"run_id": run, "embeddings": embeddings, "guaranteed": False, "report": report}
+    about |= {"lists": lists} if lists else {}
     gate = check_bounds(found, constraint=bounds) if bounds else None
     about |= {"passed": gate.passed, "checks": list(map(asdict, gate.checks))} if gate is not None else {}
     found = replace(found, details=about | found.details)

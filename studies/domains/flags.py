@@ -37,6 +37,14 @@ def grouped(flags: Mapping[str, Any], *kinds: type) -> list[Any]:
     return [kind(**{f.name: flags[f.name] for f in fields(kind) if f.name in flags}) for kind in kinds]
 
 
+def refuse_beside_lists(flags: Mapping[str, Any], *kinds: type, but: Collection[str] = ()) -> None:
+    """Refuse any flag that was set and is a field of these dataclasses, which lists have no use for."""
+    for field in (field for kind in kinds for field in fields(kind) if field.name not in but):
+        given = flags.get(field.name, field.default)
+        if type(given) is not type(field.default) or given != field.default:
+            raise InputError(f"{flag_of(field.name)} is for a model with vectors, and not for --lists.")
+
+
 @dataclass(frozen=True)
 class Flags:
     """The flags of one command, and how to read and write them."""

@@ -29,6 +29,7 @@ def audit_summary(found: Audit) -> dict[str, Any]:
     defaults: dict[str, Any] = {
         "run_id": None,
         "embeddings": None,
+        "lists": None,
         "guaranteed": False,
         "checks": [],
         "doubts": [],

@@ -70,6 +70,18 @@ def read_delimited(path: Path, encoding: str, gzipped: bool, expected: ExpectedC
         return read("loose")
 
 
+def plain_layout(
+    path: Path, encoding: str, gzipped: bool, expected: ExpectedColumns
+) -> tuple[str, FirstRow] | None:
+    """The separator and the header of a file that any CSV parser can read. None for another layout."""
+    with closing(_lines(path, encoding, gzipped)) as lines:
+        head = list(islice(lines, HEAD_ROWS))
+    if any("\0" in line for line in head) or line_formats.is_json(head):
+        return None
+    separator, start = _layout(path.name, head, expected)
+    return (separator, start) if start.known and separator not in ("::", " ") else None
+
+
 def _read_lines(
     path: Path, encoding: str, gzipped: bool, head: list[str], expected: ExpectedColumns
 ) -> Table:

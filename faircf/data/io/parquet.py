@@ -15,7 +15,7 @@ from faircf.errors import InputError
 
 def read_parquet(path: Path, expected: ExpectedColumns) -> Table:
     if path.is_dir():
-        _check_folder(path)
+        check_folder(path)
     schema = ds.dataset(path, format="parquet").schema
     texts = [column.name for column in schema if column.type in (pa.string(), pa.large_string())]
     parquet = ds.ParquetFileFormat(dictionary_columns=texts)
@@ -29,7 +29,7 @@ def read_parquet(path: Path, expected: ExpectedColumns) -> Table:
     return Table(path.name, list(map(column_name, columns)), list(columns.values()), np.arange(1, rows + 1))
 
 
-def _check_folder(folder: Path) -> None:
+def check_folder(folder: Path) -> None:
     if (folder / "_delta_log").exists():
         raise InputError(f"{folder} is a Delta table, whose folder keeps deleted rows. Export it as Parquet.")
     files = ds.dataset(folder, format="parquet", schema=pa.schema([])).files
