@@ -43,8 +43,8 @@ def _shuffled_ml100k() -> Split:
 def _tenrec() -> Split:
     """The part of Tenrec's QB-article (Yuan et al. 2022) that Wang et al. (2024) made, as two CSV files."""
     folder = Path(os.environ.get("FAIRCF_DATA", ".")) / "tenrec-sample"
-    files = {"ratings": folder / "ratings.csv", "users": folder / "users.csv"}
-    return load_data(**files, feedback="implicit", attribute="age_group")
+    ratings, users = folder / "ratings.csv", folder / "users.csv"
+    return load_data(ratings=ratings, users=users, feedback="implicit", attribute="age_group")
 
 
 ROWS: dict[str, Callable[[], Split]] = {

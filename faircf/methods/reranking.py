@@ -81,7 +81,9 @@ def reranker_for_new_users(
     # Vectors that were made fair on these users' labels make their lists look fairer than new users' will be.
     if not (leaking := _Sample.of(model, rated, PROTECTED_LENGTH, "cpu").leaking(attributes, -np.inf)):
         return None
-    stacked = {name: np.concatenate([getattr(each, name) for each, _ in draws]) for name in _BY_USER}
+    stacked: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each, _ in draws]) for name in _BY_USER
+    }
     histories = sparse.vstack([each for _, each in draws], format="csr")
     everyone = _Sample.of(replace(model, **stacked), histories, PROTECTED_LENGTH, "cpu")
     return _fit(fit_estimator(rated, model, leaking), everyone, leaking, None)

@@ -44,7 +44,7 @@ def fit_bands(
     prices, earlier_gaps = np.zeros((2, n_items + 1, leanings.shape[1]), np.float32)
     bands = []
     for end in (*(end for end in BAND_ENDS if end < length), length):
-        pool, worth = (np.ascontiguousarray(part[:, : pool_size(end)]) for part in (candidates, values))
+        pool, worth = candidates[:, : pool_size(end)].copy(), values[:, : pool_size(end)].copy()
         ascent = _DualAscent(pool, worth, taken, end, leanings, contrasts, prices, earlier_gaps)
         chosen, earlier_gaps = ascent.run()
         np.put_along_axis(values, chosen, -np.inf, axis=1)

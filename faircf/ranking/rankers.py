@@ -55,7 +55,9 @@ def reranked(candidates: Lists, model: Recommender, histories: sparse.csr_array,
     assert model.reranker
     users = model.user_ids.tolist(), model.profiles, rows_of(histories)
     order = model.reranker.rerank(*users, candidates.items, candidates.scores, k)
-    return Lists(*(np.take_along_axis(part, order, axis=1) for part in (candidates.items, candidates.scores)))
+    return Lists(
+        np.take_along_axis(candidates.items, order, 1), np.take_along_axis(candidates.scores, order, 1)
+    )
 
 
 class FixedRanker:
