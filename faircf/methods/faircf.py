@@ -16,7 +16,7 @@ class FairCFNoItemClassifier(Method):
 
     filtered: ClassVar[Filtered] = "both"
 
-    beta: float = knob(1.0, 0.01, 40.0)
+    beta: float = knob(2.0, 0.01, 40.0)
     d1_steps: int = knob(10, 2, 20)
     unlabelled: float = fixed(2.0)  # 0 leaves out users without a label; under own_labels, it weighs them
     own_labels: int = fixed(0)  # 1 is Eq. 5 and 11 as published, which can write the labels into the vectors

@@ -52,7 +52,7 @@ _TABLE_2 = {
     ("lastfm360k", "lrgccf"): (40, 80, 20, 20),
 }
 _AGE = (1, 20, 40, 40)
-_GENTLE_BETA = 0.05
+_GENTLE_BETA = 0.4
 _PAPERS_METHODS = ("faircf", "faircf-nic", "icml2019")
 
 

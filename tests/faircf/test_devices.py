@@ -57,7 +57,7 @@ def test_methods(method, split, base):
     data = replace(split, hidden=np.arange(split.n_users) % 5 == 0).for_training()
 
     def work(device):
-        fit = methods.fit(data, base, method, {}, device=device, rounds=3)
+        fit = methods.fit(data, base, f"{method}-lists", {}, device=device, rounds=3)
         return fit.recommender.user_factors @ fit.recommender.item_factors.T
 
     assert_as_on_the_cpu(work)

@@ -31,7 +31,7 @@ def test_an_unknown_id_is_named(model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade faircf"),
+        ({"format_version": 3}, "upgrade faircf"),
         ({"user_bias": np.zeros(5)}, r"user_bias has shape \(5,\)"),
         ({"user_ids": np.array([{}, {}])}, "allow_pickle"),
         ({"mu": None}, "has no mu"),
