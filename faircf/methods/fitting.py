@@ -28,6 +28,7 @@ from faircf.training.model import Model, check_recipe, seeded
 from faircf.training.penalty import Penalty, Term
 
 _PLAIN_FILTER_WIDTH = 128
+_LONGER_FOR_SEVERAL = 1.5  # times the rounds, since the attributes' penalties pull against each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +138,9 @@ def _train_tuned(
     rounds: int | None,
 ) -> Fit:
     model = base.model(graph)
+    usual_rounds = round(method.rounds * (_LONGER_FOR_SEVERAL if len(penalties) > 1 else 1))
     plan = FineTuning(
-        base.rank, method.filtered, method.trains_base, method.filter_width, rounds or method.rounds
+        base.rank, method.filtered, method.trains_base, method.filter_width, rounds or usual_rounds
     )
     curves = fine_tune(model, base.regularisation, plan, generator, penalties)
     return Fit(model.recommender(), curves)
