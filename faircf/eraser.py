@@ -7,8 +7,7 @@ imports nothing else of ours, and needs NumPy alone.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from os import PathLike
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class Eraser:
         return np.hstack([inputs, np.tanh(inputs @ self.hidden_weights)]) @ self.output_weights
 
     def inputs(self, user_ids: Sequence[str], profiles: Array, histories: Sequence[Array]) -> Array:
-        points = (at_one_length(profiles, self.gauge) - self.origin) @ self.to_points
+        points = (_at_one_length(profiles, self.gauge) - self.origin) @ self.to_points
         estimates = self.estimator.probabilities(user_ids, points, histories)
         return np.hstack([points, estimates, np.ones((len(points), 1))])
 
@@ -47,15 +46,7 @@ class Eraser:
         plain = {each.name: stored[prefix + each.name] for each in fields(cls) if each.name != "estimator"}
         return cls(**plain, estimator=estimator)
 
-    def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
-        np.savez_compressed(file, **self.to_arrays())
 
-    @classmethod
-    def load(cls, file: str | PathLike[str] | IO[bytes]) -> "Eraser":
-        with np.load(file, allow_pickle=False) as stored:
-            return cls.from_arrays(stored)
-
-
-def at_one_length(profiles: Array, gauge: Array) -> Array:
+def _at_one_length(profiles: Array, gauge: Array) -> Array:
     lengths = np.linalg.norm(profiles @ gauge, axis=1, keepdims=True)
     return profiles / np.where(lengths > 0, lengths, 1)

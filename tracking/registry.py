@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
+from faircf import eraser as eraser_code
 from faircf import reranker as reranker_code
 from faircf.errors import InputError
 from faircf.serving import model as served_code
@@ -230,7 +231,10 @@ def _save(package: Package, scratch: Path) -> Path:
     code = [
         shutil.copyfile(served_code.__file__, scratch / "faircf_served.py"),
         shutil.copyfile(reranker_code.__file__, scratch / "faircf_reranker.py"),
+        scratch / "faircf_eraser.py",
     ]
+    eraser = Path(eraser_code.__file__).read_text("utf-8")
+    code[-1].write_text(eraser.replace("from faircf.reranker import", "from faircf_reranker import"), "utf-8")
     artifacts = package.write(scratch)
     python = f"python={platform.python_version()}"
     libraries = ("mlflow", "numpy", "pandas", *package.requirements)

@@ -1,6 +1,7 @@
-"""What `mlflow models serve` runs. It is logged as code, beside copies of two standalone files.
+"""What `mlflow models serve` runs. It is logged as code, beside copies of three standalone files.
 
-Those are faircf/serving/model.py and faircf/reranker.py. A news model has a copy of all of faircf beside it.
+Those are faircf/serving/model.py, faircf/reranker.py and faircf/eraser.py. A news model has a copy of all of
+faircf beside it.
 """
 
 import logging
@@ -14,6 +15,7 @@ from statistics import fmean
 from typing import Any
 
 import pandas as pd
+from faircf_eraser import Eraser
 from faircf_reranker import Reranker
 from faircf_served import Answer, RequestError, ServedModel
 from mlflow.exceptions import MlflowException
@@ -103,7 +105,7 @@ class FairRecommender(PythonModel):
                 for name, path in context.artifacts.items()
                 if name.startswith("reranker_")
             }
-            self.model = replace(ServedModel.load(context.artifacts["model"]), rerankers=rerankers)
+            self.model = replace(ServedModel.load(context.artifacts["model"], Eraser), rerankers=rerankers)
         self._dropped = _DroppedNames()
         logging.getLogger("mlflow.models.utils").addFilter(self._dropped)
 

@@ -32,7 +32,9 @@ def measure(setup: Setup, method: str, params: Mapping[str, float], seed: int) -
     split, base = setup.split, setup.base
     model = setup.train(method, params, seed).recommender
     references = setup.measure_references()
-    _, folded_in = prepare_fold_in(model, split, seed=seed, rerank=has_reranker(method), quality_only=True)
+    _, folded_in = prepare_fold_in(
+        model, split, seed=seed, rerank=has_reranker(method), quality_only=True, is_given=base.is_given
+    )
     return HeldOut(
         setup.audit(model, method, seed, confirming=False).metrics,
         references["none"],

@@ -3,8 +3,9 @@
 from faircf.metrics.spec import MetricValues
 
 LIMITS = (
-    "The model holds no user's label. It does hold which items each user has rated, and the directions "
-    "that the fold-in erases. Both give groups away, so keep its files as private as the ratings.",
+    "The model holds no user's label. It does hold which items each user has rated, and a classifier of "
+    "the protected attributes for the fold-in. Both give groups away, so keep its files as private as the "
+    "ratings.",
 )
 RERANKER_LIMITS = (
     "The re-ranker holds a classifier of the protected attributes. It never returns or logs an estimate, but "
@@ -30,6 +31,16 @@ def fold_in_leak(folded: MetricValues, trained: MetricValues) -> str:
         f"study's own users folded in, an attacker's AUC is {folded['auc']:.3f} on their vectors{lists} "
         f"(0.5 is chance). Without those steps it would be {folded['plain_auc']:.3f} on their vectors, and "
         f"on trained vectors it is {trained['auc']:.3f}."
+    )
+
+
+def no_fold_in(metrics: MetricValues) -> str:
+    """What to use for new users where a fold-in would serve them badly."""
+    return (
+        f"New users are not folded in, since that would give them an nDCG@10 of {metrics['ndcg_at_10']:.4f} "
+        f"where the most popular items give {metrics['popular_ndcg_at_10']:.4f}. Show them the most popular "
+        "items, or let your own model compute their vectors, and pass those through a repair from "
+        "`faircf repair --save`."
     )
 
 

@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from faircf.eraser import Eraser
     from faircf.reranker import Reranker
 
-FORMAT_VERSION = 2  # version 1 has no fold-in network
+FORMAT_VERSION = 3  # `FoldIn` says how the earlier ones differ
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"
+STALE = "stale"  # a trained user, whose vector does not reflect the ratings that came with the request
 UNPROTECTED = "unprotected"  # the source of a place past those that the re-ranker was fitted for
 NO_ITEM = -1
 MAX_ID_LENGTH = 256  # as in files
 _SCORES_PER_BLOCK = 2**22
 _ROWS_PER_BLOCK = 2**18
-_FOLD_IN = "fold_in_"
+_FOLD_IN, _ERASER = "fold_in_", "eraser_"
 
 Array = NDArray[Any]
 # Profiles (users, dim + 1), each user's rated item rows, and k -> (users, k) item rows, NO_ITEM at the end.
@@ -41,35 +43,55 @@ def check_ids(ids: Sequence[str]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class FoldIn:
-    """Ridge regression for a new user's profile, which is their vector followed by their bias.
+    """Gives a new user a profile, which is their vector followed by their bias, and then protects it.
 
-    The profile is `centre + z @ axes`, and costs `penalty·|z|²`: the trained users are the prior.
+    The profile is `centre + z @ axes`. z is a weighted sum over the history if there are `item_weights`.
+    Otherwise it is a ridge regression on the ratings that costs `penalty·|z|²`: trained users are the prior.
     """
 
     centre: Array  # (dim + 1,)
     axes: Array  # (rank, dim + 1)
     penalty: float
     unclicked_weight: float  # iALS's pull of every item's score to 0; 0 for ratings
-    erasure: Array  # (rank, rank): `(z - erasure_centre) @ erasure` is the part that gives groups away
-    erasure_centre: Array  # (rank,)
-    # The two layers of a residual network that removes the nonlinear leak from z before the erasure.
-    # Stored models hold them under these names.
+    # Formats 1 and 2 protect z with these, and have no eraser. Format 1 has no network, which is "bend".
+    erasure: Array | None = None  # (rank, rank): `(z - erasure_centre) @ erasure` gives groups away
+    erasure_centre: Array | None = None  # (rank,)
     bend_in: Array | None = None  # (rank + 1, hidden), with the offsets last
     bend_out: Array | None = None  # (hidden, rank)
+    # (items + 1, rank), with the offsets last. For ratings, a second block of items weighs their values.
+    item_weights: Array | None = None
+    history_power: float = 0.0  # the sum is divided by the history's length to this power
+    eraser: "Eraser | None" = None
 
-    def bent(self, z: Array) -> Array:
-        if self.bend_in is None or self.bend_out is None:
-            return z
-        return z + np.tanh(z @ self.bend_in[:-1] + self.bend_in[-1]) @ self.bend_out
+    def pooled(self, items: Array, residuals: Array) -> Array:
+        """z from one user's item rows, and from how far each rating is above the item's typical score."""
+        assert self.item_weights is not None
+        total = self.item_weights[items].sum(axis=0, dtype=np.float64)
+        if not self.unclicked_weight:
+            total += residuals @ self.item_weights[len(self.item_weights) // 2 + items]
+        return total / max(1, len(items)) ** self.history_power + self.item_weights[-1]
 
-    def profiles(self, z: Array) -> Array:
-        """Turn regression coefficients z into protected profiles, (..., dim + 1).
+    def profiles(self, users: Sequence[str], z: Array, histories: Sequence[Array]) -> Array:
+        """Turn the users' z, (users, rank), into protected profiles, (users, dim + 1)."""
+        if self.bend_in is not None and self.bend_out is not None:
+            z = z + np.tanh(z @ self.bend_in[:-1] + self.bend_in[-1]) @ self.bend_out
+        if self.erasure is not None:
+            z = z - (z - self.erasure_centre) @ self.erasure
+        profiles = self.centre + z @ self.axes
+        return self.eraser.erase(users, profiles, histories) if self.eraser else profiles
 
-        The erasure acts on z and not on the profile, so it leaves no trace in the profile's faint columns.
-        """
-        z = self.bent(z)
-        erased = z - (z - self.erasure_centre) @ self.erasure
-        return self.centre + erased @ self.axes
+    def to_arrays(self, prefix: str = "") -> dict[str, Any]:
+        plain = {name: part for name, part in vars(self).items() if part is not None and name != "eraser"}
+        arrays = plain | (self.eraser.to_arrays(_ERASER) if self.eraser else {})
+        return {prefix + name: array for name, array in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, stored: Mapping[str, Any], eraser_class: "type[Eraser]") -> "FoldIn":
+        plain = {name: part for name, part in stored.items() if not name.startswith(_ERASER)}
+        eraser = eraser_class.from_arrays(stored, _ERASER) if len(plain) < len(stored) else None
+        return cls(
+            **{name: part if np.ndim(part) else float(part) for name, part in plain.items()}, eraser=eraser
+        )
 
 
 class Answer(NamedTuple):
@@ -80,7 +102,7 @@ class Answer(NamedTuple):
     item: Array
     score: Array  # Eq. 7, not clipped; in a re-ranked list, the mean score at this place
     title: Array
-    source: Array  # TRAINED, FOLDED_IN, FALLBACK or UNPROTECTED
+    source: Array  # TRAINED, STALE, FOLDED_IN, FALLBACK or UNPROTECTED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,7 +148,7 @@ class ServedModel:
             lists, scores = best[:, :k].copy(), best_scores[:, :k].copy()
             protected = np.full(len(ids), k)
             for source, reranker in self.rerankers.items():
-                if len(rows := np.flatnonzero(sources == source)):
+                if len(rows := np.flatnonzero(np.where(sources == STALE, TRAINED, sources) == source)):
                     who = ids[rows].tolist(), profiles[rows], [rated[row] for row in rows]
                     order = reranker.rerank(*who, best[rows], best_scores[rows], k)
                     lists[rows] = np.take_along_axis(best[rows], order, axis=1)
@@ -166,54 +188,63 @@ class ServedModel:
         return user in self._user_rows
 
     def regress(self, items: Array, values: Array) -> Array:
-        """Solve the fold-in's ridge regression for z, (rank,), from one user's ratings of these item rows."""
-        slopes, typical, gram, pull = self._regression
+        """The fold-in's z, (rank,), from one user's ratings of these item rows."""
+        assert self.fold_in
+        if self.fold_in.item_weights is not None:
+            return self.fold_in.pooled(items, values - self.typical_scores[items])
+        slopes, gram, pull = self._regression
         rated = slopes[items]
-        return np.linalg.solve(gram + rated.T @ rated, rated.T @ (values - typical[items]) - pull)
+        return np.linalg.solve(gram + rated.T @ rated, rated.T @ (values - self.typical_scores[items]) - pull)
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         arrays = {
             f.name: getattr(self, f.name) for f in fields(self) if f.name not in ("fold_in", "rerankers")
         }
         if self.fold_in:
-            arrays |= {_FOLD_IN + name: part for name, part in vars(self.fold_in).items() if part is not None}
+            arrays |= self.fold_in.to_arrays(_FOLD_IN)
         np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod
-    def load(cls, file: str | PathLike[str] | IO[bytes]) -> "ServedModel":
+    def load(cls, file: str | PathLike[str] | IO[bytes], eraser_class: "type[Eraser]") -> "ServedModel":
+        """Read a saved model. `Eraser` is passed in, since a registered model has its own copy of it."""
         with np.load(file, allow_pickle=False) as stored:
             values = {name: array if array.ndim else array.item() for name, array in stored.items()}
         if (version := values.pop("format_version")) > FORMAT_VERSION:
             raise ValueError(f"{file} has format version {version}, which this code is too old for.")
         parts = {name.removeprefix(_FOLD_IN): values.pop(name) for name in list(values) if _FOLD_IN in name}
-        return cls(**values, fold_in=FoldIn(**parts) if parts else None)
+        return cls(**values, fold_in=FoldIn.from_arrays(parts, eraser_class) if parts else None)
 
     def _users(
         self, users: Sequence[str], ratings: Mapping[str, Mapping[str, float]]
     ) -> tuple[Array, list[Array], Array]:
         """Each user's profile, rated item rows, and source."""
         profiles, rated, sources = np.empty((len(users), self.profiles.shape[1])), [], []
+        folded: dict[int, Array] = {}  # z by place
         for place, user in enumerate(users):
             items, values = self._history(user, ratings.get(user, {}))
             if (row := self._user_rows.get(user)) is not None:
                 # The trained vector is the protected one, so further ratings only shorten the list.
-                profiles[place], source = self.profiles[row], TRAINED
-                items = np.union1d(
-                    items, self.rated_items[self.rated_starts[row] : self.rated_starts[row + 1]]
-                )
+                earlier = self.rated_items[self.rated_starts[row] : self.rated_starts[row + 1]]
+                # A repeated click says nothing new, but a repeated rating may have another value.
+                unused = np.setdiff1d(items, earlier) if self._is_of_clicks else items
+                profiles[place], source = self.profiles[row], STALE if len(unused) else TRAINED
+                items = np.union1d(items, earlier)
             elif len(items) and self.fold_in:
-                profiles[place], source = self.fold_in.profiles(self.regress(items, values)), FOLDED_IN
+                folded[place], source = self.regress(items, values), FOLDED_IN
             else:
                 profiles[place], source = self._average_user, FALLBACK
             rated.append(items)
             sources.append(source)
+        if folded and self.fold_in:
+            ids, histories = [users[place] for place in folded], [rated[place] for place in folded]
+            profiles[list(folded)] = self.fold_in.profiles(ids, np.array(list(folded.values())), histories)
         return profiles, rated, np.array(sources, dtype=str)
 
     def _history(self, user: str, ratings: Mapping[str, float]) -> tuple[Array, Array]:
         """The rows and ratings of the items that the model knows."""
         check_ids(list(ratings))
         known = sorted((self._item_rows[i], value) for i, value in ratings.items() if i in self._item_rows)
-        if self.fold_in and self.fold_in.unclicked_weight:
+        if self._is_of_clicks:
             known = [(row, 1.0) for row, value in known if value > 0]
         elif self.fold_in:
             low, high = self.rating_range
@@ -248,14 +279,23 @@ class ServedModel:
     def _average_user(self) -> Array:
         return self.profiles.mean(axis=0, dtype=np.float64)
 
+    @property
+    def _is_of_clicks(self) -> bool:
+        return bool(self.fold_in and self.fold_in.unclicked_weight)
+
     @cached_property
-    def _regression(self) -> tuple[Array, Array, Array, Array]:
-        """How each item's score moves with z, its score at z = 0, and the terms that all users share."""
+    def typical_scores(self) -> Array:
+        """Each item's score for a folded-in user whose z is 0."""
+        assert self.fold_in
+        return self._items @ self.fold_in.centre + self.item_bias + self.mu
+
+    @cached_property
+    def _regression(self) -> tuple[Array, Array, Array]:
+        """How each item's score moves with z, and the terms that all users share."""
         assert self.fold_in
         slopes, weight = self._items @ self.fold_in.axes.T, self.fold_in.unclicked_weight
-        typical = self._items @ self.fold_in.centre + self.item_bias + self.mu
         gram = weight * slopes.T @ slopes + self.fold_in.penalty * np.eye(slopes.shape[1])
-        return slopes, typical, gram, weight * typical @ slopes
+        return slopes, gram, weight * self.typical_scores @ slopes
 
     @cached_property
     def _user_rows(self) -> dict[str, int]:

@@ -26,7 +26,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Package:
-    """What a server needs to run a model, beyond NumPy, pandas and copies of our two standalone files."""
+    """What a server needs to run a model, beyond NumPy, pandas and copies of our standalone files."""
 
     write: Callable[[Path], dict[str, Path]]  # puts the model into a folder, and names what it wrote
     code: Sequence[Path] = ()  # packages to copy

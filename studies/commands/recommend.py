@@ -16,6 +16,7 @@ def show(found: Recommendations, json: bool) -> None:
     is_of_ratings = found.choice.study.domain.name == "ratings"
     source_labels = {
         "folded_in": " (new, folded in)" if is_of_ratings else " (from the clicks given)",
+        "stale": " (known, so the new ratings only leave items out)",
         "fallback": " (unknown, so this is the average user's list)",
     }
     print_shipped("recommend", found, json, lists=lists, source_labels=source_labels)

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +10,21 @@ import numpy as np
 from faircf import data
 from faircf._util.files import cached, write_file
 from faircf._util.method_names import has_reranker
+from faircf.eraser import Eraser
 from faircf.metrics.spec import MetricValues
 from faircf.recommender import Recommender
 from faircf.reranker import Reranker
 from faircf.serving.bundle import bundle
-from faircf.serving.caveats import RERANKER_LIMITS, fold_in_leak
+from faircf.serving.caveats import RERANKER_LIMITS, fold_in_leak, no_fold_in
 from faircf.serving.model import FOLDED_IN, FoldIn
 from faircf.serving.rated import Rated
 from faircf.training.version import SERVED_LISTS_SINCE
 from studies.core.domain import Served
 from studies.core.files import read_json, to_json
-from studies.core.records import CACHE, EMBEDDINGS, Record, trial_folder
+from studies.core.records import CACHE, EMBEDDINGS, MANIFEST, Record, trial_folder
 from studies.domains.ratings.migrations import with_top_50
+
+_RERANKER, _ARRAYS = ".npz", ".arrays.npz"  # the files beside a cached fold-in's JSON
 
 
 def rated_file(folder: Path) -> Path:
@@ -35,6 +38,8 @@ def serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bo
     if not for_new_users:
         return Served(served, {}, "", limits=limits)
     fold_in, reranker, metrics = _fold_in(folder, record, model)
+    if fold_in is None:
+        return Served(served, {}, no_fold_in(metrics), limits=limits, folds_in=False)
     rerankers = {**served.rerankers, FOLDED_IN: reranker} if reranker else served.rerankers
     served = replace(served, fold_in=fold_in, rerankers=rerankers)
     return Served(
@@ -44,29 +49,40 @@ def serve(folder: Path, record: Record, trained: MetricValues, for_new_users: bo
 
 def _fold_in(
     folder: Path, record: Record, model: Recommender
-) -> tuple[FoldIn, Reranker | None, MetricValues]:
+) -> tuple[FoldIn | None, Reranker | None, MetricValues]:
     path = folder / CACHE / f"fold-in-{record.trial:04d}.json"
-    prices = path.with_suffix(".npz")
-    stored = cached(path, read_json)
-    reranker = cached(prices, Reranker.load) if stored and stored.get("reranked") else None
-    # A trial that was deleted may have had this number.
-    is_current = stored and stored.get("started", record.started) == record.started
-    if not (stored and is_current and stored.get("reranked", False) == bool(reranker)):
-        from faircf.serving.fold_in import prepare_fold_in
+    if found := cached(path, lambda path: _read(path, record)):
+        return found
+    from faircf.bases.trained import GIVEN
+    from faircf.serving.fold_in import prepare_fold_in
 
-        print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
-        rerank = has_reranker(record.method) and record.training_version >= SERVED_LISTS_SINCE
-        split = data.load_split(folder)
-        (fold_in, reranker), metrics = prepare_fold_in(model, split, seed=record.seed, rerank=rerank)
-        if reranker:
-            reranker.save(content := io.BytesIO())
-            write_file(prices, content.getvalue())
-        parts = {name: np.asarray(part).tolist() for name, part in asdict(fold_in).items()}
-        about = {"started": record.started, "figures": metrics, "reranked": bool(reranker)}
-        write_file(path, to_json({**about, "fold_in": parts}, None))
-        stored = read_json(path)
-    parts = {
-        name: np.array(part) if isinstance(part, list) else part for name, part in stored["fold_in"].items()
-    }
-    metrics = stored["figures"] if "reranked" in stored else with_top_50(stored["figures"])
-    return FoldIn(**parts), reranker, metrics
+    print(f"Setting up and auditing the fold-in of new users for trial {record.trial}", file=sys.stderr)
+    (fold_in, reranker), metrics = prepare_fold_in(
+        model,
+        data.load_split(folder),
+        seed=record.seed,
+        rerank=has_reranker(record.method) and record.training_version >= SERVED_LISTS_SINCE,
+        is_given=read_json(folder / MANIFEST)["settings"].get("base") == GIVEN,
+    )
+    for part, suffix in ((reranker, _RERANKER), (fold_in, _ARRAYS)):
+        if part:
+            np.savez_compressed(content := io.BytesIO(), **part.to_arrays())
+            write_file(path.with_suffix(suffix), content.getvalue())
+    about = {"started": record.started, "reranked": bool(reranker), "offered": bool(fold_in)}
+    write_file(path, to_json({**about, "figures": metrics}, None))
+    return fold_in, reranker, read_json(path)["figures"]
+
+
+def _read(path: Path, record: Record) -> tuple[FoldIn | None, Reranker | None, MetricValues] | None:
+    stored, fold_in = read_json(path), None
+    if stored.get("started", record.started) != record.started:
+        return None  # a trial that was deleted had this number
+    if parts := stored.get("fold_in"):  # earlier releases kept the arrays here
+        fold_in = FoldIn.from_arrays(
+            {name: np.array(part) for name, part in parts.items() if part is not None}, Eraser
+        )
+    elif stored["offered"]:
+        with np.load(path.with_suffix(_ARRAYS), allow_pickle=False) as arrays:
+            fold_in = FoldIn.from_arrays(arrays, Eraser)
+    reranker = Reranker.load(path.with_suffix(_RERANKER)) if stored.get("reranked") else None
+    return fold_in, reranker, stored["figures"] if "reranked" in stored else with_top_50(stored["figures"])

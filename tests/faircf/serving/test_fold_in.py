@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 import faircf
-from faircf.audit.leakage.attack import attack_auc
 from faircf.data import generate
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
-from faircf.serving.fold_in_network import fit_network
 from faircf.serving.model import ServedModel
 from faircf.serving.rated import Rated
 
@@ -80,26 +78,65 @@ def test_a_saved_model_answers_the_same(folded, tmp_path):
     assert [column.tolist() for column in first] == [column.tolist() for column in second]
 
 
-def test_the_bend_hides_a_difference_in_spread_from_users_it_never_saw(folded):
-    gender = generate(2000, 30, 8000).protected[0]
-    z = np.random.default_rng(0).normal(size=(2000, 3))
-    z[:, 0] *= np.where(gender.codes == 0, 2.5, 0.5)  # the means agree, so no linear erasure helps
-    taught = np.arange(2000) < 1000
-    bend = fit_network(z[taught], [np.eye(2)[gender.codes[taught]]], np.zeros((3, 3)), 0.01 * np.eye(3), 0)
-    bent = replace(folded[1].fold_in, bend_in=bend[0], bend_out=bend[1]).bent(z)
-    assert attack_auc(z, gender.without(taught)) > 0.85
-    assert attack_auc(bent, gender.without(taught)) < 0.72
-    assert np.corrcoef(z[:, 2], bent[:, 2])[0, 1] > 0.9
-
-
-def test_a_file_of_format_1_has_no_bend_and_folds_in_as_it_did(folded, tmp_path):
-    model = folded[1]
-    model.save(tmp_path / "served.npz")
+def test_a_file_of_format_1_or_2_folds_in_as_it_did(folded, tmp_path):
+    split, model, _ = folded
+    plain, rank = replace(model.fold_in, eraser=None), len(model.fold_in.axes)
+    replace(model, fold_in=plain).save(tmp_path / "served.npz")
+    draw = np.random.default_rng(0).normal
+    erasure, centre = draw(size=(rank, rank)), draw(size=rank)
+    bend_in, bend_out = draw(size=(rank + 1, 5)), draw(size=(5, rank))
     with np.load(tmp_path / "served.npz") as stored:
-        arrays = {name: array for name, array in stored.items() if "bend" not in name}
-    np.savez(tmp_path / "old.npz", **arrays | {"format_version": 1})
-    old, z = ServedModel.load(tmp_path / "old.npz").fold_in, np.ones(len(model.fold_in.axes))
-    assert old.profiles(z) == pytest.approx(
-        old.centre + (z - (z - old.erasure_centre) @ old.erasure) @ old.axes
-    )
-    assert old.profiles(z) != pytest.approx(model.fold_in.profiles(z))
+        arrays = {name: array for name, array in stored.items() if name != "fold_in_history_power"}
+    first = arrays | {"format_version": 1, "fold_in_erasure": erasure, "fold_in_erasure_centre": centre}
+    second = first | {"format_version": 2, "fold_in_bend_in": bend_in, "fold_in_bend_out": bend_out}
+    z = model.regress(np.array([3]), np.array([5.0]))
+    for arrays, bent in ((first, z), (second, z + np.tanh(np.append(z, 1) @ bend_in) @ bend_out)):
+        np.savez(tmp_path / "old.npz", **arrays)
+        found = ServedModel.load(tmp_path / "old.npz", Eraser).vectors(
+            ["new"], {"new": {split.item_ids[3]: 5}}
+        )
+        wanted = plain.centre + (bent - (bent - centre) @ erasure) @ plain.axes
+        assert [*found["vector"][0], *found["bias"]] == pytest.approx(wanted)
+
+
+def tower(split, scale=30):
+    """A user's vector is the mean of their items' in another table, and scores are not on the clicks' scale."""
+    clicks = split.train.matrix(split.n_users, split.n_items).toarray() > 0
+    means = clicks / clicks.sum(axis=1, keepdims=True)
+    items = np.linalg.svd(means, full_matrices=False)[2][:8].T
+    ids = {"user_ids": split.user_ids, "item_ids": split.item_ids}
+    return faircf.Recommender.from_arrays(scale * means @ items, scale * items, **ids)
+
+
+@pytest.mark.parametrize("feedback", ["implicit", "explicit"])
+def test_the_fold_in_of_a_given_model_finds_its_vectors_for_users_it_never_saw(feedback):
+    split = replace(generate(900, 200, 36_000), feedback=feedback)
+    model, known, items = tower(split), np.arange(600), np.arange(split.n_items)
+    trained = part_of_model(model, known), part_of_split(split, known, items)
+    ratings = {str(split.user_ids[user]): history(split, user) for user in range(600, 900)}
+
+    def error(may_learn):
+        served = replace(bundle(trained[0], Rated.of(trained[1])), rating_range=np.array([1, 5]))
+        found = replace(served, fold_in=PlainFoldIn.fit(*trained, may_learn).fold_in).vectors(
+            list(ratings), ratings
+        )
+        return (
+            np.square(found["vector"] - model.user_factors[600:]).sum()
+            / np.var(model.user_factors, axis=0).sum()
+            / 300
+        )
+
+    assert error(may_learn=True) < 0.01 < 0.5 < error(may_learn=False)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_a_fold_in_that_cannot_beat_the_most_popular_items_is_not_offered(refit, monkeypatch):
+    monkeypatch.setattr("faircf.methods.erasing._ROUNDS", 5)
+    split = replace(generate(900, 200, 36_000), feedback="implicit")
+    split = all_ratings(split) if refit else split
+    model = tower(split)
+    useless = replace(model, item_factors=np.random.default_rng(0).permutation(model.item_factors))
+    (offered, _), _ = prepare_fold_in(model, split, is_given=True, quality_only=True)
+    (withheld, _), metrics = prepare_fold_in(useless, split, is_given=True)
+    assert (offered is None, withheld is None) == (False, True)
+    assert metrics["ndcg_at_10"] < metrics["popular_ndcg_at_10"]

@@ -20,6 +20,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from faircf.eraser import Eraser
 from faircf.pipeline.trials import Setup
 from faircf.serving.model import ServedModel
 from studies import StudyError, load_study, purge, recommend, register, run_study, update
@@ -43,7 +44,7 @@ def small_study(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def brief_fold_in(monkeypatch):
     """Its network would take a third of each week, and how well it hides a group is tested elsewhere."""
-    monkeypatch.setattr("faircf.serving.fold_in_network._STEPS", 5)
+    monkeypatch.setattr("faircf.methods.erasing._ROUNDS", 5)
 
 
 class Weeks(RuleBasedStateMachine):
@@ -164,7 +165,7 @@ class Weeks(RuleBasedStateMachine):
     def assert_holds(self, version):
         wanted = self.ratings_of(int(version.version))
         model = ServedModel.load(
-            Path(url2pathname(version.source.removeprefix("file://")), "artifacts/served.npz")
+            Path(url2pathname(version.source.removeprefix("file://")), "artifacts/served.npz"), Eraser
         )
         users = np.repeat(model.user_ids, np.diff(model.rated_starts))
         assert set(zip(users.tolist(), model.item_ids[model.rated_items].tolist(), strict=True)) == set(
