@@ -1,9 +1,10 @@
 """A served model in MLflow's registry."""
 
+import hashlib
+import inspect
 import platform
 import re
 import shlex
-import shutil
 import sys
 import tempfile
 import warnings
@@ -228,13 +229,7 @@ def _save(package: Package, scratch: Path) -> Path:
     signature = ModelSignature(Schema(request), Schema(answer), params)
 
     folder = scratch / ARTIFACT
-    code = [
-        shutil.copyfile(served_code.__file__, scratch / "faircf_served.py"),
-        shutil.copyfile(reranker_code.__file__, scratch / "faircf_reranker.py"),
-        scratch / "faircf_eraser.py",
-    ]
-    eraser = Path(eraser_code.__file__).read_text("utf-8")
-    code[-1].write_text(eraser.replace("from faircf.reranker import", "from faircf_reranker import"), "utf-8")
+    entry_point, *code = _copy_code(scratch)
     artifacts = package.write(scratch)
     python = f"python={platform.python_version()}"
     libraries = ("mlflow", "numpy", "pandas", *package.requirements)
@@ -245,7 +240,7 @@ def _save(package: Package, scratch: Path) -> Path:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
             mlflow.pyfunc.save_model(
                 str(folder),
-                python_model=str(Path(__file__).with_name("served_model.py")),
+                python_model=str(entry_point),
                 code_paths=[str(path) for path in (*code, *package.code)],
                 artifacts={name: str(path) for name, path in artifacts.items()},
                 signature=signature,
@@ -255,3 +250,23 @@ def _save(package: Package, scratch: Path) -> Path:
     finally:
         sys.path[:] = search_path
     return folder
+
+
+def _copy_code(folder: Path) -> list[Path]:
+    """Write what MLflow runs, and then the standalone modules that it imports.
+
+    Python keeps one module of a name, so a copy is named after its content. One process can then load the
+    models of several releases.
+    """
+    modules = {
+        module.__name__: inspect.getsource(module) for module in (served_code, reranker_code, eraser_code)
+    }
+    digest = hashlib.sha256("".join(modules.values()).encode()).hexdigest()[:8]
+    names = {name: f"{name.replace('.', '_')}_{digest}" for name in modules}
+    sources = {"served_model": Path(__file__).with_name("served_model.py").read_text("utf-8")}
+    sources |= {names[name]: source for name, source in modules.items()}
+    for file, source in sources.items():
+        for name, copy in names.items():
+            source = source.replace(f"from {name} import", f"from {copy} import")
+        (folder / f"{file}.py").write_text(source, "utf-8")
+    return [folder / f"{file}.py" for file in sources]

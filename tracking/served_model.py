@@ -1,7 +1,7 @@
 """What `mlflow models serve` runs. It is logged as code, beside copies of three standalone files.
 
-Those are faircf/serving/model.py, faircf/reranker.py and faircf/eraser.py. A news model has a copy of all of
-faircf beside it.
+Those are faircf/serving/model.py, faircf/reranker.py and faircf/eraser.py. The imports below are pointed at
+the copies. A news model has a copy of all of faircf beside it.
 """
 
 import logging
@@ -15,13 +15,14 @@ from statistics import fmean
 from typing import Any
 
 import pandas as pd
-from faircf_eraser import Eraser
-from faircf_reranker import Reranker
-from faircf_served import Answer, RequestError, ServedModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 from mlflow.pyfunc.context import get_prediction_context
+
+from faircf.eraser import Eraser
+from faircf.reranker import Reranker
+from faircf.serving.model import Answer, RequestError, ServedModel
 
 _EXACT_IN_A_FLOAT = 2**53
 _MAX_ROWS = 200_000  # in a request and in its answer, unless FAIRCF_MAX_ROWS says otherwise

@@ -26,7 +26,6 @@ LEAST_RANK = 16  # in fewer directions, the one that shows the group is too much
 _ROUNDS = 300
 _HIDDEN, _RATE, _BANDWIDTH, _BATCH = 64, 0.01, 0.55, 4096
 _WEIGHT = 700.0  # of the kernel discrepancy, where giving everyone the mean vector costs 1
-_ENOUGH_USERS = 3000  # with fewer, more of the discrepancy is chance, so it weighs less
 _FAINTEST_AXIS = 1e-4  # as a share of the strongest one's spread; fainter ones hold only rounding
 _LEAST_EVIDENCE = 2.0  # standard errors by which an estimate must correlate with the labels
 _LEAST_SPREAD = 1e-4
@@ -57,8 +56,9 @@ def fit_eraser(
     estimator = fit_estimator(histories, as_points, data.protected)
     estimates = probabilities(estimator, histories, as_points)
     attributes = _estimable(estimates, data.protected)
-    weight = _WEIGHT * beta * min(1, len(points) / _ENOUGH_USERS)
-    hidden, output = _fit_network(points, estimates, attributes, spread**2, weight, rounds or _ROUNDS, seed)
+    hidden, output = _fit_network(
+        points, estimates, attributes, spread**2, _WEIGHT * beta, rounds or _ROUNDS, seed
+    )
 
     output = output * spread @ cost.to_profiles[axes]
     constant = len(hidden) - 1  # the row that meets the input 1

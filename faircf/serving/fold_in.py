@@ -29,6 +29,7 @@ from faircf.reranker import Reranker
 from faircf.serving.model import FoldIn
 from faircf.serving.plain_fold_in import PlainFoldIn, with_profiles
 
+_ENOUGH_USERS = 3000  # with fewer, more of the groups' difference is chance, so the eraser pays less for it
 _HELD_OUT_SHARE = 0.1
 # The re-ranker is fitted on whole histories, and on draws of these shares of them. Few users need more draws.
 _SHARES_OF_A_HISTORY = (0.8, 0.7, 0.6) * 4
@@ -126,7 +127,8 @@ def _eraser(folded: Recommender, split: Split, users: Ints, seed: int) -> Eraser
     known = tuple(each for each in data.protected if len(np.unique(each.codes[each.labelled])) > 1)
     if not (known and np.ptp(theirs.profiles, axis=0).any() and theirs.item_factors.any()):
         return None
-    return fit_eraser(theirs, replace(data, protected=known), folded.profiles.shape[1], seed=seed)
+    beta = min(1, len(users) / _ENOUGH_USERS)
+    return fit_eraser(theirs, replace(data, protected=known), folded.profiles.shape[1], beta=beta, seed=seed)
 
 
 def _erased(folded: Recommender, eraser: Eraser | None, split: Split) -> Recommender:

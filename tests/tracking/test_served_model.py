@@ -134,3 +134,4 @@ def test_the_printed_command_serves_from_an_awkward_folder_and_another_registry(
             post({"user": "a", "itme": "1"})
         assert b"does not know 'itme'" in raised.value.read()
         assert {row["source"] for row in post({"user": "a"})} == {"trained"}
+        assert {row["source"] for row in post({"user": "a", "item": "1", "rating": 5.0})} == {"stale"}

@@ -153,6 +153,15 @@ def test_it_stores_nothing_by_user():
     assert not any(USERS in array.shape for array in np.load(file).values())
 
 
+def test_a_known_user_with_new_ratings_is_still_reranked():
+    split, _, model = case()
+    served, user = bundle(model, Rated.of(split)), str(split.user_ids[0])
+    rated = split.item_ids[split.rated()[[0]].indices[0]]
+    before, after = (next(served.recommend([user], 20, given)) for given in ({}, {user: {rated: 5.0}}))
+    assert (set(after.source), after.item.tolist()) == ({"stale"}, before.item.tolist())
+    assert after.score.tolist() == before.score.tolist()
+
+
 def test_new_users_get_prices_of_their_own():
     split, _, model = case()
     (fold_in, reranker), metrics = prepare_fold_in(model, split, rerank=True)

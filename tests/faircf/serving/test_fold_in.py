@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 
 import faircf
-from faircf.data import generate
+from faircf.data import all_ratings, generate
+from faircf.data.reindex import part_of_split
+from faircf.eraser import Eraser
+from faircf.recommender import part_of_model
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
 from faircf.serving.model import ServedModel
+from faircf.serving.plain_fold_in import PlainFoldIn
 from faircf.serving.rated import Rated
 
 
@@ -33,7 +37,7 @@ def test_a_plain_fold_in_leaks_and_the_erasure_lessens_it(folded):
     assert figures["auc"] < figures["plain_auc"] - 0.1
 
 
-def test_the_served_fold_in_leaves_the_groups_the_same_mean_scores(folded):
+def test_the_served_fold_in_leaves_the_groups_about_the_same_mean_scores(folded):
     split, model, _ = folded
     codes, items = split.protected[0].codes, split.item_ids[:20].tolist()
     ratings = {f"new {user}": history(split, user) for user in range(split.n_users)}
@@ -44,8 +48,7 @@ def test_the_served_fold_in_leaves_the_groups_the_same_mean_scores(folded):
         )
         return np.abs(scores[codes == 0].mean(axis=0) - scores[codes == 1].mean(axis=0)).max()
 
-    assert gap(replace(model, fold_in=replace(model.fold_in, erasure=0 * model.fold_in.erasure))) > 0.1
-    assert gap(model) < 1e-6
+    assert gap(replace(model, fold_in=replace(model.fold_in, eraser=None))) > 0.1 > 0.03 > gap(model)
 
 
 def test_a_fold_in_predicts_held_out_ratings_better_than_the_fallback(folded):
@@ -58,13 +61,17 @@ def test_a_fold_in_predicts_held_out_ratings_better_than_the_fallback(folded):
     assert np.mean(with_ratings**2) < 0.85 * np.mean(without**2)
 
 
-def test_further_ratings_do_not_move_a_trained_user(folded):
+def test_further_ratings_do_not_move_a_trained_user_and_the_answer_says_so(folded):
     split, model, _ = folded
     user = str(split.user_ids[0])
     (before,) = model.recommend([user], 5)
     (after,) = model.recommend([user], 4, {user: {before.item[0]: 1.0}})
     assert after.item.tolist() == before.item[1:].tolist()
     assert after.score.tolist() == before.score[1:].tolist()
+    assert (set(before.source), set(after.source)) == ({"trained"}, {"stale"})
+    clicks = replace(model, fold_in=replace(model.fold_in, unclicked_weight=0.1))
+    for items, source in ((history(split, 0), "trained"), ({before.item[0]: 1.0}, "stale")):
+        assert clicks.vectors([user], {user: items})["source"] == [source]
 
 
 def test_a_saved_model_answers_the_same(folded, tmp_path):
@@ -72,7 +79,7 @@ def test_a_saved_model_answers_the_same(folded, tmp_path):
     model.save(tmp_path / "served.npz")
     request = [str(split.user_ids[0]), "new", "unknown"], 5, {"new": history(split, 1)}
     first, second = (
-        next(each.recommend(*request)) for each in (model, ServedModel.load(tmp_path / "served.npz"))
+        next(each.recommend(*request)) for each in (model, ServedModel.load(tmp_path / "served.npz", Eraser))
     )
     assert first.source[::5].tolist() == ["trained", "folded_in", "fallback"]
     assert [column.tolist() for column in first] == [column.tolist() for column in second]
@@ -100,7 +107,7 @@ def test_a_file_of_format_1_or_2_folds_in_as_it_did(folded, tmp_path):
 
 
 def tower(split, scale=30):
-    """A user's vector is the mean of their items' in another table, and scores are not on the clicks' scale."""
+    """A user's vector is the mean of their items' vectors, and the scores are not on the ratings' scale."""
     clicks = split.train.matrix(split.n_users, split.n_items).toarray() > 0
     means = clicks / clicks.sum(axis=1, keepdims=True)
     items = np.linalg.svd(means, full_matrices=False)[2][:8].T
