@@ -85,9 +85,7 @@ def main(
         start, given = time.process_time(), model(known, tower(_histories(known)))
         faircf.repair(given, known, save=Path(scratch, "repair.npz"), seed=seed)
         repair = faircf.load_repair(Path(scratch, "repair.npz"))
-    print(
-        f"Fitted and audited in {time.process_time() - start:.0f} s. It states auc {repair.metrics['auc']:.3f}."
-    )
+    print(f"Fitting took {time.process_time() - start:.0f} s. It states auc {repair.metrics['auc']:.3f}.")
 
     ids, histories, labels = new.user_ids.tolist(), _histories(new), new.protected[0]
     vectors = tower(histories)
