@@ -10,6 +10,7 @@ from faircf.pipeline.train import train
 if TYPE_CHECKING:
     from faircf.audit import audit_embeddings, audit_lists, evaluate
     from faircf.data import load_data
+    from faircf.pipeline.list_repair import repair_lists
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
     from faircf.repairs.loading import load_repair
@@ -28,6 +29,7 @@ __all__ = [
     "load_data",
     "load_repair",
     "repair",
+    "repair_lists",
     "train",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = {
     "load_data": "faircf.data",
     "load_repair": "faircf.repairs.loading",
     "repair": "faircf.pipeline.repair",
+    "repair_lists": "faircf.pipeline.list_repair",
 }
 __getattr__ = lazy_names(__name__, _HOMES)
 

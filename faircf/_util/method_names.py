@@ -1,6 +1,7 @@
 """Any method's name, followed by `-lists`, is that method and then the re-ranker. It imports nothing."""
 
 ERASER = "eraser"  # the method of a saved repair of vectors, which no flag names
+RERANKER = "reranker"  # the re-ranker alone, on another recommender's candidates
 RERANKED = "-lists"
 
 

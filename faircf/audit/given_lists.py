@@ -117,7 +117,9 @@ class GivenLists:
             recorder.warn_of_mismatch(*mismatch_in_list_ids("item", ratings.item_ids, log.item_ids))
         data = _in_rows_of(log, ratings, options, note)
 
-        audited = _sample(data, most_users, note)
+        audited = _sample(data, most_users)
+        if not audited.all():
+            note(f"The audit is on a random sample of {audited.sum():,} of the {len(audited):,} users.")
         lists = log.lists(note, audited).in_catalogue(data.item_ids)
         del log
         data = part_of_split(data, np.flatnonzero(audited), np.arange(data.n_items))
@@ -133,6 +135,11 @@ class GivenLists:
             recorder.explain({Need.HISTORIES}, "Accuracy takes ratings (--dataset, --ratings or --split).")
         outputs = Outputs.of_lists(self.lists.items, self.lists.scores, as_shown=True)
         return measure(outputs, self.split, recorder, additions, "cpu")
+
+    def sampled(self, most: int) -> "GivenLists":
+        return (
+            self if self.split.n_users <= most else self.of_users(np.flatnonzero(_sample(self.split, most)))
+        )
 
     def of_users(self, rows: Ints) -> "GivenLists":
         split = part_of_split(self.split, rows, np.arange(self.split.n_items))
@@ -189,15 +196,15 @@ def _in_rows_of(log: ListLog, ratings: Split | None, options: DataOptions, note:
     return data
 
 
-def _sample(split: Split, most: int | None, note: Note) -> Bools:
-    """The users to audit. Each attribute keeps as many labelled users as its attackers would take."""
+def _sample(split: Split, most: int | None) -> Bools:
+    """`most` random users, and as many more as it takes to have that many labels for each attribute."""
     if most is None or split.n_users <= most:
         return np.ones(split.n_users, bool)
     order, chosen = np.random.default_rng(0).permutation(split.n_users), np.zeros(split.n_users, bool)
+    chosen[order[:most]] = True
     for attribute in split.protected:
         for among in (split.hidden, ~split.hidden):
             chosen[order[(attribute.labelled & among)[order]][:most]] = True
-    note(f"The audit is on a random sample of {chosen.sum():,} labelled users, of {split.n_users:,} users.")
     return chosen
 
 

@@ -22,6 +22,7 @@ _FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only s
 # The lists' leak is measured in standard deviations above what shuffled labels give.
 _CLEAR_LEAK, _SUSPECT, _OVER_CORRECTED = 2.5, 1.0, -2.5
 _SHORT_HISTORIES = 0.65  # the share of the users whose history is too short to be charged in full
+_DRAWS, _DROPPED_SHARE = 5, 0.3  # of given candidates; the first draw has them all
 _BY_USER = ("user_ids", "user_factors", "user_bias")
 _CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
 _WEIGHT_OF_A_LEAK = 2.0  # against an over-correction, since weaker prices also bring back what is not linear
@@ -87,7 +88,37 @@ def reranker_for_new_users(
     }
     histories = sparse.vstack([each for _, each in draws], format="csr")
     everyone = _Sample.of(replace(model, **stacked), histories, PROTECTED_LENGTH, "cpu")
-    return _fit(fit_estimator(rated, model, leaking), everyone, leaking, None)
+    return _fit(fit_estimator(rated, model, leaking), everyone, leaking, None, spare_short=True)
+
+
+@serial_blas()
+def reranker_for_candidates(
+    user_ids: Texts,
+    profiles: Floats,
+    histories: sparse.csr_array,
+    candidates: Lists,
+    attributes: Sequence[Attribute],
+    length: int,
+    seed: int,
+) -> Reranker | None:
+    """Fit a re-ranker to any recommender's candidates, for these users and for others alike.
+
+    The recommender cannot be asked for further draws, so they are made by leaving out random candidates. That
+    keeps the prices from fitting chance, and so from over-correcting these very users.
+    """
+    users = _Sample(np.arange(len(user_ids)), user_ids, profiles, histories, candidates, length)
+    if not (leaking := users.leaking(attributes, -np.inf)):
+        return None
+    rows = _sampled_rows(len(user_ids))
+    repeated = np.tile(rows, min(_DRAWS, _MOST_USERS // len(rows)))
+    items, scores = candidates.items[repeated], candidates.scores[repeated]
+    is_dropped = np.random.default_rng(seed).random(items.shape, np.float32) < _DROPPED_SHARE
+    is_dropped[: len(rows)] = False
+    kept_first = np.argsort(is_dropped, axis=1, kind="stable")
+    drawn = np.where(is_dropped, NO_ITEM, items), scores
+    offers = Lists(*(np.take_along_axis(part, kept_first, axis=1) for part in drawn))
+    everyone = _Sample(repeated, user_ids[repeated], profiles[repeated], histories[repeated], offers, length)
+    return _fit(fit_estimator(histories, users, leaking), everyone, leaking, None)
 
 
 def _sampled_rows(n_users: int) -> Ints:
@@ -158,11 +189,13 @@ def _fit(
     users: _Sample,
     attributes: Sequence[Attribute],
     rng: np.random.Generator | None,
+    spare_short: bool = False,
 ) -> Reranker | None:
     """None if the estimates are the same for everyone, so that no price could tell users apart.
 
     With an `rng`, the aim is the gaps that shuffled groups would have. Gaps of exactly zero among these very
-    users would be an over-correction, which a cross-validated attacker reads by flipping its sign.
+    users would be an over-correction, which a cross-validated attacker reads by flipping its sign. With
+    `spare_short`, short histories are charged less.
     """
     lengths, n_items = np.diff(users.rated.indptr), users.rated.shape[1]
     chances = probabilities(estimator, users.rated, users)
@@ -178,7 +211,7 @@ def _fit(
         estimator,
         mean,
         whitening,
-        full_history=1.0 if rng else float(np.quantile(lengths[lengths > 0], _SHORT_HISTORIES)),
+        full_history=float(np.quantile(lengths[lengths > 0], _SHORT_HISTORIES)) if spare_short else 1.0,
         bands=(),
         item_order=_by_exposure(listed, n_items),
         strength=1.0,

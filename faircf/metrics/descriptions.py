@@ -91,6 +91,7 @@ _GAPS = [
 _DESCRIBED = {spec.name: spec for spec in (AUC_ITEMS, ER_DISTANCE, *_BY_GROUP, *_GAPS)}
 
 # What the guarantee of `exchange` says, wherever a guaranteed point is shown.
+MORE_HIDING = "Give more users' candidates, with labels or without, more candidates each, or a lower -k."
 COVERED = (
     "Guaranteed: the labelled users' vectors and biases are paired with their labels exactly as if the "
     "labels had been shuffled, so no attacker that learns from a random part of those pairs beats chance on "

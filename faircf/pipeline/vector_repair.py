@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from faircf._util.arrays import Texts, rows_of
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, Split
-from faircf.data.id_matching import check_joinable
-from faircf.data.own_data.ratings import read_ratings
 from faircf.data.settings import Source
 from faircf.errors import InputError
 from faircf.methods.erasing import LEAST_RANK, fit_eraser
 from faircf.methods.given_base import given_base
 from faircf.model_io.vectors import Note
+from faircf.pipeline.histories import read_histories
 from faircf.pipeline.model_options import USUAL_METHOD, MethodOptions
 from faircf.recommender import Recommender
 from faircf.repairs.vectors import VectorRepair, checksums
@@ -101,41 +99,4 @@ def apply_to_files(
     )
     if not repair.reads_histories:
         return applied(repair, model, None)
-    return applied(repair, model, _read_histories(repair, users.ids, split, options, note))
-
-
-def _read_histories(
-    repair: VectorRepair, user_ids: Texts, split: Split | Source | None, options: DataOptions, note: Note
-) -> list[Texts]:
-    options = replace(options, feedback=repair.feedback, split_by="random")
-    source = options.ratings if split is None else split
-    if source is None and options.dataset is None:
-        raise InputError("This repair was fitted with users' histories, and needs them too. Pass --ratings.")
-    if source is None or isinstance(source, Split):
-        data = source or options.load()
-        user, item = data.rated().nonzero()
-        pairs = pd.Series(data.item_ids[item], data.user_ids[user])
-    else:
-        rows = read_ratings(source, options, "--ratings")
-        for sentence in (*rows.table.notes, *rows.notes):
-            note(sentence)
-        pairs = pd.Series(rows.item.astype(str), rows.user.astype(str))
-    check_joinable(
-        "user", ("the embeddings", user_ids), ("the ratings", pairs.index.unique()), may_differ=True
-    )
-    pairs = pairs[pairs.index.isin(user_ids)]
-    if not len(pairs):
-        raise InputError(f"No user with a vector, such as {str(user_ids[0])!r}, is in the ratings.")
-    is_known = pairs.isin(repair.item_ids)
-    if not is_known.any():
-        raise InputError(
-            f"The repair knows none of the rated items, such as {pairs.iloc[0]!r}. Its ids are like "
-            f"{str(repair.item_ids[0])!r}."
-        )
-    if not is_known.all():
-        note(f"{(~is_known).sum():,} of {len(pairs):,} ratings are of items that the repair does not know.")
-    pairs = pairs[is_known]
-    places, items = pairs.groupby(level=0).indices, pairs.to_numpy()
-    if lacking := len(user_ids) - len(places):
-        note(f"{lacking:,} user(s) have no history, and were repaired by their vector alone.")
-    return [items[places.get(user, slice(0))] for user in user_ids.tolist()]
+    return applied(repair, model, read_histories(repair, users.ids, split, options, note))

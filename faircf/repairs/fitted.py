@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import IO, Any, ClassVar, Self
 
 import numpy as np
 
@@ -63,7 +63,10 @@ class FittedRepair(ABC):
         self.write(Output(Path(file).expanduser(), overwrite))
 
     def write(self, output: Output) -> None:
-        common = {"repair_format_version": FORMAT_VERSION, "kind": self.kind, "item_ids": self.item_ids}
         with output.file() as draft, draft.open("wb") as file:
-            metrics = json.dumps(self.metrics, default=float)
-            np.savez_compressed(file, metrics=metrics, **common, **self.to_arrays())
+            self.dump(file)
+
+    def dump(self, file: IO[bytes]) -> None:
+        common = {"repair_format_version": FORMAT_VERSION, "kind": self.kind, "item_ids": self.item_ids}
+        metrics = json.dumps(self.metrics, default=float)
+        np.savez_compressed(file, metrics=metrics, **common, **self.to_arrays())

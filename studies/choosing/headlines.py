@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from faircf._util.method_names import ERASER, RERANKED, has_reranker
+from faircf._util.method_names import ERASER, RERANKED, RERANKER, has_reranker
+from faircf.metrics.descriptions import MORE_HIDING
 from faircf.metrics.surfaces import SURFACES
 from studies.choosing.verdicts import Verdict, leaking, of_protected
 
@@ -65,7 +66,9 @@ def advice(verdicts: Sequence[Verdict], repaired_with: str = "") -> list[str]:
 
 
 def stronger_repair(method: str) -> str:
-    """The flags that may remove more of a leak from the vectors that this method repaired."""
+    """The flags that may remove more of a leak from what this method repaired."""
+    if method == RERANKER:
+        return MORE_HIDING
     if method == ERASER:
         return "Try a larger --beta or a lower --rank."
     from faircf.methods import hyperparameters  # it loads torch
@@ -75,6 +78,8 @@ def stronger_repair(method: str) -> str:
 
 
 def _for_lists(method: str) -> str:
+    if method == RERANKER:
+        return MORE_HIDING
     if method == ERASER:
         return "Fit a re-ranker too, with `faircf repair --lists --save` on the repaired model's candidates."
     if has_reranker(method):

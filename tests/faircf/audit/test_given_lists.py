@@ -80,4 +80,4 @@ def test_lists_with_no_known_user_are_refused():
 def test_a_sample_of_many_users_keeps_the_labelled_ones():
     _, _, users, candidates = knn_case()
     given, _ = read(candidates, most_users=300, users=users[:400])
-    assert given.split.protected[0].labelled.sum() == given.split.n_users == 300
+    assert given.split.protected[0].labelled.sum() == 300 < given.split.n_users < 600

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from studies.cli import run
@@ -45,3 +46,38 @@ def test_flags_for_vectors_are_refused_beside_lists(faircf):
     status, _, err = faircf("audit --lists candidates.csv --users users.csv --user-key vector")
     assert status
     assert "--user-key is for a model with vectors" in err
+
+
+def test_a_repair_is_saved_and_gives_the_same_lists_with_no_labels(faircf, files):
+    status, out, _ = faircf(
+        f"repair --lists candidates.csv {DATA} -k 8 --output fair.csv --save r.npz --json"
+    )
+    found, fair = json.loads(out), pd.read_csv(files / "fair.csv")
+    assert status == 0
+    assert found["unseen_users"] == 400
+    assert max(found["auc_lists"], found["in_the_fit"]["auc_lists"]) < found["before"]["auc_lists"] - 0.08
+    assert found["test_ndcg_at_10"] > 0.75 * found["before"]["test_ndcg_at_10"]
+    assert list(fair) == ["user", "rank", "item"]
+    assert len(fair.merge(pd.read_csv(files / "candidates.csv"))) == len(fair) == 8 * 1200
+    assert not fair.duplicated(["user", "item"]).any()
+
+    status, out, _ = faircf(
+        "repair --load r.npz --lists candidates.csv --ratings clicks.csv --output again.csv"
+    )
+    assert (status, (files / "again.csv").read_text()) == (0, (files / "fair.csv").read_text())
+    assert f"{found['auc_lists']:.3f}"[:4] in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--max-auc 0.5", "Nothing was written"),
+        ("-k 60", "too few candidates"),
+        ("--method exchange", "--method is for a model with vectors"),
+    ],
+)
+def test_a_repair_that_fails_writes_nothing(faircf, files, flags, cause):
+    status, _, err = faircf(f"repair --lists candidates.csv {DATA} --output no.csv --save no.npz {flags}")
+    assert status
+    assert cause in err
+    assert not list(files.glob("no.*"))
