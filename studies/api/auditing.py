@@ -53,6 +53,7 @@ def audit_run(
         InputError: If no trial in `out` has this id, or it has no embeddings.
     """
     study, record = find_run(run, out=out)
+    study.check_has_vectors()
     model = None if record.error else embeddings_of(study, record, run, tracking_uri)
     if model is None:
         raise InputError(f"Run {run} has no embeddings to audit. {record.error}".strip())

@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
+from faircf._util.method_names import RERANKER
+from faircf.audit.additions import AuditOptions
 from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, Split, load_split
 from faircf.errors import InputError
 from studies.api.logged_embeddings import with_real_ids
 from studies.api.study import StrPath, Study, public
 from studies.core.records import EMBEDDINGS, SETTINGS, study_folder, trial_folder
-from studies.domains.flags import Flags, combinations, flat
+from studies.domains.flags import Flags, combinations, flat, refuse_beside_lists
 from studies.domains.news import flags as news
 from studies.domains.ratings import flags as ratings
 from studies.domains.stored_flags import named_study, recalled
@@ -63,16 +65,24 @@ def run_study(
     asked = command.given(flags | ({"dataset": dataset} if isinstance(dataset, str) else {}), settings)
     if not isinstance(dataset, Split) and (folder := named_study(command, asked)):
         asked = recalled(command, asked, folder)
-        if _files_are_gone(asked) and not flags.keys() & flat(DataOptions()).keys():
+        if (is_of_lists := asked.get("k") is not None) and asked.get("lists") is None:
+            raise InputError(
+                f"The candidates of {folder.name} were in no file. Pass them and the data again."
+            )
+        if not is_of_lists and _files_are_gone(asked) and not flags.keys() & flat(DataOptions()).keys():
             Display(quiet).say(f"Its data files are gone, so {folder.name} goes on from its saved split.")
             asked |= dict.fromkeys((*ratings.PATHS, "dataset")) | {"saved_split": folder}
     each = [command.parse(one) for one in combinations(asked, command.several)]
-    data, saved, _, files, search, run = each[0]
+    data, saved, _, files, candidates, search, run = each[0]
     if saved.saved_split and (data.dataset or data.ratings is not None):
         raise InputError("--saved-split takes the place of --dataset and --ratings. Give only one of them.")
     loaded = dataset if isinstance(dataset, Split) else None
     if loaded is None and saved.saved_split:
         loaded = load_split(saved.saved_split)
+    if candidates.lists is not None:
+        return _as_asked(_run(_plans_for_lists(each, loaded), quiet), command, flags)
+    if candidates.k is not None:
+        raise InputError("-k goes with --lists.")
     if files.are_named:
         from faircf.pipeline.repair import Given
 
@@ -85,7 +95,7 @@ def run_study(
     from studies.domains.ratings.problem import study_problem
 
     plans = []
-    for _, _, model, _, _, run in each:
+    for _, _, model, _, _, _, run in each:
         problem = study_problem(split, data, model, search, run.name, bool(run.scheduler), given, files.rank)
         own_copy = study_folder(Path(run.out), problem.manifest.name)
         values = _from_files(flat(data, model, files, search, run), own_copy, bool(loaded))
@@ -136,6 +146,25 @@ def run_news_study(
         problem = study_problem(split, data, methods, training, search, run.name, bool(run.scheduler))
         plans.append(_plan(problem, run, command, flat(*groups)))
     return _as_asked(_run(plans, quiet), command, flags)
+
+
+def _plans_for_lists(each: Sequence[Sequence[Any]], loaded: Split | None) -> list[_Plan]:
+    from faircf.pipeline.list_fitting import USUAL_K, read_candidates
+    from studies.domains.lists.problem import study_problem
+
+    data, _, _, files, candidates, search, _ = each[0]
+    for _, _, model, *_ in each:
+        method = None if model.method == RERANKER else model.method
+        used = ("split", "seed", "set", *flat(AuditOptions()))
+        refuse_beside_lists(flat(files, model) | {"method": method}, type(files), type(model), but=used)
+    k = USUAL_K if candidates.k is None else candidates.k
+    given, notes = read_candidates(candidates.lists, loaded or files.split, data, k)
+    plans = []
+    for groups in each:
+        _, _, model, *_, run = groups
+        problem = study_problem(given, notes, k, model, search, run.name)
+        plans.append(_plan(problem, run, ratings.FLAGS, flat(*groups) | {"k": k}))
+    return plans
 
 
 def _files_are_gone(flags: Mapping[str, Any]) -> bool:

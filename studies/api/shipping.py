@@ -13,6 +13,7 @@ from studies.api.versions import changing_line, check_forgotten, choice_of, in_u
 from studies.choosing.choice import Choice, chosen, unchosen
 from studies.core.errors import StudyError
 from studies.core.outputs import output_at
+from studies.core.records import REPAIR
 from studies.core.text import command_line
 from studies.domains.news.domain import NEWS
 from studies.report import refresh
@@ -67,6 +68,7 @@ def register(
         if trial is not None or name not in (None, study.name, study.manifest.settings.get("from")):
             raise InputError(f"Run {run} is trial {record.trial} of {study.name}. Give --run alone.")
         trial = record.trial
+    study.check_has_vectors()
     store = Store.at(out, tracking_uri or study.runs.tracking_uri)
     usual_name = study.manifest.settings.get("from") or study.name
     registry.check_names(model_name or usual_name, alias)
@@ -153,6 +155,7 @@ def recommend(
             another file is in the way.
     """
     study = load_study(name, out=out)
+    study.check_has_vectors()
     if output and Path(output).suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--output takes a file that ends in .csv or .parquet, not {output}.")
     target = output_at(output, out, overwrite, [ratings, articles]) if output else None
@@ -182,7 +185,7 @@ def recommend(
 class Export:
     choice: Choice
     files: list[Path]
-    mu: float
+    mu: float | None  # None for a repair of lists
     notes: list[str]
     warnings: list[str]  # that the model leaks, or may
     version: int | None  # None if the model has not been registered
@@ -201,6 +204,8 @@ def export(
 ) -> Export:
     """Write the vectors and biases of the current version or the chosen model, with their ids.
 
+    Of a study of lists, it writes the chosen repair as repair.npz, for `faircf repair --load`.
+
     Args:
         name: The study, or a refit. By default, the folder's latest study.
         output: The folder to write to. Only the files of an earlier export are replaced.
@@ -217,10 +222,18 @@ def export(
     Raises:
         InputError: If the study has no such model, or another file is in the way.
     """
+    from faircf.repairs.loading import load_repair
     from faircf.serving.export import MANIFEST, export_vectors
 
-    target = output_at(Path(output, MANIFEST), out, overwrite)
-    choice, version, said = in_use(load_study(name, out=out), version, trial, guaranteed)
+    study = load_study(name, out=out)
+    target = output_at(Path(output, REPAIR if study.domain.without_vectors else MANIFEST), out, overwrite)
+    choice, version, said = in_use(study, version, trial, guaranteed)
+    if study.domain.without_vectors:
+        if not (stored := study.trial_folder(choice.trial) / REPAIR).is_file():
+            raise InputError(f"Trial {choice.trial} of {study.name} has no {REPAIR}.")
+        load_repair(stored).write(target)
+        notes = [*unchosen(choice), f"`faircf repair --load {target.path} --lists FILE` applies it."]
+        return Export(choice, [target.path], None, notes, choice.warnings, None)
     model = choice.recommender
     files = export_vectors(model, target, format, choice.about | {"version": version})
     notes = [*said, *unchosen(choice), *filter(None, [choice.guarantee])]

@@ -12,13 +12,14 @@ from studies.core import records as stored
 from studies.core import study as core
 from studies.core.domain import Domain
 from studies.core.records import Manifest, Record, Runs
+from studies.domains.lists.domain import LISTS
 from studies.domains.news.domain import NEWS
 from studies.domains.ratings.domain import RATINGS
 from studies.report.mlflow_view import tag_choice
 from tracking.store import mend_after_move
 
 StrPath = str | os.PathLike[str]
-_DOMAINS = {domain.name: domain for domain in (RATINGS, NEWS)}
+_DOMAINS = {domain.name: domain for domain in (RATINGS, NEWS, LISTS)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -110,6 +110,7 @@ def train(
 
         return run_training(*training_problem(split, data, model, stores.name), stores, quiet)
     earlier = load_study(source, out=stores.out)
+    earlier.check_has_vectors()
     stores = replace(stores, tracking_uri=stores.tracking_uri or earlier.runs.tracking_uri)
     choice = chosen(earlier, guaranteed=guaranteed)
     parsed = flat(model, data)

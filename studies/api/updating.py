@@ -130,6 +130,7 @@ def update(
 
 
 def _check_study(study: Study) -> None:
+    study.check_has_vectors()
     if study.domain.name != RATINGS.name:
         refit = command_line(study.out, "train", "--from", study.name, "--refit")
         raise InputError(

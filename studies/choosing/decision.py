@@ -59,6 +59,7 @@ class Choice:
     def recommender(self) -> "Recommender":
         from faircf.recommender import Recommender  # `choose` does without NumPy
 
+        self.study.check_has_vectors()
         path = self.study.trial_folder(self.trial) / EMBEDDINGS
         if not path.is_file():
             raise InputError(
@@ -223,7 +224,8 @@ class Choice:
             doubts.append(f"Training this setting failed with {failures} of the new seeds.")
         if study.manifest.is_search and not self.point.confirmed:
             doubt = "It was not confirmed with new seeds, and the best of many trials flatters itself."
-            if study.domain.has_full_audit and (run := self.row.get("run_id")):
+            can_be_audited = study.domain.has_full_audit and not study.domain.without_vectors
+            if can_be_audited and (run := self.row.get("run_id")):
                 doubt += f" `{command_line(study.out, 'audit', '--run', run)}` audits it in full."
             doubts.append(doubt)
         if twins := gives_way_to_twin(study, self.point, candidates(study))[0]:

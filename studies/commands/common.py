@@ -88,7 +88,8 @@ def _fields(options: type, heading: str, of_study: "Flags | None") -> dict[str, 
         if of_study and name in of_study.several:
             kind, text, default = str, f"{text} Several, as a,b, run a study each.", str(default)
         group = _USUAL if of_study and name in of_study.usual else heading
-        annotation = Annotated[kind, Parameter(group=group, help=text)]  # type: ignore[valid-type]
+        alias = f"-{name}" if len(name) == 1 else ()
+        annotation = Annotated[kind, Parameter(group=group, help=text, alias=alias)]  # type: ignore[valid-type]
         flags[name] = field.replace(kind=Argument.KEYWORD_ONLY, annotation=annotation, default=default)
     return flags
 

@@ -22,6 +22,7 @@ RECORD = "record.json"
 AUDIT = "audit.json"
 CURVES = "curves.json"
 EMBEDDINGS = "embeddings.npz"
+REPAIR = "repair.npz"  # of a trial on lists
 ENCODERS = "encoders.npz"  # the weights of a model that makes its vectors on request
 TRACEBACK = "traceback.txt"
 KEY = "pseudonyms.key"  # of the pseudonyms under which a shared store gets the embeddings

@@ -105,6 +105,11 @@ class Study:
                 return record
         raise InputError(f"The study {self.name} has no trial {trial}.")
 
+    def check_has_vectors(self) -> None:
+        """Refuse what takes a trial's model, where trials have none."""
+        if instead := self.domain.without_vectors:
+            raise InputError(f"{self.name} has no model with vectors, which this takes. {instead}")
+
     def trial_folder(self, trial: int) -> Path:
         """Where the trial's embeddings.npz, audit.json, curves.json and pictures are."""
         return stored.trial_folder(self.folder, trial)

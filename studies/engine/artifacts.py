@@ -30,9 +30,10 @@ class Artifacts:
         if is_shared:
             self._left_out.add(stored.TRACEBACK)
         if log_embeddings is False:
-            self._left_out |= {stored.EMBEDDINGS, stored.ENCODERS}
+            self._left_out |= {stored.EMBEDDINGS, stored.ENCODERS, stored.REPAIR}
         elif self._hides_ids:
             self._left_out.add(stored.ENCODERS)  # some have a row for each user, in the order of the ids
+            self._left_out.add(stored.REPAIR)  # it holds a classifier of the attributes
         self._last: tuple[list[str], Texts] | None = None  # a study's trials have the same users
 
     def of(self, files: Iterable[Path], prefix: str = "") -> dict[str, Path | bytes]:

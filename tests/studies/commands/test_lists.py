@@ -3,8 +3,10 @@ import json
 import pandas as pd
 import pytest
 
+from faircf import load_repair
 from studies.cli import run
 from tests.list_cases import knn_case
+from tests.stores import with_stores
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +83,46 @@ def test_a_repair_that_fails_writes_nothing(faircf, files, flags, cause):
     assert status
     assert cause in err
     assert not list(files.glob("no.*"))
+
+
+def test_a_study_of_lists_is_chosen_from_and_exported(faircf, files):
+    with_stores(files / "out")
+    status, out, err = faircf(
+        f"pareto --lists candidates.csv {DATA} -k 8 --name knn --trials 2 --jobs 1 --confirm 1 "
+        "--confirm-seeds 1 --out out --json"
+    )
+    assert status == 0, err
+    found = json.loads(out)
+    (base,) = found["references"]
+    assert min(row["auc_lists"] for row in found["front"]) < base["auc_lists"] - 0.08
+    assert "auc_lists" in (files / "out/results/knn/report.html").read_text("utf-8")
+
+    assert faircf("pareto --name knn --trials 3 --confirm 0 --out out")[0] == 0
+    assert faircf("choose knn --trial 2 --out out")[0] == 0
+    assert faircf("export knn --output chosen --out out")[0] == 0
+    assert load_repair(files / "chosen/repair.npz").reranker.strength == 0.8
+
+    for command in (
+        "recommend knn --user u1",
+        "register knn",
+        "update knn --ratings clicks.csv",
+        "train --from knn",
+        f"audit --run {base['run_id']}",
+    ):
+        status, _, err = faircf(f"{command} --out out")
+        assert status
+        assert "faircf repair --load" in " ".join(err.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--ratings clicks.csv --users users.csv --feedback implicit", "--test-ratings"),
+        (f"{DATA} --objectives ndcg_at_10,auc", "auc needs user vectors"),
+        (f"{DATA} --base pmf", "--base is for a model with vectors"),
+    ],
+)
+def test_a_study_of_lists_refuses_what_it_cannot_measure(faircf, flags, cause):
+    status, _, err = faircf(f"pareto --lists candidates.csv {flags} --out never")
+    assert status
+    assert cause in err

@@ -1,0 +1,1 @@
+"""Studies whose base is the candidates of a recommender without vectors."""
