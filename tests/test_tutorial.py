@@ -26,14 +26,33 @@ def run_block(language, code, folder):
     return done.stdout
 
 
+def repair_example(word, folder):
+    """The example of docs/repair.md that has this word. Its two files are written into the folder."""
+    ratings, users = tiny_frames(1500, 300, 50_000)
+    ratings[["user", "item"]].to_csv(folder / "clicks.csv", index=False)
+    users.to_csv(folder / "users.csv", index=False)
+    page = (ROOT / "docs/repair.md").read_text("utf-8")
+    (code,) = (
+        code for code in re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL) if word in code
+    )
+    return code
+
+
+@pytest.mark.slow
+def test_the_page_takes_a_tower_from_its_audit_to_a_fair_list_for_a_new_user(tmp_path):
+    code = repair_example("to_torch", tmp_path)
+    assert len(code.splitlines()) < 25
+    before, after, *items = run_block(
+        "python", "import torch; torch.manual_seed(0)\n" + code, tmp_path
+    ).split()
+    assert float(after) < 0.6 < 0.7 < float(before)
+    assert len(set(items)) == 10
+
+
 @pytest.mark.slow
 def test_the_page_for_implicit_repairs_a_model_that_then_ranks_as_we_do(tmp_path):
     pytest.importorskip("implicit", reason="needs implicit, of the dev extra")
-    ratings, users = tiny_frames(1500, 300, 50_000)
-    ratings[["user", "item"]].to_csv(tmp_path / "clicks.csv", index=False)
-    users.to_csv(tmp_path / "users.csv", index=False)
-    page = (ROOT / "docs/repair.md").read_text("utf-8")
-    (code,) = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    code = repair_example("from_implicit", tmp_path)
     assert len(code.splitlines()) < 15
     same_lists = """
 for row, name in enumerate(user.categories[:50]):

@@ -98,6 +98,16 @@ def test_a_repair_that_is_refused_writes_nothing(faircf, mine, tiny_flags, tmp_p
     assert not list(tmp_path.glob("*fair*"))
 
 
+def test_new_users_are_told_what_to_use_where_a_fold_in_would_not_serve_them(faircf, mine, tiny_flags):
+    # A model of ratings knows little of what is clicked.
+    quick = ["--trials", 1, "--confirm", 0, "--rounds", 5, "--jobs", 1, "--method", "leace"]
+    name = faircf("pareto", "--embeddings", mine, *tiny_flags[:4], "--feedback", "implicit", *quick)["name"]
+    first, cached = (faircf("recommend", name, "--trial", 2, "--rated", "i1") for _ in range(2))
+    assert first == cached
+    assert {row["source"] for row in first["recommendations"]} == {"fallback"}
+    assert "Show them the most popular items" in " ".join(first["notes"])
+
+
 def test_a_study_of_it_goes_through_choose_register_and_update(
     faircf, mine, split, tiny_flags, tmp_path, out
 ):
