@@ -22,7 +22,6 @@ from faircf.methods.user_coordinates import UserCoordinates, is_scale_free
 from faircf.recommender import Recommender, part_of_model
 from faircf.training.standardise import standardise
 
-LEAST_RANK = 16  # in fewer directions, the one that shows the group is too much of what there is
 _ROUNDS = 300
 _HIDDEN, _RATE, _BANDWIDTH, _BATCH = 64, 0.01, 0.55, 4096
 _WEIGHT = 700.0  # of the kernel discrepancy, where giving everyone the mean vector costs 1

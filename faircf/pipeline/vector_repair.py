@@ -10,13 +10,16 @@ from faircf.audit.model_files import ModelFiles
 from faircf.data import DataOptions, Split
 from faircf.data.settings import Source
 from faircf.errors import InputError
-from faircf.methods.erasing import LEAST_RANK, fit_eraser
+from faircf.methods.erasing import fit_eraser
 from faircf.methods.given_base import given_base
 from faircf.model_io.vectors import Note
 from faircf.pipeline.histories import read_histories
 from faircf.pipeline.model_options import USUAL_METHOD, MethodOptions
 from faircf.recommender import Recommender
 from faircf.repairs.vectors import VectorRepair, checksums
+
+# Directions beyond those that accuracy needs make up for the one that is erased, but each takes labels.
+_AMPLE_RANK, _LABELS_PER_DIRECTION = 16, 100
 
 
 def strength_of(method: str, settings: Mapping[str, float]) -> float:
@@ -39,10 +42,10 @@ def fit_vector_repair(
 ) -> VectorRepair:
     """Fit it to all of the model's users, whose rows `split` shares."""
     data = split.for_training()
+    labels = min(int(attribute.labelled.sum()) for attribute in data.protected)
+    spare = min(_AMPLE_RANK, labels // _LABELS_PER_DIRECTION)
     needed = given_base(data, model, rank).rank
-    eraser = fit_eraser(
-        model, data, rank or max(needed, LEAST_RANK), beta=beta, rounds=how.rounds, seed=how.seed
-    )
+    eraser = fit_eraser(model, data, rank or max(needed, spare), beta=beta, rounds=how.rounds, seed=how.seed)
     items = slice(None if has_items else 0)
     estimator = replace(eraser.estimator, item_weights=eraser.estimator.item_weights[items])
     return VectorRepair(

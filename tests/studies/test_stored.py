@@ -59,6 +59,13 @@ def test_the_stored_choice_and_model_recommend_what_they_did(folder, capsys):
         assert list(answer["score"]) == pytest.approx(list(expected["score"]), abs=1e-5)
 
 
+def test_a_cached_fold_in_serves_what_it_served(folder):
+    rows = recommend("kept", trial=3, rated=["i1=5", "i2=1"], k=3, out=folder).recommendations
+    assert {row["item"]: row["score"] for row in rows} == pytest.approx(
+        {"i8": 3.821545, "i47": 3.801016, "i59": 3.739146}
+    )
+
+
 def test_a_stored_study_is_audited_again_and_goes_on(folder, capsys):
     before = assert_whole(folder, "kept", told=assert_told_in_format_1).trials
     audit = audit_run(before["run_id"][3], out=folder, quick=True)
