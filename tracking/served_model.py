@@ -98,7 +98,9 @@ class FairRecommender(PythonModel):
         if "news" in context.artifacts:
             from faircf.news.serving import model as news
 
-            self.model = news.NewsModel.load(context.artifacts["news"], context.artifacts.get("text_encoder"))
+            self.model: Any = news.NewsModel.load(
+                context.artifacts["news"], context.artifacts.get("text_encoder")
+            )
             self._refusals, self._text_columns = (RequestError, news.RequestError), news.ARTICLE_COLUMNS
         else:
             rerankers = {

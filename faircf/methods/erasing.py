@@ -79,14 +79,14 @@ def fit_eraser(
 
 def _gauge(model: Recommender, profiles: Floats) -> Floats:
     """The matrix that gives a profile the norm of its scores, as a share of the mean norm."""
-    root = np.linalg.qr(model.item_factors.astype(np.float64), mode="r").T
+    root = np.transpose(np.linalg.qr(model.item_factors.astype(np.float64), mode="r"))
     gauge = np.pad(root, [(0, 1), (0, 0)])  # the bias changes no list
     return gauge / np.linalg.norm(profiles @ gauge, axis=1).mean()
 
 
 def _estimable(estimates: Floats, attributes: Sequence[Attribute]) -> list[Ints]:
     """The columns of each attribute whose estimates say something. To hide mere noise would only cost."""
-    found, end = [], 0
+    found, end = list[Ints](), 0
     for attribute in attributes:
         groups = np.arange(len(attribute.groups)) if len(attribute.groups) > 2 else np.array([1])
         columns, end = end + np.arange(len(groups)), end + len(groups)

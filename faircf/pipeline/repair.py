@@ -270,7 +270,8 @@ class Given:
         trial = fit_vector_repair(seen.model, seen.split, self.has_items, rank, beta, how)
         # Without the held-out ratings, which would flatter the accuracy.
         repaired = applied(trial, unseen.model, histories_in(unseen.split, held_out=False))
-        result = unseen.compared(unseen._as_given(repaired), how, max_auc) | {"method": ERASER}
+        result = unseen.compared(unseen._as_given(repaired), how, max_auc)
+        result["method"] = ERASER
         result["notes"].insert(0, f"These figures are from {is_unseen.sum():,} users whom the fit never saw.")
         if result["failures"]:
             return None, result

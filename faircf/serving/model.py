@@ -89,9 +89,8 @@ class FoldIn:
     def from_arrays(cls, stored: Mapping[str, Any], eraser_class: "type[Eraser]") -> "FoldIn":
         plain = {name: part for name, part in stored.items() if not name.startswith(_ERASER)}
         eraser = eraser_class.from_arrays(stored, _ERASER) if len(plain) < len(stored) else None
-        return cls(
-            **{name: part if np.ndim(part) else float(part) for name, part in plain.items()}, eraser=eraser
-        )
+        parts: dict[str, Any] = {name: part if np.ndim(part) else float(part) for name, part in plain.items()}
+        return cls(**parts, eraser=eraser)
 
 
 class Answer(NamedTuple):
