@@ -20,13 +20,12 @@ PROTECTED_LENGTH = BAND_ENDS[-1]
 _MOST_USERS = 50_000  # whose lists the prices are fitted on
 _FAINTEST_DIRECTION = 0.05  # of the estimates' correlation; fainter ones only say that the groups add up to 1
 # The lists' leak is measured in standard deviations above what shuffled labels give.
-_CLEAR_LEAK, _SUSPECT, _OVER_CORRECTED = 2.5, 1.0, -2.5
+_CLEAR_LEAK, _SUSPECT = 2.5, 1.0
+_FAR_ABOVE_NOISE = 20.0  # an over-correction is about 2 at most, so beside this it would change nothing
 _SHORT_HISTORIES = 0.65  # the share of the users whose history is too short to be charged in full
 _DRAWS, _DROPPED_SHARE = 5, 0.3  # of given candidates; the first draw has them all
 _BY_USER = ("user_ids", "user_factors", "user_bias")
 _CHECKED_LENGTHS = (4, 20, PROTECTED_LENGTH)
-_WEIGHT_OF_A_LEAK = 2.0  # against an over-correction, since weaker prices also bring back what is not linear
-_STRENGTHS = (1.0, 0.75, 0.5, 0.25)
 _PERMUTATIONS = 64
 _VARIANCE_RIDGE = 0.005  # so that items which are hardly shown do not count as much as the common ones
 
@@ -47,15 +46,24 @@ def with_reranker(
     reranker = _fit(fit_estimator(rated, model, leaking), users, leaking, np.random.default_rng(seed))
     if reranker is None:
         return model
-    # Estimates from few labels have learnt their noise, and hiding all of that would over-correct.
-    leak_left: dict[float, float] = {}
-    for strength in _STRENGTHS:
-        lists = users.reranked(replace(reranker, strength=strength))
-        left = [users.leak(lists.first(k), attribute) for attribute in leaking for k in _CHECKED_LENGTHS]
-        leak_left[strength] = max(_WEIGHT_OF_A_LEAK * max(left), -min(left))
-        if min(left) > _OVER_CORRECTED:
-            break
-    return replace(model, reranker=replace(reranker, strength=min(leak_left, key=leak_left.__getitem__)))
+    return replace(model, reranker=replace(reranker, strength=_strength(reranker, users, leaking)))
+
+
+def _strength(reranker: Reranker, users: "_Sample", attributes: Sequence[Attribute]) -> float:
+    """The share of its prices at which the lists' leak falls to chance, and no further.
+
+    Estimates from few labels have learnt their noise, and hiding all of that would over-correct. That costs
+    accuracy, and an attacker reads it by flipping its sign.
+    """
+    plain = users.candidates.first(users.length)
+    before = np.array([users.leak(plain, attribute) for attribute in attributes])
+    if before.max() > _FAR_ABOVE_NOISE:
+        return 1.0
+    lists = users.reranked(reranker)
+    after = np.array(
+        [np.mean([users.leak(lists.first(k), one) for k in _CHECKED_LENGTHS]) for one in attributes]
+    )
+    return float((before / (before - np.minimum(after, 0))).max())
 
 
 @serial_blas()
