@@ -19,7 +19,7 @@ from studies.engine.problem import Job, Problem
 from studies.engine.sampling import Observation, suggest
 from studies.engine.search_options import RunOptions
 
-_MOST_RERANKED, _TRIALS_PER_RERANKED, _FEWEST_TO_RERANK = 3, 5, 3
+_MOST_RERANKED, _TRIALS_PER_RERANKED, _FEWEST_TO_RERANK = 2, 5, 3
 _CONFIRMATION_IN_TRIALS = 3  # about what a new base, training and the full audit cost
 _MOST_TIME_FOR_CONFIRMATION = 1 / 3
 
