@@ -9,11 +9,11 @@ from faircf.metrics.bounds import Bound, Constraint, Miss
 from faircf.metrics.spec import Comparison, MetricSpec
 from studies.choosing import study_notes
 from studies.choosing.against_base import compared, headline
-from studies.choosing.leaks import guards, leaks_clearly, not_cleared, worst
+from studies.choosing.leaks import guards, leaks_clearly, not_cleared, quality_guard, worst
 from studies.choosing.noise import Noise
 from studies.choosing.origin import Origin
 from studies.choosing.points import Point, candidates
-from studies.choosing.request import KNEE, Request, Rule, deciding, standing_bounds
+from studies.choosing.request import KNEE, Request, Rule, bound_in_words, deciding, floors
 from studies.choosing.selection import best_of, competing, gives_way_to_twin, qualifying, repeats_a_model
 from studies.core.records import EMBEDDINGS, Record
 from studies.core.study import Study
@@ -95,11 +95,21 @@ class Choice:
 
     @property
     def guards(self) -> list[Bound]:
-        """The bounds that its refits answer to, on the unfairness that the rule does not bound."""
+        """The bounds that its refits answer to, on the unfairness and quality that the rule leaves open."""
         if self.recorded_guards is not None:
             return list(self.recorded_guards)
         usual = guards(self.study, self.point, is_named=self.request.trial is not None)
-        return [guard for guard in usual if guard.metric not in self.rule.capped]
+        on_leaks = [guard for guard in usual if guard.metric not in self.rule.capped]
+        return on_leaks + [quality_guard(self.point, floor) for floor in self._open_floors]
+
+    @property
+    def _open_floors(self) -> list[Bound]:
+        """The usual floors on what it has measured, where neither its rule nor its origin has one."""
+        if self.origin:
+            return []
+        point, floored = self.point, [bound.metric for bound in self.rule.bounds if not bound.at_most]
+        known = [name for name in point.record.metrics if point.base.get(name) and name not in floored]
+        return [floor for floor in floors(self.study) if floor.metric in known]
 
     @property
     def limits(self) -> list[Constraint]:
@@ -140,9 +150,9 @@ class Choice:
 
     @property
     def missed(self) -> list[Miss]:
-        """The bounds that it does not meet, those that were set aside for it included."""
-        standing = standing_bounds(self.study, [bound.metric for bound in self.rule.bounds])
-        return self.point.misses(list(dict.fromkeys([*self.rule.bounds, *standing])))
+        """The bounds that it does not meet, the search's own included."""
+        of_search = map(Bound.parse, self.study.manifest.constraints)
+        return self.point.misses(list(dict.fromkeys([*self.rule.bounds, *of_search])))
 
     @cached_property
     def unconfirmed_rival(self) -> int | None:
@@ -220,6 +230,8 @@ class Choice:
         study, doubts = self.study, []
         if self.missed:
             doubts.append(f"It misses a bound: {listed(self.missed)}.")
+        if self.request.trial is not None:  # otherwise the reason says that the floor was set aside
+            doubts += under_floors(study, self.point, self._open_floors)
         if failures := study.confirmed.get(self.trial, {}).get("confirmed_failures"):
             doubts.append(f"Training this setting failed with {failures} of the new seeds.")
         if study.manifest.is_search and not self.point.confirmed:
@@ -245,6 +257,12 @@ class Choice:
             values = [f"the {spec.label} is {worst(self.point, spec.name):.3f}" for spec in leaks]
             cautions.append(f"It still leaks: {listed(values)}, where {leaks[0].reading}.")
         return cautions + study_notes.remarks(self.study, self.point.record)
+
+
+def under_floors(study: Study, point: Point, usual: list[Bound]) -> list[str]:
+    """A sentence on each of these floors that the point misses. Nobody asked for them, so none is a bound."""
+    unmet = [floor for floor in usual if point.misses([floor])]
+    return [f"It is under the usual floor, {bound_in_words(floor, study)}." for floor in unmet]
 
 
 def alternatives(study: Study, but: int | None = None) -> list[str]:

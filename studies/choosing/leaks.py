@@ -1,5 +1,7 @@
 """Whether a point hides what it must: a clear leak, the aim that a choice prefers, and a refit's guards."""
 
+from dataclasses import replace
+
 from faircf.metrics.bounds import Bound
 from studies.choosing.points import Point
 from studies.core.study import Study
@@ -8,6 +10,7 @@ _Z_95 = 1.96
 _MOST_NOISE = 0.15  # above chance. However few the users, an attacker who does better has found a leak.
 _ROOM_IN_ERRORS = 3  # between a chosen value and its guard, so that an audit's noise refuses no refit
 _LEAST_ROOM = 0.02
+_LEAST_SHARE_OF_ROOM = 0.05  # of the base's quality
 
 
 def worst(point: Point, metric: str) -> float | None:
@@ -77,6 +80,16 @@ def _leak_guard(study: Study, point: Point, metric: str, is_named: bool) -> Boun
     clear = max(study.domain.metric(metric).clear_leak or 0.0, noise_ceiling(study, point, metric))
     limit = max(clear, (value or 0.0) + _room(point, metric))
     return Bound(metric, True, round(min(limit, 1.0), 3))
+
+
+def quality_guard(point: Point, floor: Bound) -> Bound:
+    """The usual floor, lowered to under the point's own share of the base's value by the room for noise."""
+    metric, base = floor.metric, point.base[floor.metric]
+    measured = (point.record.metrics, point.base), (point.confirmed, point.confirmed_base)
+    share = min(own[metric] / of[metric] for own, of in measured if metric in own and of.get(metric))
+    room = max(_ROOM_IN_ERRORS * point.metrics.get(f"{metric}_se", 0.0) / base, _LEAST_SHARE_OF_ROOM)
+    lowest = max(share - room, share / 2)  # however few the users, losing half is more than noise
+    return replace(floor, value=min(floor.value, round(100 * lowest)))
 
 
 def _room(point: Point, metric: str) -> float:

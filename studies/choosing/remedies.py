@@ -7,7 +7,7 @@ from faircf._util.method_names import RERANKED, has_reranker
 from faircf.metrics.bounds import Bound
 from studies.choosing import verdicts
 from studies.choosing.against_base import change_in_words, compared, with_base
-from studies.choosing.decision import Choice
+from studies.choosing.decision import Choice, under_floors
 from studies.choosing.leaks import above_aim, not_cleared
 from studies.choosing.noise import Noise
 from studies.choosing.points import Point, candidates
@@ -28,6 +28,7 @@ class Leak(NamedTuple):
     surface: str  # the label of the attack surface
     remedy: str
     command: str | None  # that carries the remedy out
+    is_slight: bool = False  # it is within the usual bound, and so needs no remedy
 
 
 def remaining_leaks(choice: Choice) -> list[Leak]:
@@ -39,7 +40,7 @@ def remaining_leaks(choice: Choice) -> list[Leak]:
         found.discard(study.domain.unfairness)
     found |= {spec.name for spec in choice.leaks}
     return [
-        Leak(metric, values[metric], surface.label, *_remedy(choice, metric, surface))
+        _leak(choice, metric, surface)
         for metric, surface in study.domain.attack_surfaces.items()
         if metric in found and metric in values
     ]
@@ -66,6 +67,14 @@ def cost_in_words(study: Study, point: Point) -> str:
     if not costs:
         return ""
     return f"Against the unfair model, its {listed([change_in_words(one) for one in costs])}."
+
+
+def _leak(choice: Choice, metric: str, surface: AttackSurface) -> Leak:
+    value, spec = choice.point.metrics[metric], choice.study.domain.metric(metric)
+    if spec.usual_bound is not None and value <= spec.usual_bound and spec not in choice.leaks:
+        within = f"That is within the usual bound of {spec.usual_bound:g}."
+        return Leak(metric, value, surface.label, within, None, is_slight=True)
+    return Leak(metric, value, surface.label, *_remedy(choice, metric, surface))
 
 
 def _remedy(choice: Choice, metric: str, surface: AttackSurface) -> tuple[str, str | None]:
@@ -101,8 +110,9 @@ def _offer(study: Study, point: Point, metric: str) -> str:
         f"{point.metrics[metric]:.3f}{unconfirmed}.",
         cost_in_words(study, point),
     ]
-    if missed := point.misses([*map(Bound.parse, study.manifest.constraints), *floors(study)]):
+    if missed := point.misses(list(map(Bound.parse, study.manifest.constraints))):
         sentences.append(f"It misses a bound: {listed(missed)}.")
+    sentences += under_floors(study, point, floors(study))
     return " ".join([*filter(None, sentences), "To take it:"])
 
 

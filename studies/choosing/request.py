@@ -2,7 +2,6 @@
 
 import difflib
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from faircf._util.checks import flag_of
@@ -108,12 +107,6 @@ def floors(study: Study) -> list[Bound]:
     """The lower bounds that the domain sets on quality, as shares of the unfair base's."""
     shares, base = study.domain.must_keep, study.base_metrics()
     return [Bound(metric, False, 100 * share, True) for metric, share in shares.items() if metric in base]
-
-
-def standing_bounds(study: Study, bounded: Collection[str]) -> list[Bound]:
-    """The bounds that hold unasked: the search's own, and the floors of metrics that are not `bounded`."""
-    unbounded = [floor for floor in floors(study) if floor.metric not in bounded]
-    return [*map(Bound.parse, study.manifest.constraints), *unbounded]
 
 
 def _shorthand(name: str, given: object, study: Study) -> Bound:

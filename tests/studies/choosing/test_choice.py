@@ -95,15 +95,17 @@ def test_the_usual_floor_gives_way_where_no_fair_point_keeps_it(tmp_path, choose
     ]
     study = write_study(tmp_path, poor_lists, constraints=["fairness_at_50<=0.1"])
     unasked = chosen(study)  # what recommend and register take
-    assert (unasked.trial, list(map(str, unasked.missed))) == (3, ["ndcg_at_10 0.0700 is below 0.0900"])
+    assert (unasked.trial, unasked.missed) == (3, [])
     with pytest.raises(NoChoiceError, match="Or loosen a bound"):
         study.choose(min_ndcg="90%")
     assert choose("--max-auc 0.6")["trial"] == choose("--best rmse")["trial"] == 3
     picked = choose()
-    assert (picked["trial"], picked["bounds"]) == (3, ["fairness_at_50<=0.1", "auc<=0.6", "auc_lists<=0.6"])
+    assert picked["trial"] == 3
+    assert picked["bounds"] == ["fairness_at_50<=0.1", "auc<=0.6", "auc_lists<=0.6", "ndcg_at_10>=65%"]
     assert "The usual floor, nDCG@10 at least 90 % of the unfair base's, is set aside" in picked["reason"]
-    assert "It misses a bound: ndcg_at_10 0.0700 is below 0.0900." in picked["notes"]
-    assert chosen(study).missed == unasked.missed
+    assert "misses a bound" not in " ".join(picked["notes"])
+    assert chosen(study).bounds == unasked.bounds
+    assert "It is under the usual floor, nDCG@10 at least 90 %" in " ".join(choose("--trial 3")["notes"])
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_a_trial_taken_by_number_keeps_the_recorded_bounds_that_it_meets(tmp_pat
     study = write_study(tmp_path, [figures(0.81, 0.53, 0.01), figures(0.82, 0.52, 0.06)])
     study.choose(max_auc=0.55, max_fairness="0.02")
     assert "misses the recorded fairness_at_50<=0.02" in study.choose(trial=3).reason
-    assert origin(chosen(study)).limits == ["auc<=0.55", "auc_lists<=0.6"]
+    assert origin(chosen(study)).limits == ["auc<=0.55", "auc_lists<=0.6", "ndcg_at_10>=0.09"]
 
 
 def test_guards_leave_room_for_the_noise_of_a_thousand_users(tmp_path):
@@ -128,6 +128,23 @@ def test_guards_leave_room_for_the_noise_of_a_thousand_users(tmp_path):
     guarded = origin(chosen(write_study(tmp_path, [figures(0.81, 0.58, auc_lists=0.53, **noise)])))
     assert guarded.broken({"auc": 0.63, "auc_lists": 0.59}) == []
     assert guarded.broken({"auc": 0.65}) == ["auc 0.6500 is above 0.6400", "auc_lists was not measured"]
+
+
+@pytest.mark.parametrize(
+    ("ndcg", "error", "flags", "floor"),
+    [
+        (0.08, 0.004, {}, "68%"),
+        (0.08, 0.02, {}, "40%"),
+        (0.08, 0.001, {"trial": 2}, "75%"),
+        (0.099, 0.001, {"trial": 2}, "90%"),
+        (0.08, 0.001, {"min_ndcg": "20%"}, "20%"),
+    ],
+)
+def test_every_choice_leaves_one_floor_on_the_quality_of_its_refits(tmp_path, ndcg, error, flags, floor):
+    study = write_study(tmp_path, [figures(0.81, 0.53, ndcg=ndcg, ndcg_at_10_se=error)])
+    study.choose(**flags)
+    assert [str(bound) for bound in chosen(study).bounds if not bound.at_most] == [f"ndcg_at_10>={floor}"]
+    assert origin(chosen(study)).missed({"ndcg_at_10": 0.01})
 
 
 def test_a_news_refit_must_keep_half_of_the_gain(tmp_path):
@@ -178,7 +195,7 @@ def test_an_earlier_choice_stands_and_its_bound_on_lists_guards_the_served_ones(
     choice = chosen(load_study(out=earlier.out))
     assert (choice.trial, served_before(earlier)) == (4, None)
     assert RATINGS.metric("auc_top_50").label in choice.reason
-    assert origin(choice).limits == ["auc_lists<=0.71", "auc<=0.6"]
+    assert origin(choice).limits == ["auc_lists<=0.71", "auc<=0.6", "ndcg_at_10>=0.09"]
     assert cli.run(["report", "--out", str(earlier.out)]) == 0
 
 

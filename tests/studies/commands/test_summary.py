@@ -82,7 +82,7 @@ def test_ties_are_shown_as_ties(tmp_path, capsys):
         (figures(0.89, 0.75, 0.09), "--name made-up --method faircf-lists --trials 12"),
         (figures(0.89, 0.55, 0.2), "--name made-up --method faircf-lists --trials 12"),
         (figures(0.89, 0.55, 0.09), "choose made-up --trial 3 --constraint 'fairness_at_50<=0.1'"),
-        (figures(0.89, 0.55, 0.09, 0.05), "a bound: ndcg_at_10 0.0500 is below 0.0900"),
+        (figures(0.89, 0.55, 0.09, 0.05), "under the usual floor, nDCG@10 at least 90 %"),
     ],
 )
 def test_a_leak_comes_with_a_remedy_that_keeps_the_bounds(tmp_path, capsys, rival, remedy):
@@ -182,6 +182,24 @@ def test_it_names_the_leaks_that_only_the_full_audit_finds(tmp_path, answer):
     )
     leaks = [line for line in answer(study).splitlines() if line.startswith("Still leaks")]
     assert [line.partition(" (")[0] for line in leaks] == ["Still leaks from item vectors"]
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        (0.541, "A slight leak remains in served lists (auc_lists 0.541). That is within the usual bound"),
+        (0.57, "Still leaks from served lists (auc_lists 0.570). Search further"),
+    ],
+)
+def test_a_leak_within_the_usual_bound_is_slight_and_gets_no_advice(tmp_path, answer, value, said):
+    point = figures(0.81, 0.53, auc_lists=value)
+    study = write_study(tmp_path, [point], {2: [point]}, methods=["faircf-lists"])
+    verdicts = [{"way": "auc_lists", "protected": True, "verdict": "slight leak"}]
+    (confirmation_folder(study.folder, 2, 1) / AUDIT).write_bytes(
+        to_json({"full": True, "verdicts": verdicts})
+    )
+    assert said in answer(study)
+    assert ("Search further" in answer(study)) == (value > 0.55)
 
 
 def test_with_nothing_to_recommend_it_says_to_go_on(tmp_path, answer):
