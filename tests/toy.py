@@ -30,7 +30,7 @@ def figures(method, params):
     if method in _REFERENCES:
         return dict(zip(("rmse", "auc"), _REFERENCES[method], strict=True))
     press = params["x"] / (1 + params["x"])
-    waste = 0.03 * math.log(params["steps"] / 8) ** 2 + 0.05 * (method == "worse")
+    waste = 0.03 * math.log(params["steps"] / 8) ** 2 + 0.05 * method.startswith("worse")
     return {"rmse": 0.8 + 0.1 * press + waste, "auc": 0.9 - 0.4 * math.sqrt(press) + waste}
 
 
