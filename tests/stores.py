@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from faircf.training.version import SERVED_LISTS_SINCE
 from studies import load_study
 from tracking.databases import ensure_database
 from tracking.store import Store
@@ -80,6 +81,13 @@ def against_the_base(record, study):
     return shares | {f"{name}_change": own[name] - base[name] for name in attacks}
 
 
+def under_todays_names(values, record):
+    """What an earlier release wrote as `auc_lists` stays so in its files and runs, and is `auc_top_50`."""
+    if record.training_version >= SERVED_LISTS_SINCE:
+        return values
+    return {name.replace("auc_lists", "auc_top_50"): v for name, v in values.items() if not pd.isna(v)}
+
+
 def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED", told=assert_told):
     """Every trial is there once, whole, and the same in the folder, trials.csv, Optuna and MLflow."""
     study = load_study(name, out=out)
@@ -106,13 +114,14 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
         assert row["on_front"] == (record.trial in study.on_front)
         assert row["method"] == record.method
         values = record.params | record.metrics | study.confirmed.get(record.trial, {})
-        assert {name: row[name] for name in values} == values
+        assert {name: under_todays_names(row, record)[name] for name in values} == values
         logged = {name: value for name, value in run.data.metrics.items() if not name.startswith("curve/")}
         changes = {
             name: logged.pop(name) for name in list(logged) if name.endswith(("_change", "_change_pct"))
         }
         assert changes == pytest.approx(against_the_base(record, study) if told is assert_told else {})
-        assert logged == pytest.approx(values | {"seconds": row["seconds"]}, rel=1e-12)
+        values["seconds"] = row["seconds"]
+        assert under_todays_names(logged, record) == pytest.approx(values, rel=1e-12)
         files = {f.name: f.stat().st_size for f in study.trial_folder(record.trial).iterdir()}
         sent = {f.path: f.file_size for f in client.list_artifacts(row["run_id"]) if not f.is_dir}
         files = {name: size for name, size in files.items() if name not in ("record.json", "curves.json")}

@@ -66,13 +66,17 @@ def test_default_names(words, name, tmp_path, capsys):
 def test_the_columns_of_trials_csv(stored, name, leading):
     columns = list(studies.load_study(name, out=stored).trials.columns)
     assert columns[: len(leading.split())] == leading.split()
-    assert set(pd.read_csv(stored / "results" / name / "trials.csv")) <= set(columns)
+    written = pd.read_csv(stored / "results" / name / "trials.csv")
+    assert {column.replace("auc_lists", "auc_top_50") for column in written} <= set(columns)
 
 
 @pytest.mark.parametrize(
     ("words", "keys"),
     [
-        ("choose kept", f"{ROW} {CHOICE} confirmed_auc_lists confirmed_auc_hidden"),
+        (
+            "choose kept --trial 2",
+            f"{ROW} {CHOICE} confirmed_auc_top_50 confirmed_auc_lists confirmed_auc_hidden",
+        ),
         ("choose news", f"{NEWS_ROW} {CHOICE}"),
         ("report kept", "name caveat report"),
         ("recommend kept --user u1", "name caveat trial run_id notes fold_in recommendations"),

@@ -5,6 +5,7 @@ are left out, since they are large and are made from the rest.
 """
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 
 from faircf.errors import InputError
-from studies import audit_run, cli, load_study, recommend
+from studies import audit_run, cli, load_study, recommend, train
 from tests.stores import assert_told_in_format_1, assert_whole, trials_csv
 from tracking import registry
 from tracking.store import Store
@@ -94,3 +95,37 @@ def test_stored_news_encoders_rank_for_a_new_reader_as_they_did(tmp_path):
     found = recommend("own", **asked, articles=tmp_path / "fresh.csv", out=tmp_path).recommendations
     assert [row["item"] for row in found] == [row["item"] for row in expected]
     assert [row["score"] for row in found] == pytest.approx([row["score"] for row in expected], abs=1e-5)
+
+
+@pytest.fixture
+def old_lists(tmp_path):
+    """A study of 0.2.0's faircf-lists, which had the hyperparameter `lists` and no re-ranker."""
+    shutil.unpack_archive(ARCHIVES[0].with_name("faircf-lists-0.2.0.tar.xz"), tmp_path, filter="data")
+    return tmp_path
+
+
+def test_an_old_faircf_lists_trial_serves_what_it_served_and_its_refit_gets_the_reranker(old_lists):
+    expected = pd.DataFrame(json.loads((old_lists / "recommended.json").read_text())["recommendations"])
+    given = pd.DataFrame(recommend("lists", user="u1", out=old_lists).recommendations)
+    assert list(given["item"]) == list(expected["item"])
+    assert list(given["score"]) == pytest.approx(list(expected["score"]), abs=1e-5)
+    row = train(source="lists", refit=True, out=old_lists, quiet=True).row
+    assert (row["method"], row["state"], row["beta"]) == ("faircf-lists", "COMPLETE", 0.5)
+    assert "auc_lists" in row
+    assert "lists" not in row
+
+
+def test_the_old_attack_on_lists_is_never_shown_as_the_served_one(old_lists, capsys):
+    stored = pd.read_csv(old_lists / "results/lists/trials.csv").iloc[2]
+    old = [f"{stored[name]:.3f}" for name in ("auc_lists", "confirmed_auc_lists")]
+    for words in ("choose --trial 2", "register", "report", "pareto --name lists --trials 2 --confirm 0"):
+        assert cli.run([*words.split(), "--out", str(old_lists)]) == 0
+    study = assert_whole(old_lists, "lists")
+    assert list(study.trials["state"]) == ["COMPLETE"] * 4
+    row = trials_csv(study).iloc[2].dropna()
+    assert not [name for name in row.index if "auc_lists" in name]
+    assert [f"{row[name]:.3f}" for name in ("auc_top_50", "confirmed_auc_top_50")] == old
+    card, page = ((study.folder / name).read_text("utf-8") for name in ("model_card.md", "report.html"))
+    for text in (capsys.readouterr().out, card, page):
+        assert "never audited the lists that it serves" in text
+        assert not re.search(rf"(auc_lists|AUC on lists|served lists)\D{{0,40}}({'|'.join(old)})", text, re.I)

@@ -121,7 +121,7 @@ def test_an_intersection_pools_tiny_cells_and_needs_every_part(tmp_path):
 
     later = pd.DataFrame({"user": ["u1", "u2", "u20"], "gender": ["f", "X", "M"], "years": [33, 21, None]})
     updated = labels(with_new_labels(load_split(tmp_path), DataOptions(users=later), 0), "gender_x_years")
-    assert updated == labels(split, "gender_x_years") | {"u1": "F × 30+", "u2": "other"}
+    assert updated == labels(split, "gender_x_years") | {"u1": "F × 30+", "u2": "other", "u20": ""}
 
     few = load_data(ratings=RATINGS, users=users.drop(index=[3, 4]), attribute="gender_x_years")
     assert "Their 4 user(s) have no label" in notes(few)

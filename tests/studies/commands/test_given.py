@@ -46,7 +46,12 @@ def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
     assert done["guaranteed"]
     assert {"auc_with_base", "auc_with_history"} <= {one["way"] for one in done["verdicts"]}
 
-    assert cli.run(["repair", "--embeddings", str(mine), *data[2:], "--output", str(fair)]) == 0
+    # So few labels do not teach the default method to hide the group, and the earlier repair stays.
+    without_ratings, earlier = ["repair", "--embeddings", str(mine), *data[2:]], fair.read_bytes()
+    assert cli.run([*without_ratings, "--output", str(fair)]) == 1
+    assert "300 labels are too few" in capsys.readouterr().out
+    assert fair.read_bytes() == earlier
+    assert cli.run([*without_ratings, "--method", "exchange", "--output", str(fair)]) == 0
     assert "before" in capsys.readouterr().out
 
 
@@ -108,6 +113,7 @@ def test_new_users_are_told_what_to_use_where_a_fold_in_would_not_serve_them(fai
     assert "Show them the most popular items" in " ".join(first["notes"])
 
 
+@pytest.mark.slow
 def test_a_study_of_it_goes_through_choose_register_and_update(
     faircf, mine, split, tiny_flags, tmp_path, out
 ):

@@ -46,7 +46,7 @@ def frames():
 def test_the_study_starts_with_the_references_and_the_papers_setting(study):
     table = trials_csv(assert_whole(study.out, study.name))
     assert list(table.columns[:17]) == COLUMNS.split()
-    assert list(table["method"]) == ["none", "biases", "faircf", "exchange", "faircf-lists", "faircf"]
+    assert list(table["method"]) == ["none", "biases", "faircf", "exchange", "faircf", "faircf-lists"]
     assert list(table["guaranteed"]) == list(table["method"] == "exchange")
     assert list(table.loc[2, "beta":"d2_steps"]) == [10, 20, 10, 20]
     assert not table["on_front"][:2].any()
@@ -55,9 +55,9 @@ def test_the_study_starts_with_the_references_and_the_papers_setting(study):
 
 
 def test_a_run_holds_what_is_needed_to_check_it(study):
-    client, row = Store(study.out).client(), study.trials.iloc[5]
+    client, row = Store(study.out).client(), study.trials.iloc[4]
     run = client.get_run(row["run_id"])
-    assert run.info.run_name.startswith("005 faircf β=")
+    assert run.info.run_name.startswith("004 faircf β=")
     assert {"seed", "data_fingerprint", "code_version", "base", "beta"} <= set(run.data.params)
     assert len(client.get_metric_history(row["run_id"], "curve/valid_rmse")) > 1
     folder = Path(client.download_artifacts(row["run_id"], ""))
@@ -65,7 +65,7 @@ def test_a_run_holds_what_is_needed_to_check_it(study):
     assert max(max(a["auc"], 1 - a["auc"]) for a in attackers.values()) == pytest.approx(row["auc"])
     assert all(len(a["folds"]) == 5 and a["roc"] for a in attackers.values())
     assert {"users.png", "attackers.png", "curves.png"} <= {file.name for file in folder.iterdir()}
-    assert find_run(row["run_id"], out=study.out)[1].trial == 5
+    assert find_run(row["run_id"], out=study.out)[1].trial == 4
 
 
 def test_logged_figures_equal_a_plain_loop_over_the_stored_files(study):
@@ -95,7 +95,7 @@ def test_logged_figures_equal_a_plain_loop_over_the_stored_files(study):
 
 def test_confirmed_figures_stand_beside_the_searched_ones(study):
     confirmed = study.trials.dropna(subset="confirmed_auc")
-    assert sorted(confirmed["method"]) == ["exchange", "faircf", "faircf-lists", "none"]
+    assert sorted(confirmed["method"]) == ["exchange", "faircf-lists", "none"]
     assert confirmed["confirmed_auc_lists"].between(0.5, 1).all()
     assert (confirmed["confirmed_rmse"] != confirmed["rmse"]).all()
 
@@ -108,9 +108,9 @@ def test_mlflow_and_the_audit_mark_the_guaranteed_run(study, capsys):
         assert (f"{COVERED} {NOT_COVERED}" in capsys.readouterr().out) == is_guaranteed
 
 
-def test_a_method_with_no_hyperparameter_to_search_runs_once(out, frames):
+def test_a_method_with_no_hyperparameter_to_search_runs_once_and_is_then_reranked(out, frames):
     study = run_study(**frames, method="exchange", trials=3, out=out, **QUICK)
-    assert list(study.trials["method"]) == ["none", "biases", "exchange"]
+    assert list(study.trials["method"]) == ["none", "biases", "exchange", "exchange-lists"]
 
 
 def test_no_label_reaches_mlflow(study):
@@ -158,7 +158,7 @@ def test_reading_a_study_loads_nothing_heavy(study):
 
 def test_train_gives_the_trials_figures_and_is_not_the_latest_study(study, tiny_flags, tmp_path, capsys):
     out, trial = shutil.copytree(study.out, tmp_path / "out"), study.records[5]
-    given = [f"--set={name}={value}" for name, value in trial.params.items()]
+    given = [f"--method={trial.method}", *(f"--set={name}={value}" for name, value in trial.params.items())]
     assert cli.run(["train", *tiny_flags, *given, "--out", str(out), "--json", "--no-log-embeddings"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert {name: printed[name] for name in trial.metrics} == trial.metrics
