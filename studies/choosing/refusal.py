@@ -7,7 +7,7 @@ from studies.choosing.leaks import above_aim, not_cleared
 from studies.choosing.points import Point, candidates
 from studies.choosing.remedies import command_for_more_trials, command_for_trial, cost_in_words
 from studies.choosing.request import Rule, bound_in_words
-from studies.choosing.selection import by_nearness, has_unasked_own_labels, objections
+from studies.choosing.selection import by_nearness, gives_way_to_twin, has_unasked_own_labels, objections
 from studies.core.errors import StudyError
 from studies.core.study import Study
 from studies.core.text import listed, printable
@@ -45,7 +45,11 @@ class NoChoiceError(StudyError):
 
 
 def _nearest(study: Study, rule: Rule, points: Sequence[Point]) -> list[Point]:
-    """Those that miss the bounds by least, and of those the least leaking. Own labels come last."""
+    """Those that miss the bounds by least, and of those the least leaking. Own labels come last.
+
+    A point whose lists need the re-ranker is offered in that form, where the study has it.
+    """
+    points = [point for point in points if not gives_way_to_twin(study, point, points)[0]]
     in_order = by_nearness(study, rule, sorted(points, key=lambda point: _leak(study, point)))
     return sorted(in_order, key=lambda point: has_unasked_own_labels(study, point))[:_NEAREST]
 

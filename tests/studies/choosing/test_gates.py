@@ -48,6 +48,9 @@ def test_the_most_accurate_point_with_little_leak_is_taken_with_its_reranker(tmp
     assert pick(study, max_rmse_loss="0.5%").trial == pick(study, best="rmse").trial == 5
     assert pick(study, best="auc").trial == 7
     assert "Trial 6 is this model with the re-ranker" in repr(pick(study, trial=3))
+    with pytest.raises(NoChoiceError) as refusal:
+        study.choose(max_auc=0.5)
+    assert [row["trial"] for row in refusal.value.nearest] == [7, 6, 5]
     assert alternatives(study) == importances(study)[1:] == []
 
 
