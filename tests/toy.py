@@ -40,6 +40,7 @@ def trial(shared, job):
         act(job)
     metrics = figures(job.method, job.params)
     metrics |= {"auc": metrics["auc"] + 0.01 * job.seed, "total": float(shared["array"].sum())}
+    metrics["auc_lists"] = 0.5  # a trial whose lists were not measured can only be chosen by number
     curves = {"loss": [(step, 1 / (1 + step)) for step in range(3)]}
     return Outcome(metrics, curves, {"note.txt": f"{job.method} {os.getpid()}".encode()})
 

@@ -40,7 +40,8 @@ def test_a_guaranteed_point_is_chosen_on_request_even_off_the_front(tmp_path, pr
     picked = json.loads(printed("choose", "--guaranteed", "--json"))
     assert (picked["trial"], picked["guaranteed"], picked["on_front"]) == (3, True, False)
     assert picked["guarantee"] == f"Trial 3 comes with a proof. {COVERED} {NOT_COVERED}"
-    assert any("ndcg_at_10 0.0800 is below 0.0900" in note for note in picked["notes"])
+    assert "nDCG@10 at least 90 % of the unfair base's, is set aside" in picked["reason"]
+    assert "ndcg_at_10>=75%" in picked["bounds"]
     assert chosen(study).trial == 3
 
 

@@ -75,10 +75,10 @@ def test_leaders_are_distinct_front_points_and_cover_every_method(points, count)
     assert {r.method for r in found} == {r.method for r in study.searched}
 
 
-def test_leaders_are_the_knee_then_the_least_leaky_of_those_with_good_lists():
+def test_leaders_are_the_fair_point_with_good_lists_then_the_knee_and_the_rest():
     points = [(0.840, 0.70, 0.150), (0.842, 0.56, 0.148), (0.860, 0.52, 0.140), (0.841, 0.50, 0.100)]
     study = study_of(points, references=((0.84, 0.81, 0.15), (0.91, 0.52, 0.01)))
-    assert [r.trial for r in leaders(study, 4)] == [3, 4, 2, 5]
+    assert [r.trial for r in leaders(study, 4)] == [4, 3, 2, 5]
     assert leaders(study, 0) == []
 
 
@@ -86,9 +86,8 @@ def test_a_fair_point_is_confirmed_even_if_none_keeps_good_lists():
     leaky = [(0.840, 0.80, 0.150), (0.842, 0.75, 0.145), (0.844, 0.70, 0.140)]
     points = [*leaky, (0.850, 0.54, 0.12), (0.860, 0.52, 0.11)]
     study = study_of(points, references=((0.84, 0.81, 0.15), (0.91, 0.52, 0.01)))
-    confirmed = [r.trial for r in leaders(study, 3)]
-    assert confirmed[0] == 4
-    assert {5, 6} & set(confirmed) == {5}
+    # The first has room for a harder audit, the second is within the usual bound, and the third leaks least.
+    assert [r.trial for r in leaders(study, 3)] == [6, 5, 4]
 
 
 def test_a_reference_that_dominates_a_front_point_is_named():

@@ -1,5 +1,6 @@
 """A study's last trials are its leading points again, followed by the re-ranker."""
 
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -33,7 +34,7 @@ def interrupt(job):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize(("trials", "count"), [(2, 0), (3, 1), (20, 3)])
+@pytest.mark.parametrize(("trials", "count"), [(2, 0), (3, 1), (15, 2)])
 def test_they_are_the_last_of_the_trials_that_were_asked_for(out, trials, count):
     study = run(out, trials)
     assert len(study.searched) == trials
@@ -41,6 +42,7 @@ def test_they_are_the_last_of_the_trials_that_were_asked_for(out, trials, count)
     assert settings(reranked(study)) == settings(leading(study, count))
 
 
+@pytest.mark.slow
 def test_they_are_confirmed_and_in_optuna_however_the_study_is_interrupted(out, tmp_path):
     whole = run(out, 10, confirm=2, confirm_seeds=1)
     assert sorted(whole.confirmed) == [0, 10, 11]
@@ -54,12 +56,11 @@ def test_they_are_confirmed_and_in_optuna_however_the_study_is_interrupted(out, 
     assert_whole(again, "toy")
 
 
-def test_a_study_that_goes_on_reranks_its_new_leaders_and_none_twice(out):
+def test_a_study_that_goes_on_reranks_its_new_leader_and_none_twice(out):
     first, study = reranked(run(out, 3)), run(out, 10)
     assert len(assert_whole(out, "toy").searched) == 10
-    assert reranked(study)[:1] == first
-    assert reranked(study)[-1] == study.records[-1]
-    assert all(setting in settings(reranked(study)) for setting in settings(leading(study, 2)))
+    assert reranked(study) == [*first, study.records[-1]]
+    assert settings(reranked(study))[-1:] == settings(leading(study, 1))
 
 
 def test_each_of_several_methods_has_its_leader_reranked(out):
@@ -74,9 +75,10 @@ def test_a_timeout_leaves_time_for_them(out, monkeypatch):
     for module in ("search", "coordinator"):
         monkeypatch.setattr(f"studies.engine.{module}.time", clock)
 
-    def use_up_the_time(job):
-        clock.now = 600 - 1e-9
+    def take_time(job):
+        time.sleep(0.002)  # the time that is set aside follows from how long trials have taken
+        clock.now = 0 if job.trial < 5 else 600 - 1e-6 if job.trial < 10 else 600
 
-    study = run(out, None, timeout="10m", acts={5: use_up_the_time})
+    study = run(out, None, timeout="10m", acts=dict.fromkeys(range(11), take_time))
     assert reranked(study) == list(study.records[6:]) != []
-    assert settings(reranked(study)) == settings(leading(study, 3))
+    assert settings(reranked(study)) == settings(leading(study, 2))

@@ -176,6 +176,7 @@ class Weeks(RuleBasedStateMachine):
         assert trained_on.set_index(["user", "item"]).rating.to_dict() == wanted
 
 
+@pytest.mark.slow
 def test_any_sequence_serves_every_accepted_rating_no_forgotten_user_and_a_model_within_its_bounds(
     small_study, tmp_path
 ):

@@ -128,7 +128,8 @@ def test_clicks_with_two_attributes_and_hidden_labels_go_the_whole_way(study, fa
         **{"jobs": 1, "name": "clicks", "out": study.out, "quiet": True},
     )
     assert "ndcg_at_10>=99%" in faircf("choose", "--max-rmse-loss", "1%", status=2)
-    picked = faircf("choose", "--min-ndcg", "10%")
+    assert faircf("choose", "--min-ndcg", "10%", status=1)["trial"] is None  # so few rounds hide little
+    picked = faircf("choose", "--best", "auc", "--min-ndcg", "10%", "--constraint", "auc<=0.9,auc_lists<=0.9")
     assert (picked["name"], picked["goal"], picked["decided_on"]) == ("clicks", "auc", "confirmed")
     assert {"auc_lists", "auc_hidden"} < set(picked["against_base"])
 
@@ -140,7 +141,7 @@ def test_clicks_with_two_attributes_and_hidden_labels_go_the_whole_way(study, fa
     )
     card = clicks.folder.joinpath(faircf("register")["card"]).read_text("utf-8")
     assert f"{picked['confirmed_auc_hidden']:.4f}" in card
-    assert " age top-50 list " in " ".join(card.split())
+    assert " age served lists " in " ".join(card.split())
     refit = faircf("train", "--from", "clicks", "--refit")
     assert (refit["unchecked"], refit["beta_age"]) == ([], picked["beta_age"])
 

@@ -14,7 +14,7 @@ from tests.tiny import tiny_frames
 from tracking.store import Store
 
 RATINGS, USERS = tiny_frames(n_users=400, n_items=200, n_ratings=12_000)
-NEWCOMER = RATINGS.query("user == 'u7'").assign(user="ann")
+NEWCOMER = RATINGS.query("user == 'u7'").assign(user="ann").astype({"rating": float})
 K = 110
 
 
@@ -25,7 +25,7 @@ def registered(tmp_path_factory):
     train(ratings=RATINGS, users=USERS[["user", "gender"]], out=out, **flags)
     load_study("films", out=out).choose(trial=0)
     with pytest.MonkeyPatch.context() as patch:  # how well the fold-in hides a group is tested elsewhere
-        patch.setattr("faircf.serving.fold_in_network._STEPS", 5)
+        patch.setattr("faircf.methods.erasing._ROUNDS", 5)
         register("films", trial=0, out=out)
     return out
 
@@ -40,7 +40,7 @@ def recommended(out):
     rated = [f"{item}={rating}" for _, item, rating in NEWCOMER.itertuples(index=False)]
     return [
         pd.DataFrame(recommend("films", k=K, out=out, **who).recommendations)
-        for who in ({"user": "u1"}, {"user": "ann", "rated": rated})
+        for who in ({"user": "u4"}, {"user": "ann", "rated": rated})
     ]
 
 
@@ -50,7 +50,7 @@ def served(out):
 
     version = Store.at(out).client().get_model_version_by_alias("films", "champion")
     model = mlflow.pyfunc.load_model(version.source)
-    return [model.predict(rows, params={"k": K}) for rows in (pd.DataFrame({"user": ["u1"]}), NEWCOMER)]
+    return [model.predict(rows, params={"k": K}) for rows in (pd.DataFrame({"user": ["u4"]}), NEWCOMER)]
 
 
 def assert_same(found, expected):
@@ -71,15 +71,15 @@ def test_an_export_has_the_reranker_which_makes_the_same_lists_from_its_vectors(
     assert tmp_path / "reranker.npz" in done.files
     assert NOT_IN_VECTORS in done.notes
     reranker = Reranker.load(tmp_path / "reranker.npz")
-    user = pd.read_parquet(tmp_path / "users.parquet").set_index("user").loc["u1"]
+    user = pd.read_parquet(tmp_path / "users.parquet").set_index("user").loc["u4"]
     items = pd.read_parquet(tmp_path / "items.parquet")
-    rated = np.flatnonzero(items["item"].isin(RATINGS.query("user == 'u1'")["item"]))
+    rated = np.flatnonzero(items["item"].isin(RATINGS.query("user == 'u4'")["item"]))
     scores = np.stack(items.vector) @ user.vector + items.bias.to_numpy() + user.bias + done.mu
     best_first = np.argsort(-scores)
     candidates = best_first[~np.isin(best_first, rated)]
     padded = np.pad(candidates, (0, reranker.candidates_for(K) - len(candidates)), constant_values=-1)
     profile = np.append(user.vector, user.bias)
-    (order,) = reranker.rerank(["u1"], profile[None], [rated], padded[None], scores[padded][None], K)
+    (order,) = reranker.rerank(["u4"], profile[None], [rated], padded[None], scores[padded][None], K)
     expected = list(recommended(registered)[0]["item"])
     assert list(items["item"][padded[order]]) == expected != list(items["item"][candidates[:K]])
 

@@ -22,7 +22,9 @@ def rows_of(study, chosen=None, where=None):
     trials["name"] = [study.run_name(record) for record in study.records]
     trials["chosen"] = ["true" if trial == chosen else "-" for trial in trials.trial]
     usual = trials.on_front | trials.method.isin(["none", "biases"]) | (trials.trial == chosen)
-    return (trials.query(where) if where else trials[usual]).sort_values("rmse").to_dict("records")
+    shown = trials.query(where) if where else trials[usual]
+    # A re-ranked trial ties with its plain one, and MLflow puts the later run first.
+    return shown.sort_values(["rmse", "trial"], ascending=[True, False]).to_dict("records")
 
 
 def tagged(study, tag="chosen", uri=None):
@@ -103,7 +105,7 @@ def test_on_postgresql_behind_a_server_the_output_says_how_to_keep_the_table(tmp
     with browser_page(1280, 720) as page, postgresql() as database, mlflow_server(tmp_path, port, database):
         study = toy.run(out, 6, toy=toy.problem(methods=("a", "worse")), tracking_uri=uri)
         faircf("choose", "--trial", "2")
-        picked = faircf("choose", "--max-rmse-loss", "12%")
+        picked = faircf("choose", "--max-rmse-loss", "12%", "--best", "auc", "--max-auc", "0.9")
         assert picked["trial"] != 2
         assert list(tagged(study, uri=uri)) == [picked["run_id"]]
 
@@ -147,10 +149,11 @@ def test_choose_moves_its_tags_among_our_own_runs(tmp_path):
     assert set(tagged(study, "shortlist")) == shortlist | {ids[behind]}
 
     # MLflow is slow to import, so the whole answer is on stdout before that begins.
+    words = ["choose", "toy", "--trial", str(min(study.on_front)), "--out", str(out), "--json"]
     code = (
         "import sys; from studies import cli; "
         "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'mlflow' and print('#')); "
-        f"sys.exit(cli.run(['choose', 'toy', '--out', {str(out)!r}, '--json']))"
+        f"sys.exit(cli.run({words}))"
     )
     ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
     assert ran.stdout.endswith("}\n#\n")
@@ -171,10 +174,13 @@ def test_a_choose_that_fails_changes_nothing_and_any_metric_can_be_best(study, f
     faircf("choose", "--best", "auc_hidden", status=2)
     faircf("choose", "--trial", 0, status=2)
     assert stored() == before
-    for metric in ("auc_lists", "auc_items", "ndcg_at_10"):
-        picked = faircf("choose", "--best", metric, "--min-ndcg", 0)
+    # With 100 items, a list of 100 shows the whole history, so every trial's lists leak.
+    assert faircf("choose", "--best", "auc_lists", status=1)["trial"] is None
+    admitted = "--constraint", "auc<=0.9,auc_lists<=0.9"
+    for metric in ("auc_items", "ndcg_at_10", "auc_lists"):
+        picked = faircf("choose", "--best", metric, *admitted)
+        assert picked["goal"] == metric
         assert list(tagged(study)) == [picked["run_id"]]
-    faircf("choose", "--best", "auc_lists", "--min-ndcg", 0)
     faircf("report")
 
 
@@ -199,4 +205,5 @@ def test_the_docs_explain_every_metric_in_mlflow(study):
     others = {name for name in logged if name.removeprefix("confirmed_") not in audited}
     others = {re.sub(r".*(?=_change(_pct)?$)", "<metric>", name, count=1) for name in others}
     assert {"curve/loss", "hypervolume_leace", "confirmed_seeds", "<metric>_change_pct"} < others
-    assert {name for name in others if f"`{name}`" not in page} == {"hypervolume_faircf", "hypervolume_leace"}
+    by_method = {f"hypervolume_{record.method}" for record in study.searched}
+    assert {name for name in others if f"`{name}`" not in page} == by_method
