@@ -145,7 +145,7 @@ def test_a_study_with_no_trial_worth_choosing_still_has_a_report(tmp_path, repor
 def test_the_page_sets_the_usual_floor_aside_as_choose_does(tmp_path, report):
     study = write_study(tmp_path, [figures(0.81, 0.54, ndcg=0.01)])
     page = report(study)
-    assert "ndcg_at_10 0.0100 is below 0.0900" in page.inner_text("#summary")
+    assert "nDCG@10 at least 90 % of the unfair base's, is set aside" in page.inner_text("#summary")
     assert "so it is set aside" in page.inner_text("#because")
     assert same_as_choose(page) == 2
     slide(page, "auc", 1)
