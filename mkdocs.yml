@@ -18,6 +18,7 @@ nav:
       - shipping.md
       - audit.md
       - repair.md
+      - lists.md
       - news.md
       - cluster.md
   - Reference:

@@ -64,6 +64,19 @@ for row, name in enumerate(user.categories[:50]):
 
 
 @pytest.mark.slow
+def test_the_page_for_lists_takes_an_item_knn_to_a_fair_answer(tmp_path):
+    ratings, users = tiny_frames(3000, 300, 90_000)
+    ratings[["user", "item"]].to_csv(tmp_path / "clicks.csv", index=False)
+    users[::2].to_csv(tmp_path / "users.csv", index=False)
+    page = (ROOT / "docs/lists.md").read_text("utf-8")
+    (code,) = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert len(code.splitlines()) < 25
+    before, after, *answer = run_block("python", code, tmp_path).split()
+    assert float(after) < 0.62 < 0.72 < float(before)
+    assert len(set(answer) & set(ratings.item)) == 10
+
+
+@pytest.mark.slow
 def test_the_tutorial_runs_and_what_it_says_is_so(tmp_path):
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
     data, *_, recommended, loaded = [run_block(language, code, tmp_path) for language, code in blocks]
