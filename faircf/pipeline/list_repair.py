@@ -15,6 +15,7 @@ from faircf.audit.additions import AuditOptions, Several
 from faircf.audit.gate import check_bounds, parse_bounds
 from faircf.audit.result import Audit, leaks_more
 from faircf.data import DataOptions, Split, write_csv
+from faircf.data.id_matching import check_joinable
 from faircf.data.settings import Source
 from faircf.errors import InputError
 from faircf.metrics.descriptions import MORE_HIDING
@@ -213,6 +214,7 @@ def applied_to(
 
 def _check_items_are_known(lists: ImportedLists, repair: ListRepair, notes: list[str]) -> None:
     """New items get no price, which is fine while they are few."""
+    check_joinable("item", ("the repair", repair.item_ids), ("the lists", lists.item_ids), may_differ=True)
     is_new, best = repair.rows_of_items(lists.item_ids) < 0, lists.items[:, : repair.length]
     share = is_new[best[best != NO_ITEM]].mean()
     if share > _MOST_UNKNOWN:

@@ -62,6 +62,8 @@ class ListRepair(FittedRepair):
         """
         if history is None and self.feedback:
             raise InputError("This repair reads the user's history. Pass it, or [] if they have none.")
+        if isinstance(candidates, str) or isinstance(history, str):
+            raise InputError("The candidates and the history are lists of item ids, and not one id.")
         offered = list(candidates)
         values = -np.arange(len(offered)) if scores is None else np.fromiter(scores, float)
         if len(values) != len(offered) or not (values < np.inf).all():

@@ -58,6 +58,8 @@ def advice(verdicts: Sequence[Verdict], repaired_with: str = "") -> list[str]:
         if name in _VECTORS:
             remedy = stronger_repair(repaired_with) if repaired_with else "Run `faircf repair`."
             sentences.append(f"For the vectors: {remedy}")
+        elif name == "auc_lists" and not repaired_with and all(one["way"] != "auc" for one in verdicts):
+            sentences.append("For the lists: Re-rank each user's candidates with `faircf repair --lists`.")
         elif name == "auc_lists":
             sentences.append(f"For the lists: {_for_lists(repaired_with)}")
         elif SURFACES[name].advice and _OF_EVERYBODY.get(name) not in leaks:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,7 @@ def test_short_and_unknown_candidates_are_served_and_bad_requests_refused(case):
         ({"candidates": ["fresh"]}, "knows none"),
         ({"scores": [np.nan]}, "needs a score"),
         ({"history": None}, "history"),
+        ({"history": "i1"}, "not one id"),
         ({"k": 11}, "protects 10 places"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -72,6 +74,14 @@ def test_a_loaded_repair_refuses_another_catalogue_and_lacking_histories(case):
         repair_lists(candidates.assign(item="x" + candidates.item.astype(str)), load=repair, ratings=clicks)
     with pytest.raises(InputError, match="Pass --ratings"):
         repair_lists(candidates, load=repair)
+
+
+def test_a_loaded_repair_refuses_items_that_are_numbered_from_another_start(case):
+    repair, candidates, clicks, _ = case
+    numbered = replace(repair, item_ids=np.arange(1, len(repair.item_ids) + 1).astype(str))
+    rows = pd.Index(repair.item_ids).get_indexer(candidates.item)
+    with pytest.raises(InputError, match="item ids look shifted"):
+        repair_lists(candidates.assign(item=rows), load=numbered, ratings=clicks)
 
 
 def test_it_needs_neither_scores_nor_ratings():
