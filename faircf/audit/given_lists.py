@@ -16,7 +16,7 @@ from faircf.audit.leakage.folds import MAX_USERS
 from faircf.audit.list_checks import mismatch_in_content, mismatch_in_list_ids
 from faircf.audit.recorder import Recorder
 from faircf.audit.result import Audit
-from faircf.data import DataOptions, Ratings, Split, load_attributes
+from faircf.data import DataOptions, Split, load_attributes
 from faircf.data.own_data.users import open_users, read_users
 from faircf.data.pairs import merge_repeats, select
 from faircf.data.reindex import part_of_split, reindexed
@@ -228,5 +228,6 @@ def _with_seen_as_history(
         return split
     known = [vars(parts[name]).values() for name in ("train", *seen)]
     user, item, value = map(np.concatenate, zip(*known, strict=True))
-    train: Ratings = merge_repeats(user, item, value, "rating").ratings
-    return replace(split, train=train, **dict.fromkeys(seen, select(train, np.arange(0))))
+    train = merge_repeats(user, item, value, "rating").ratings
+    valid, test = (select(train, np.arange(0)) if name in seen else parts[name] for name in ("valid", "test"))
+    return replace(split, train=train, valid=valid, test=test)

@@ -123,8 +123,7 @@ def reranker_for_candidates(
     is_dropped = np.random.default_rng(seed).random(items.shape, np.float32) < _DROPPED_SHARE
     is_dropped[: len(rows)] = False
     kept_first = np.argsort(is_dropped, axis=1, kind="stable")
-    drawn = np.where(is_dropped, NO_ITEM, items), scores
-    offers = Lists(*(np.take_along_axis(part, kept_first, axis=1) for part in drawn))
+    offers = Lists(np.where(is_dropped, NO_ITEM, items), scores).in_order(kept_first)
     everyone = _Sample(repeated, user_ids[repeated], profiles[repeated], histories[repeated], offers, length)
     return _fit(fit_estimator(histories, users, leaking), everyone, leaking, None)
 
@@ -155,7 +154,7 @@ class _Sample:
         offers = self.candidates.items, self.candidates.scores
         users = self.user_ids.tolist(), self.profiles, rows_of(self.rated)
         order = reranker.rerank(*users, *offers, self.length)
-        return Lists(*(np.take_along_axis(part, order, axis=1) for part in offers))
+        return self.candidates.in_order(order)
 
     def leaking(self, attributes: Sequence[Attribute], suspect_from: float = _SUSPECT) -> list[Attribute]:
         """The attributes that the lists clearly give away, or may do where the histories clearly do."""

@@ -1,6 +1,7 @@
 """Lists from any recommender, read from a log: whose they are, their items in order, and any scores."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,15 @@ class _Rows:
     score: Floats | None
 
     def __getitem__(self, rows: Bools | Ints) -> "_Rows":
-        return _Rows(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
+        return replace(self, **{name: cells[rows] for name, cells in vars(self).items() if cells is not None})
+
+    @classmethod
+    def joined(cls, parts: list["_Rows"]) -> "_Rows":
+        present = [name for name, cells in vars(parts[0]).items() if cells is not None]
+        columns: dict[str, Any] = {
+            name: np.concatenate([vars(part)[name] for part in parts]) for name in present
+        }
+        return replace(parts[0], **columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +107,7 @@ class ListLog:
     def lists(self, note: Note, users: Bools | None = None) -> ImportedLists:
         """The lists of these users, or of all. The rank gives the order, or else the score, or the file."""
         users = np.ones(len(self.user_ids), bool) if users is None else users
-        chosen = [vars(part[users[part.user]]).values() for part in self.parts]
-        rows = _Rows(
-            *(None if each[0] is None else np.concatenate(each) for each in zip(*chosen, strict=True))
-        )  # type: ignore[arg-type]
-        del chosen
+        rows = _Rows.joined([part[users[part.user]] for part in self.parts])
         rows = self._in_order(self._with_usable_numbers(rows, note), note)
         lengths = np.bincount(rows.user, minlength=len(users))[users]
         if lengths.max() > MOST_PLACES:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from faircf._util.arrays import Ints
 from faircf._util.checks import check_seed
 from faircf._util.method_names import RERANKER
 from faircf._util.outputs import Output, as_inputs
@@ -203,7 +204,7 @@ def applied_to(
     k = repair.length if k is None else k
     fitting.check_candidates(lists, min(k, repair.length), notes.append)
     _check_items_are_known(lists, repair, notes)
-    histories = [np.zeros(0, np.intp)] * len(lists.user_ids)
+    histories: list[Ints] = [np.zeros(0, np.intp)] * len(lists.user_ids)
     if repair.feedback:
         rated = read_histories(repair, lists.user_ids, split, options, notes.append)
         histories = [repair.rows_or_other(dict.fromkeys(items)) for items in rated]

@@ -40,6 +40,10 @@ class Lists:
     def first(self, k: int) -> "Lists":
         return Lists(self.items[:, :k], self.scores[:, :k])
 
+    def in_order(self, places: Ints) -> "Lists":
+        """The entries at these places, (users, k), of each list."""
+        return Lists(np.take_along_axis(self.items, places, 1), np.take_along_axis(self.scores, places, 1))
+
     def matrix(self, n_items: int, values: Floats | None = None) -> sparse.csr_array:
         """(users, items) with `values`, (users, k), or else 1, where the item is in the user's list."""
         listed = self.items != NO_ITEM

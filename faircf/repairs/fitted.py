@@ -67,6 +67,10 @@ class FittedRepair(ABC):
             self.dump(file)
 
     def dump(self, file: IO[bytes]) -> None:
-        common = {"repair_format_version": FORMAT_VERSION, "kind": self.kind, "item_ids": self.item_ids}
+        common: dict[str, Any] = {
+            "repair_format_version": FORMAT_VERSION,
+            "kind": self.kind,
+            "item_ids": self.item_ids,
+        }
         metrics = json.dumps(self.metrics, default=float)
         np.savez_compressed(file, metrics=metrics, **common, **self.to_arrays())

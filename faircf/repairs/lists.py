@@ -65,7 +65,7 @@ class ListRepair(FittedRepair):
         if isinstance(candidates, str) or isinstance(history, str):
             raise InputError("The candidates and the history are lists of item ids, and not one id.")
         offered = list(candidates)
-        values = -np.arange(len(offered)) if scores is None else np.fromiter(scores, float)
+        values = -np.arange(len(offered), dtype=float) if scores is None else np.fromiter(scores, float)
         if len(values) != len(offered) or not (values < np.inf).all():
             raise InputError(f"Each of the {len(offered):,} candidates needs a score that is a number.")
         best_first = [at for at in np.argsort(-values, kind="stable").tolist() if values[at] > -np.inf]
