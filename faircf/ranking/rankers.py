@@ -55,9 +55,7 @@ def reranked(candidates: Lists, model: Recommender, histories: sparse.csr_array,
     assert model.reranker
     users = model.user_ids.tolist(), model.profiles, rows_of(histories)
     order = model.reranker.rerank(*users, candidates.items, candidates.scores, k)
-    return Lists(
-        np.take_along_axis(candidates.items, order, 1), np.take_along_axis(candidates.scores, order, 1)
-    )
+    return candidates.in_order(order)
 
 
 class FixedRanker:
