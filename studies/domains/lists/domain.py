@@ -8,6 +8,8 @@ from studies.core.domain import AttackSurface, Attribute, Domain, Shorthand, Ter
 from studies.core.records import Manifest
 from studies.core.text import listed
 
+COMMON = "common"  # the reference that gives everyone the same list
+
 
 def _attributes(manifest: Manifest) -> list[Attribute]:
     return [Attribute(name, for_attribute(AUC_LISTS.name, name), True) for name in manifest.data["protected"]]
@@ -33,6 +35,7 @@ LISTS = Domain(
     shorthands={AUC_LISTS.name: Shorthand("max_auc", "value"), NDCG.name: Shorthand("min_ndcg")},
     terms={
         "none": Term("unfair base", "is each user's best candidates, as they were given"),
+        COMMON: Term("one list for all", "has the most offered items, so a fair model has to beat it"),
         RERANKER: Term("re-ranker"),
         "strength": Term("strength", "is the share of its prices that the re-ranker charges"),
     },

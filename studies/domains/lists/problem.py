@@ -20,7 +20,7 @@ from faircf.pipeline.model_options import MethodOptions
 from studies.core.domain import TEST
 from studies.core.naming import slug, with_hash
 from studies.core.records import Manifest
-from studies.domains.lists.domain import LISTS
+from studies.domains.lists.domain import COMMON, LISTS
 from studies.domains.lists.trial import prepare, run_trial
 from studies.domains.problem import as_search, on_data
 from studies.domains.search_flags import SearchOptions
@@ -56,7 +56,7 @@ def study_problem(
         kind="pareto",
         objectives=_OBJECTIVES,
         methods=[RERANKER],
-        references=["none"],
+        references=["none", COMMON],
         settings=settings | {"attribute": about["protected"], "feedback": split.feedback},
         labels={"base": LISTS.name},
         columns=_COLUMNS,

@@ -4,13 +4,17 @@ import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from faircf._util.method_names import RERANKER
 from faircf.audit.additions import AuditOptions
 from faircf.audit.given_lists import GivenLists
 from faircf.pipeline.list_fitting import TrialRun, audited, fit_list_repair, repaired, unrepaired
 from faircf.repairs.lists import ListRepair
+from faircf.reranker import NO_ITEM
 from studies.core.files import to_json
 from studies.core.records import AUDIT, REPAIR
+from studies.domains.lists.domain import COMMON
 from studies.engine.problem import Job, Outcome
 
 
@@ -46,6 +50,7 @@ def run_trial(setup: Setup, job: Job) -> Outcome:
         lists = repaired(run.unseen, run.repair.at_strength(strength))
     else:
         lists = unrepaired(run.unseen, run.repair.length)
+        lists = _one_list_for_all(lists) if job.method == COMMON else lists
     audit = audited(lists, setup.audit.load(), job.seed, job.confirming, setup.metrics)
     files = {AUDIT: to_json(audit.details, indent=None)}
     if job.method == RERANKER and not job.confirming:
@@ -53,3 +58,9 @@ def run_trial(setup: Setup, job: Job) -> Outcome:
         replace(setup.repair.at_strength(strength), metrics=stated).dump(content := io.BytesIO())
         files[REPAIR] = content.getvalue()
     return Outcome(audit.metrics, files=files)
+
+
+def _one_list_for_all(given: GivenLists) -> GivenLists:
+    items = given.lists.items
+    common = np.argsort(-np.bincount(items[items != NO_ITEM]), kind="stable")[: items.shape[1]]
+    return replace(given, lists=replace(given.lists, items=np.tile(common, (len(items), 1))))

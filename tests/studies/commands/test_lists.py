@@ -93,12 +93,14 @@ def test_a_study_of_lists_is_chosen_from_and_exported(faircf, files):
     )
     assert status == 0, err
     found = json.loads(out)
-    (base,) = found["references"]
+    base, common = found["references"]
+    assert common["auc_lists"] < 0.6
+    assert common["coverage_at_10"] == 8 / 200
     assert min(row["auc_lists"] for row in found["front"]) < base["auc_lists"] - 0.08
     assert "auc_lists" in (files / "out/results/knn/report.html").read_text("utf-8")
 
     assert faircf("pareto --name knn --trials 3 --confirm 0 --out out")[0] == 0
-    assert faircf("choose knn --trial 2 --out out")[0] == 0
+    assert faircf("choose knn --trial 3 --out out")[0] == 0
     assert faircf("export knn --output chosen --out out")[0] == 0
     assert load_repair(files / "chosen/repair.npz").reranker.strength == 0.8
 
