@@ -119,6 +119,8 @@ def assert_whole(out, name, *, storage=None, tracking_uri=None, status="FINISHED
         changes = {
             name: logged.pop(name) for name in list(logged) if name.endswith(("_change", "_change_pct"))
         }
+        if record.training_version < SERVED_LISTS_SINCE:
+            changes.pop("auc_lists_change", None)  # of the old attack, as its release logged it
         assert changes == pytest.approx(against_the_base(record, study) if told is assert_told else {})
         values["seconds"] = row["seconds"]
         assert under_todays_names(logged, record) == pytest.approx(values, rel=1e-12)

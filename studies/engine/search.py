@@ -60,6 +60,7 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
     waiting = awaiting_reranker(study, quota, running)
     methods = [record.method for record in study.searched] + [job.method for job in running]
     not_begun = quota - sum(map(has_reranker, methods))
+    is_each_method_tried = problem.spaces.keys() <= set(methods)
     while True:
         queue = stores.read_queue(study, running)
         trial = next(number for number in count() if number not in begun | queue.taken)
@@ -75,7 +76,7 @@ def _next_job(coordinator: Coordinator, deadline: float | None, running: Sequenc
         places = math.inf if total is None else len(references) + total - len(begun)
         if is_late:
             return None if trial in queue.enqueued else reranking
-        if asked is None and places <= max(len(waiting), not_begun):
+        if asked is None and is_each_method_tried and places <= max(len(waiting), not_begun):
             if any(not has_reranker(job.method) for job in running):
                 return None  # that trial may still become a leading point
             if reranking:

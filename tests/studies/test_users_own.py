@@ -98,7 +98,7 @@ def test_every_command_leaves_the_users_own_alone_also_after_a_move(out, tmp_pat
     faircf("update", "mine", "--model-name", "ours")
     faircf("export", "mine", "--output", tmp_path / "vectors")
     vectors = ["--embeddings", tmp_path / "vectors/users.parquet", "--output", tmp_path / "fair.npz"]
-    faircf("repair", *vectors, *tiny_flags[2:4], "--rounds", 3)
+    faircf("repair", *vectors, *tiny_flags[2:4], "--method", "exchange")
     faircf("train", *tiny_flags, "--name", "far")
     faircf("data", *tiny_flags[:4])
     quick = ["--dim", 8, "--word-dim", 8, "--epochs", 1, "--jobs", 1, *write_own(tmp_path)]

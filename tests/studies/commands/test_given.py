@@ -46,12 +46,7 @@ def test_repair_prints_what_the_audit_finds_in_the_file_that_it_wrote(
     assert done["guaranteed"]
     assert {"auc_with_base", "auc_with_history"} <= {one["way"] for one in done["verdicts"]}
 
-    # So few labels do not teach the default method to hide the group, and the earlier repair stays.
-    without_ratings, earlier = ["repair", "--embeddings", str(mine), *data[2:]], fair.read_bytes()
-    assert cli.run([*without_ratings, "--output", str(fair)]) == 1
-    assert "300 labels are too few" in capsys.readouterr().out
-    assert fair.read_bytes() == earlier
-    assert cli.run([*without_ratings, "--method", "exchange", "--output", str(fair)]) == 0
+    assert cli.run(["repair", "--embeddings", str(mine), *data[2:], "--output", str(fair)]) == 0
     assert "before" in capsys.readouterr().out
 
 

@@ -70,6 +70,11 @@ def test_each_of_several_methods_has_its_leader_reranked(out):
     assert_whole(out, "toy")
 
 
+def test_they_take_no_methods_only_trial(out):
+    study = run(out, 3, methods=("a", "b", "worse"))
+    assert [record.method for record in study.searched] == ["a", "b", "worse"]
+
+
 def test_a_timeout_leaves_time_for_them(out, monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     for module in ("search", "coordinator"):
