@@ -55,7 +55,7 @@ def test_the_printed_links_open_on_tables_that_hold(study, faircf, tmp_path):
         assert page.get_by_role("link", name="Open the front").evaluate("a => a.href") == links["url"]
         visit_a_run_and_go_back(page, front[0]["name"])
         assert_shows(page, front, columns)
-        picked = faircf("choose", "films", "--trial", 3)["trial"]
+        picked = faircf("choose", "films", "--trial", 4)["trial"]
         page.reload()
         assert_shows(page, rows_of(study, picked), columns)
         page.get_by_test_id("clear-button").click()
@@ -83,7 +83,7 @@ def test_the_printed_links_open_on_tables_that_hold(study, faircf, tmp_path):
 
         follow(page, links["report_url"])
         report = page.frame_locator("iframe").first
-        report.get_by_text("The choice is trial 3.").wait_for()
+        report.get_by_text("The choice is trial 4.").wait_for()
         report.locator("#growth svg").first.wait_for()
         assert "gender: <b>Frau</b>" in report.locator("main").inner_text()
 
