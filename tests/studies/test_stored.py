@@ -126,6 +126,8 @@ def test_the_old_attack_on_lists_is_never_shown_as_the_served_one(old_lists, cap
     assert not [name for name in row.index if "auc_lists" in name]
     assert [f"{row[name]:.3f}" for name in ("auc_top_50", "confirmed_auc_top_50")] == old
     card, page = ((study.folder / name).read_text("utf-8") for name in ("model_card.md", "report.html"))
-    for text in (capsys.readouterr().out, card, page):
-        assert "never audited the lists that it serves" in text
+    printed = capsys.readouterr().out
+    assert all("never audited the lists that it serves" in text for text in (printed, card))
+    assert "auc_lists was not measured" in page  # which was written after the study went on
+    for text in (printed, card, page):
         assert not re.search(rf"(auc_lists|AUC on lists|served lists)\D{{0,40}}({'|'.join(old)})", text, re.I)
