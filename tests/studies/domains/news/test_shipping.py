@@ -140,7 +140,7 @@ def test_a_refit_trains_on_every_click_and_becomes_the_next_version(study, regis
     out = shutil.copytree(study.out, tmp_path / "copy")
     assert run(["train", "--from", "own", "--refit", "--json", "--out", str(out)]) == 0
     done = json.loads(capsys.readouterr().out)
-    assert (done["unchecked"], done["broken"]) == (["click_auc"], [])
+    assert (done["unchecked"], done["broken"]) == (["click_auc", "ndcg_at_10"], [])
     assert done["rnd_at_10"] >= 0
     assert not [name for name, value in done.items() if "click_auc" in name and value is not None]
     before, after = (
