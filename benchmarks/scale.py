@@ -15,7 +15,7 @@ from faircf import evaluate
 from faircf.bases import TrainedBase, fit_base
 from faircf.data import Split, generate
 from faircf.methods import fit
-from faircf.training.accuracy import Regularisation
+from faircf.training.loss import Regularisation
 
 USERS, ITEMS, RATINGS = 359_347, 292_589, 17_500_000
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from faircf.pipeline.repair import repair
     from faircf.recommender import Recommender
     from faircf.repairs.loading import load_repair
-    from faircf.reranker import Reranker
+    from faircf.repairs.reranker import Reranker
 
 __version__ = "0.3.0"
 
@@ -35,7 +35,7 @@ __all__ = [
 
 # These are slow to import, which `faircf --help` and a served model should not pay.
 _HOMES = {
-    "Reranker": "faircf.reranker",
+    "Reranker": "faircf.repairs.reranker",
     "Recommender": "faircf.recommender",
     "audit_embeddings": "faircf.audit",
     "audit_lists": "faircf.audit",

@@ -21,7 +21,7 @@ from faircf.model_io.vectors import (
     checked_arrays,
     stored_reranker,
 )
-from faircf.reranker import NO_ITEM, Reranker
+from faircf.repairs.reranker import NO_ITEM, Reranker
 
 _PAIRS_PER_BLOCK = 8192
 _ALL = slice(None)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from faircf.errors import InputError
 from tracking.artifacts import log_files
 from tracking.store import Store, mend_after_move
-from tracking.tags import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
+from tracking.tag_names import FRONT_TAGS, PARENT_TAG, REMOVED_TAG, STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

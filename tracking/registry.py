@@ -16,16 +16,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
-from faircf import eraser as eraser_code
-from faircf import reranker as reranker_code
 from faircf.errors import InputError
+from faircf.repairs import eraser as eraser_code
+from faircf.repairs import reranker as reranker_code
 from faircf.serving import model as served_code
 from faircf.serving.model import ServedModel
 from faircf.serving.package import Package, of_vectors
 from tracking.annotations import fetch_file
 from tracking.artifacts import local_folder, log_files
 from tracking.store import Store
-from tracking.tags import STUDY_TAG, TRIAL_TAG
+from tracking.tag_names import STUDY_TAG, TRIAL_TAG
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -1,7 +1,6 @@
 """What `mlflow models serve` runs. It is logged as code, beside copies of three standalone files.
 
-Those are faircf/serving/model.py, faircf/reranker.py and faircf/eraser.py. The imports below are pointed at
-the copies. A news model has a copy of all of faircf beside it.
+The imports from faircf below are pointed at those copies. A news model has all of faircf beside it too.
 """
 
 import logging
@@ -20,8 +19,8 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 from mlflow.pyfunc.context import get_prediction_context
 
-from faircf.eraser import Eraser
-from faircf.reranker import Reranker
+from faircf.repairs.eraser import Eraser
+from faircf.repairs.reranker import Reranker
 from faircf.serving.model import Answer, RequestError, ServedModel
 
 _EXACT_IN_A_FLOAT = 2**53

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from tracking.experiment import as_key
-from tracking.tags import SHORTLIST_TAG
+from tracking.tag_names import SHORTLIST_TAG
 
 _RUN_NAME = "attributes.`Run Name`"
 _CREATED = "runDateAndNestInfo"  # it cannot be hidden or moved, so it is made narrow

@@ -4,9 +4,9 @@ import numpy as np
 
 from faircf._util.arrays import Floats
 from faircf.recommender import Recommender
-from faircf.training.accuracy import UNCLICKED_WEIGHT
 from faircf.training.curves import validation_rmse
 from faircf.training.graph import Graph
+from faircf.training.loss import UNCLICKED_WEIGHT
 
 _PENALTIES = (5.0, 0.5, 2.0, 12.0, 30.0)
 _SWEEPS = 10

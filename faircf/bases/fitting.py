@@ -11,9 +11,9 @@ from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
-from faircf.training.accuracy import Regularisation
 from faircf.training.fine_tuning import FineTuning, fine_tune
 from faircf.training.graph import Graph
+from faircf.training.loss import Regularisation
 from faircf.training.model import DIM, Model, check_recipe, seeded
 
 # With fewer ratings a user, LR-GCCF's layers can only learn them by heart, so it is also tried with none.

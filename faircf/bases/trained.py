@@ -13,8 +13,8 @@ from faircf._util.arrays import Floats
 from faircf.bases.registry import base_class
 from faircf.errors import InputError
 from faircf.recommender import Recommender
-from faircf.training.accuracy import Regularisation
 from faircf.training.graph import Graph
+from faircf.training.loss import Regularisation
 from faircf.training.model import Model
 from faircf.training.version import TRAINING_VERSION
 

@@ -8,10 +8,10 @@ import torch
 
 from faircf.bases.biases import choose_bias_penalty, fit_biases
 from faircf.bases.validation import validation_loss
-from faircf.training.accuracy import Regularisation
 from faircf.training.curves import Curves
 from faircf.training.full_batch import Schedule, descend
 from faircf.training.graph import Graph
+from faircf.training.loss import Regularisation
 from faircf.training.model import INITIAL_DEVIATION, Model
 
 # Each step multiplies (fixed, per_rating), and is tried backwards if it does not help: the overall

@@ -10,9 +10,9 @@ from faircf.metrics.accuracy import list_quality
 from faircf.metrics.names import USUAL_K
 from faircf.ranking.top_k import top_k
 from faircf.recommender import Recommender, part_of_model
-from faircf.training.axes import truncated
 from faircf.training.curves import validation_rmse
 from faircf.training.graph import Graph
+from faircf.training.principal_axes import truncated
 
 _RANKED_USERS = 10_000
 # 0 is for data on which vectors add nothing to the biases.

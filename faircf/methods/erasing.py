@@ -14,12 +14,12 @@ from faircf._util.arrays import Floats, Ints
 from faircf._util.parallel import serial_blas
 from faircf._util.threads import limit_threads
 from faircf.data.types import Attribute, TrainingData
-from faircf.eraser import Eraser
 from faircf.errors import InputError
 from faircf.methods.group_estimates import fit_estimator, probabilities
 from faircf.methods.kernel import squared_mmd
 from faircf.methods.user_coordinates import UserCoordinates, is_scale_free
 from faircf.recommender import Recommender, part_of_model
+from faircf.repairs.eraser import Eraser
 from faircf.training.standardise import standardise
 
 _ROUNDS = 300

@@ -18,7 +18,6 @@ from faircf.methods.reranking import with_reranker
 from faircf.methods.user_coordinates import UserCoordinates
 from faircf.recommender import Recommender
 from faircf.training import mini_batch
-from faircf.training.axes import in_space_of, truncated
 from faircf.training.curves import Curves
 from faircf.training.embeddings import Embeddings
 from faircf.training.filters import Filter
@@ -26,6 +25,7 @@ from faircf.training.fine_tuning import FineTuning, fine_tune
 from faircf.training.graph import Graph
 from faircf.training.model import Model, check_recipe, seeded
 from faircf.training.penalty import Penalty, Term
+from faircf.training.principal_axes import in_space_of, truncated
 
 _PLAIN_FILTER_WIDTH = 128
 _LONGER_FOR_SEVERAL = 1.5  # times the rounds, since the attributes' penalties pull against each other

@@ -10,8 +10,8 @@ from faircf.data.types import Ratings, TrainingData
 from faircf.errors import InputError
 from faircf.methods.user_coordinates import UserCoordinates
 from faircf.recommender import Recommender, score_rows
-from faircf.training.accuracy import Regularisation
 from faircf.training.graph import Graph
+from faircf.training.loss import Regularisation
 
 # Without unseen ratings to judge by, the rank keeps this share of the scores' variance between users.
 _VARIANCE_KEPT = {"explicit": 0.95, "implicit": 0.75}

@@ -20,7 +20,7 @@ from faircf._kernels.sparse_logistic import SparseLogistic
 from faircf._util.arrays import Bools, Floats, Ints, Texts, rows_of, unit_rows
 from faircf.data.types import Attribute
 from faircf.recommender import Recommender
-from faircf.reranker import FOLDS, GroupEstimator, folds_of, profile_features
+from faircf.repairs.reranker import FOLDS, GroupEstimator, folds_of, profile_features
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression

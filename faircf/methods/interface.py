@@ -14,11 +14,11 @@ from faircf.data.types import Attribute
 from faircf.methods.group_estimates import estimate_groups
 from faircf.methods.penalty_schedule import PenaltySchedule
 from faircf.recommender import Recommender
-from faircf.training.axes import truncated
 from faircf.training.embeddings import Embeddings
 from faircf.training.fine_tuning import Filtered, FineTuning
 from faircf.training.graph import Graph
 from faircf.training.penalty import Penalty
+from faircf.training.principal_axes import truncated
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from faircf.methods.group_estimates import fit_estimator, probabilities
 from faircf.ranking.prices import BAND_ENDS, fit_bands
 from faircf.ranking.top_k import NO_ITEM, Lists, top_k
 from faircf.recommender import Recommender, part_of_model
-from faircf.reranker import GroupEstimator, Reranker, pool_size
+from faircf.repairs.reranker import GroupEstimator, Reranker, pool_size
 
 PROTECTED_LENGTH = BAND_ENDS[-1]
 _MOST_USERS = 50_000  # whose lists the prices are fitted on

@@ -6,8 +6,8 @@ import numpy as np
 
 from faircf._util.arrays import Bools, Floats, Ints
 from faircf.recommender import Recommender
-from faircf.training.accuracy import UNCLICKED_WEIGHT
 from faircf.training.graph import Graph
+from faircf.training.loss import UNCLICKED_WEIGHT
 
 # How much the items that everyone rates count beside a user's own, for a user with a typical history.
 _SHARED_WEIGHT = 0.3

@@ -14,7 +14,7 @@ from faircf.data.settings import DataSettings, Source
 from faircf.errors import InputError
 from faircf.model_io.list_tables import read_entries, undictionaried
 from faircf.model_io.vectors import Note
-from faircf.reranker import NO_ITEM
+from faircf.repairs.reranker import NO_ITEM
 
 MOST_PLACES = 1000
 _PADDING = "-1"  # what FAISS and implicit put where a list runs out

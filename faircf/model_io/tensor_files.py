@@ -13,7 +13,7 @@ import numpy as np
 from faircf.data.io.downloads import DAMAGED
 from faircf.errors import InputError
 from faircf.model_io.vectors import RERANKER_PREFIX, as_array, check_format, stored_reranker
-from faircf.reranker import Reranker
+from faircf.repairs.reranker import Reranker
 
 _OLD_TORCH = b"\x80\x02\x8a\x0al\xfc\x9c"  # what torch.save wrote before version 1.6
 _PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")

@@ -9,7 +9,7 @@ import numpy as np
 
 from faircf._util.arrays import Floats, Texts
 from faircf.errors import InputError
-from faircf.reranker import Reranker
+from faircf.repairs.reranker import Reranker
 
 Note: TypeAlias = Callable[[str], None]  # takes a sentence for the user
 MAX_WIDTH = 2048

@@ -22,7 +22,7 @@ from faircf.model_io.vectors import Note
 from faircf.ranking.rankers import are_among
 from faircf.ranking.top_k import Lists
 from faircf.repairs.lists import PROFILED_PLACES, ListRepair
-from faircf.reranker import NO_ITEM, pool_size, relative_scores
+from faircf.repairs.reranker import NO_ITEM, pool_size, relative_scores
 
 USUAL_K, LONGEST = 10, 300
 _DIRECTIONS = 32

@@ -25,7 +25,7 @@ from faircf.pipeline import list_fitting as fitting
 from faircf.pipeline.histories import read_histories
 from faircf.repairs.lists import ListRepair
 from faircf.repairs.loading import load_repair
-from faircf.reranker import NO_ITEM
+from faircf.repairs.reranker import NO_ITEM
 
 StrPath = str | PathLike[str]
 _STRENGTHS = (1.0, 0.8, 0.6, 0.4)

@@ -11,7 +11,15 @@ import numpy as np
 from faircf._kernels.compiler import compiled
 from faircf._kernels.selection import bar_for, rank_of
 from faircf._util.arrays import Floats, Ints
-from faircf.reranker import NO_ITEM, Band, best_unpriced, indicators, interactions, pool_size, relative_scores
+from faircf.repairs.reranker import (
+    NO_ITEM,
+    Band,
+    best_unpriced,
+    indicators,
+    interactions,
+    pool_size,
+    relative_scores,
+)
 
 BAND_ENDS = (1, 2, 4, 7, 10, 20, 35, 50, 75, 100)
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 30

@@ -11,7 +11,7 @@ from faircf._kernels.selection import LOWEST, bar_for, rank_of, value_of
 from faircf._util.arrays import Floats, Ints
 from faircf._util.parallel import in_threads
 from faircf.recommender import Recommender
-from faircf.reranker import NO_ITEM
+from faircf.repairs.reranker import NO_ITEM
 
 _USERS_PER_BLOCK = 512
 _ITEMS_PER_TILE = 512

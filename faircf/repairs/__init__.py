@@ -1,1 +1,4 @@
-"""Repairs as fitted functions, which apply to any user. This folder needs NumPy alone."""
+"""Fitted functions that make any user's outputs fair: the re-ranker, the eraser, and saved repairs.
+
+This folder needs NumPy alone.
+"""

@@ -9,7 +9,7 @@ import numpy as np
 from faircf._util.arrays import Floats, Ints
 from faircf.errors import InputError
 from faircf.repairs.fitted import FittedRepair
-from faircf.reranker import NO_ITEM, Reranker, pool_size
+from faircf.repairs.reranker import NO_ITEM, Reranker, pool_size
 
 Item = TypeVar("Item")
 PROFILED_PLACES = 50  # the best candidates, from which a user's group is estimated beside their history

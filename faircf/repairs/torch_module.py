@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from faircf.errors import InputError
-from faircf.reranker import NO_ITEM, folds_of
+from faircf.repairs.reranker import NO_ITEM, folds_of
 
 
 class RepairModule(torch.nn.Module):

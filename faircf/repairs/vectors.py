@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from faircf._util.arrays import Floats, Ints, Texts
-from faircf.eraser import Eraser
 from faircf.errors import InputError
+from faircf.repairs.eraser import Eraser
 from faircf.repairs.fitted import FittedRepair
 
 if TYPE_CHECKING:

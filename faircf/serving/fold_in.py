@@ -17,7 +17,6 @@ from faircf.data.pairs import select
 from faircf.data.refit import all_ratings
 from faircf.data.reindex import part_of_split
 from faircf.data.types import Split
-from faircf.eraser import Eraser
 from faircf.methods.erasing import fit_eraser
 from faircf.methods.reranking import reranker_for_new_users
 from faircf.metrics.accuracy import most_popular, pairs, predictions, rmse, validation_ndcg
@@ -25,7 +24,8 @@ from faircf.metrics.names import for_attribute
 from faircf.metrics.outputs import Outputs
 from faircf.ranking.rankers import ranker_of
 from faircf.recommender import Recommender, part_of_model
-from faircf.reranker import Reranker
+from faircf.repairs.eraser import Eraser
+from faircf.repairs.reranker import Reranker
 from faircf.serving.model import FoldIn
 from faircf.serving.plain_fold_in import PlainFoldIn, with_profiles
 

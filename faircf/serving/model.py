@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from faircf.eraser import Eraser
-    from faircf.reranker import Reranker
+    from faircf.repairs.eraser import Eraser
+    from faircf.repairs.reranker import Reranker
 
 FORMAT_VERSION = 3  # `FoldIn` says how the earlier ones differ
 TRAINED, FOLDED_IN, FALLBACK = "trained", "folded_in", "fallback"

@@ -9,12 +9,12 @@ import numpy as np
 from faircf._util.arrays import Floats, Ints
 from faircf.data.types import Split
 from faircf.recommender import Recommender, score_rows
-from faircf.reranker import FOLDS, folds_of
+from faircf.repairs.reranker import FOLDS, folds_of
 from faircf.serving.bundle import bundle
 from faircf.serving.history_regression import fit_weights, history_features
 from faircf.serving.model import FoldIn, ServedModel
 from faircf.serving.rated import Rated
-from faircf.training.accuracy import UNCLICKED_WEIGHT
+from faircf.training.loss import UNCLICKED_WEIGHT
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the variance of the training residuals
 _HISTORY_POWERS, _HISTORY_PENALTIES = (0.5, 1.0), (0.3, 3.0)

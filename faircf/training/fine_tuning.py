@@ -6,13 +6,13 @@ from typing import Literal
 
 import torch
 
-from faircf.training.accuracy import Regularisation
-from faircf.training.axes import principal_axes
 from faircf.training.curves import Curves
 from faircf.training.filters import Filter
 from faircf.training.full_batch import Schedule, descend
+from faircf.training.loss import Regularisation
 from faircf.training.model import Model
 from faircf.training.penalty import Penalty
+from faircf.training.principal_axes import principal_axes
 
 RATE = 0.006
 # Beside free vectors a filter is not regularised, and at their rate it would undo the base's shrinkage.

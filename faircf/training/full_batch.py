@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import torch
 
-from faircf.training.accuracy import Regularisation, accuracy_loss
 from faircf.training.adam import Adam, cosine
 from faircf.training.curves import CurveRecorder, Curves
+from faircf.training.loss import Regularisation, accuracy_loss
 from faircf.training.model import Model
 from faircf.training.penalty import Penalty
 

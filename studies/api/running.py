@@ -84,7 +84,7 @@ def run_study(
     if candidates.k is not None:
         raise InputError("-k goes with --lists.")
     if files.are_named:
-        from faircf.pipeline.repair import Given
+        from faircf.pipeline.given_model import Given
 
         readable = replace(files, embeddings=with_real_ids(files.embeddings, run.out))
         given = Given.read(readable, loaded or files.split, data).whole()

@@ -13,7 +13,7 @@ from studies.engine.artifacts import Artifacts
 from studies.engine.setting_changes import METHODS
 from tracking.experiment import DESCRIPTION_TAG, Entry, Experiment
 from tracking.store import Store
-from tracking.tags import CHOSEN_TAG, SHORTLIST_TAG
+from tracking.tag_names import CHOSEN_TAG, SHORTLIST_TAG
 from tracking.urls import sqlite_path, sqlite_url, without_passwords
 
 if TYPE_CHECKING:

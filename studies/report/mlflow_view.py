@@ -11,7 +11,7 @@ from studies.core.study import Study
 from studies.engine.mlflow_runs import change_name, changes, is_shortlisted
 from tracking.annotations import add_metrics, retag, save_view, save_view_and_report
 from tracking.store import Store
-from tracking.tags import CHOSEN_TAG, REASON_TAG, SHORTLIST_TAG
+from tracking.tag_names import CHOSEN_TAG, REASON_TAG, SHORTLIST_TAG
 from tracking.urls import StoreError, without_passwords
 from tracking.view import Column, View
 

@@ -11,7 +11,7 @@ from faircf.audit.additions import AuditOptions
 from faircf.audit.given_lists import GivenLists
 from faircf.pipeline.list_fitting import TrialRun, audited, fit_list_repair, repaired, unrepaired
 from faircf.repairs.lists import ListRepair
-from faircf.reranker import NO_ITEM
+from faircf.repairs.reranker import NO_ITEM
 from studies.core.files import to_json
 from studies.core.records import AUDIT, REPAIR
 from studies.domains.lists.domain import COMMON

@@ -16,8 +16,8 @@ from faircf.hyperparameters.search_space import Space
 from faircf.methods.given_base import given_base
 from faircf.methods.search_spaces import at_defaults, spaces_of
 from faircf.metrics.names import check_metric, direction, searched_as
+from faircf.pipeline.given_model import Given
 from faircf.pipeline.model_options import FLAGGED_HYPERPARAMETERS, ModelOptions
-from faircf.pipeline.repair import Given
 from faircf.pipeline.warm_up import warm_adversary, warm_audit
 from faircf.training.model import check_recipe
 from studies.core.domain import TEST

@@ -17,8 +17,8 @@ from faircf.data.revisions import without_users
 from faircf.data.types import TrainingData
 from faircf.errors import InputError
 from faircf.methods.given_base import given_base
+from faircf.pipeline.given_model import Given
 from faircf.pipeline.model_options import ModelOptions
-from faircf.pipeline.repair import Given
 from faircf.pipeline.trials import Setup
 from faircf.recommender import Recommender, part_of_model
 from studies.choosing.decision import Choice

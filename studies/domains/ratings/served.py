@@ -10,10 +10,10 @@ import numpy as np
 from faircf import data
 from faircf._util.files import cached, write_file
 from faircf._util.method_names import has_reranker
-from faircf.eraser import Eraser
 from faircf.metrics.spec import MetricValues
 from faircf.recommender import Recommender
-from faircf.reranker import Reranker
+from faircf.repairs.eraser import Eraser
+from faircf.repairs.reranker import Reranker
 from faircf.serving.bundle import bundle
 from faircf.serving.caveats import RERANKER_LIMITS, fold_in_leak, no_fold_in
 from faircf.serving.model import FOLDED_IN, FoldIn

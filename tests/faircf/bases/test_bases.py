@@ -11,9 +11,9 @@ from faircf.bases.validation import choose_rank, validation_loss
 from faircf.data import all_ratings, generate
 from faircf.methods import fit
 from faircf.recommender import score_rows
-from faircf.training.accuracy import Regularisation
-from faircf.training.axes import principal_axes, truncated
 from faircf.training.graph import Graph
+from faircf.training.loss import Regularisation
+from faircf.training.principal_axes import principal_axes, truncated
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from faircf.bases import fit_base
 from faircf.data import generate
 from faircf.methods import METHODS, fit
 from faircf.methods.interface import Context
-from faircf.reranker import folds_of
+from faircf.repairs.reranker import folds_of
 from faircf.training.graph import Graph
 
 # Many users share their history with others.

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from faircf.bases import fit_base
 from faircf.data import UNLABELLED, generate
 from faircf.methods.group_estimates import estimate_groups
-from faircf.reranker import FOLDS, folds_of
+from faircf.repairs.reranker import FOLDS, folds_of
 
 
 @cache

@@ -15,7 +15,7 @@ from faircf.data import DataOptions, all_ratings, generate
 from faircf.extend import Method
 from faircf.methods import METHODS
 from faircf.methods.given_base import seems_seen
-from faircf.pipeline.repair import Given
+from faircf.pipeline.given_model import Given
 from tests.foreign import als
 
 

@@ -6,8 +6,8 @@ import pytest
 import faircf
 from faircf.data import all_ratings, generate
 from faircf.data.reindex import part_of_split
-from faircf.eraser import Eraser
 from faircf.recommender import part_of_model
+from faircf.repairs.eraser import Eraser
 from faircf.serving.bundle import bundle
 from faircf.serving.fold_in import prepare_fold_in
 from faircf.serving.model import ServedModel

@@ -12,12 +12,12 @@ from faircf.bases.lrgccf import LRGCCF, AttentiveLRGCCF
 from faircf.data import generate
 from faircf.data.types import Ratings
 from faircf.training import sparse as operations
-from faircf.training.accuracy import UNCLICKED_WEIGHT, accuracy_loss
 from faircf.training.adam import Adam, cosine
 from faircf.training.discriminator import CrossEntropy, Discriminator, RootSquaredError, SquaredError
 from faircf.training.embeddings import Embeddings
 from faircf.training.filters import Filter
 from faircf.training.graph import Graph
+from faircf.training.loss import UNCLICKED_WEIGHT, accuracy_loss
 from faircf.training.model import seeded
 from faircf.training.sparse import SparseMatrix
 from faircf.training.standardise import standardise

@@ -20,8 +20,8 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from faircf.eraser import Eraser
 from faircf.pipeline.trials import Setup
+from faircf.repairs.eraser import Eraser
 from faircf.serving.model import ServedModel
 from studies import StudyError, load_study, purge, recommend, register, run_study, update
 from tests.stores import with_stores

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from faircf.reranker import Array, GroupEstimator
+from faircf.repairs.reranker import Array, GroupEstimator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
