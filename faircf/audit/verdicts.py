@@ -7,6 +7,7 @@ from faircf.audit.recorder import Estimate, Recorder
 from faircf.data.types import Attribute
 from faircf.metrics.descriptions import other_metric
 from faircf.metrics.names import for_attribute
+from faircf.metrics.needs import Need
 from faircf.metrics.surfaces import Surface
 from faircf.metrics.worst_group import WorstGroup
 
@@ -33,19 +34,15 @@ def verdict(
     is_mismatched = bool(recorder.details["doubts"]) and surface.of_model
     unverified = recorder.details["unverified"].get(surface.name)
     phrase = f"the {surface.label}" if unverified else surface.phrase
-    if surface.ceiling:
-        word, reason = _against_ceiling(surface, attribute, estimate, recorder)
+    ceiling = recorder.details["attacks"][surface.ceiling][attribute]["auc"] if surface.ceiling else None
+    if ceiling is not None:
+        word, reason = _against_ceiling(estimate, ceiling)
     elif estimate.p_value > LEVEL and unverified:
         word = "cannot rule out a leak"
         reason = f"The best attacker's AUC of {estimate.value:.3f} is within chance, but {unverified}."
     elif estimate.p_value > LEVEL and (is_mismatched or detectable > BLIND or estimate.value >= SLIGHT):
         word = "cannot rule out a leak"
-        whom = (
-            "items are rated often enough"
-            if surface.protocol == "items"
-            else "users have a label and a vector"
-        )
-        why = f"too few {whom} to show a leak below {max(detectable, estimate.value):.2f}"
+        why = f"too few {_attacked(surface)} to show a leak below {max(detectable, estimate.value):.2f}"
         why = "the vectors may not be these users' own" if is_mismatched else why
         reason = f"The best attacker's AUC of {estimate.value:.3f} is within chance, but {why}."
     elif estimate.p_value > LEVEL:
@@ -74,15 +71,22 @@ def verdict(
         "interval": estimate.interval,
         "floor": estimate.floor,
         "p_value": estimate.p_value,
+        "ceiling": ceiling,
         "text": f"{word.capitalize()} for {attribute} in {phrase}. {reason}",
     }
 
 
-def _against_ceiling(
-    surface: Surface, attribute: str, estimate: Estimate, recorder: Recorder
-) -> tuple[str, str]:
+def _attacked(surface: Surface) -> str:
+    """Completes "Too few ...", with what an attack on this surface is trained on."""
+    if surface.protocol == "items":
+        return "items are rated often enough"
+    if Need.USER_VECTORS in surface.needs:
+        return "users have a label and a vector"
+    return f"users have a label and a {'list' if Need.LISTS in surface.needs else 'history'}"
+
+
+def _against_ceiling(estimate: Estimate, ceiling: float) -> tuple[str, str]:
     """The history and the unfair vector leak by themselves, so the question is what the model adds."""
-    ceiling = recorder.details["attacks"][surface.ceiling][attribute]["auc"]
     comparison = (
         f"An attacker reaches AUC {estimate.value:.3f}, against {ceiling:.3f} from the history and the "
         "unfair vector alone"

@@ -6,6 +6,8 @@ LIMITS = (
     "The model holds no user's label. It does hold which items each user has rated, and a classifier of "
     "the protected attributes for the fold-in. Both give groups away, so keep its files as private as the "
     "ratings.",
+    "Several releases together tell more than one or two, and the audit attacks at most two. Keep old "
+    "releases' vectors private, or delete them.",
 )
 RERANKER_LIMITS = (
     "The re-ranker holds a classifier of the protected attributes. It never returns or logs an estimate, but "

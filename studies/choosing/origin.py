@@ -70,6 +70,14 @@ class Origin:
                 found.append((Constraint.parse(text), None))
         return found
 
+    @property
+    def held_out_in_words(self) -> str:
+        values = listed([f"{name} {value:.4f}" for name, value in self.held_out.items()])
+        return (
+            f"No {self.trained_on} are left to measure this model's accuracy on. The same setting, trained "
+            f"first without some held-out {self.trained_on}, had {values} on those."
+        )
+
     def measured(self, metrics: Mapping[str, float]) -> dict[str, float]:
         """The model's metrics, and those that were measured for it on held-out data."""
         return {**self.held_out, **metrics}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from studies.core.records import Record
+from studies.core.records import MANIFEST, Manifest, Record, read
 from studies.core.study import Study
 from studies.core.text import listed, printable, trials
 
@@ -73,6 +73,20 @@ def earlier_training(study: Study) -> list[str]:
     ]
 
 
+def data_notes(study: Study) -> list[str]:
+    """The notes on reading the data. A refit on ratings has other data than its study, so only its own."""
+    data, source = study.manifest.data, study.manifest.settings.get("from")
+    notes: list[str] = data.get("notes", [])
+    if not (notes and source and study.domain.name == "ratings") or data["parts"]["valid"]:
+        return notes
+    path = study.folder.with_name(source) / MANIFEST
+    if not path.is_file():
+        return []
+    inherited = read(Manifest, path).data.get("notes", [])
+    own = [note for note in notes if note not in inherited]
+    return own if own == notes else [*own, f"The report of {source} has notes on how its data was read."]
+
+
 def front_notes(study: Study) -> list[str]:
     """What a reader of the front should know: what beats it, what is missing, and which method leads."""
     manifest, proof = study.manifest, study.domain.guarantee
@@ -82,7 +96,7 @@ def front_notes(study: Study) -> list[str]:
         for method, beaten in study.dominated_by_references().items()
     ]
     notes += remarks(study)
-    notes += map(printable, manifest.data.get("notes", []))
+    notes += map(printable, data_notes(study))
     if proof and proof.method in manifest.methods:
         notes.append(
             f"{proof.method} gets one trial. It has no hyperparameter to search, and picking the best of "

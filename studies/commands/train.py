@@ -15,7 +15,7 @@ def result_of(done: Training) -> dict[str, Any]:
     result |= {"guarantee": done.guarantee, "folder": done.study.folder, "embeddings": done.embeddings}
     if origin := done.origin:
         result |= {"from": origin.study, "from_trial": origin.trial, "refit": origin.refit}
-        result |= {"bounds": origin.limits, "broken": done.broken}
+        result |= {"bounds": list(map(str, origin.constraints)), "broken": done.broken}
         result["held_out"] = origin.held_out
         result["unchecked"] = origin.unchecked(done.record.metrics)
     return result | {"notes": done.notes}

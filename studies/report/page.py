@@ -17,7 +17,7 @@ from studies.core import templates
 from studies.core.errors import StudyError
 from studies.core.front import more_trials
 from studies.core.records import COMPLETE, SETTINGS
-from studies.core.redaction import redacted
+from studies.core.redaction import redacted, without_quotations
 from studies.core.study import Study
 from studies.report.effects import effects
 from studies.report.explorer import explorer
@@ -30,6 +30,7 @@ _SCRIPTS = ("choose.js", "commands.js", "reasons.js", "plots.js", "report.js")
 def render(study: Study) -> str:
     if not any(record.state == COMPLETE for record in study.records):
         raise InputError(f"{study.name} has no finished trial to report.")
+    data_notes = without_quotations(study_notes.data_notes(study))
     study = redacted(study)  # the page is passed on, and goes to MLflow
     try:
         choice, no_choice = standing(study), ""
@@ -43,6 +44,7 @@ def render(study: Study) -> str:
     return templates.render(
         "report/report.html",
         study=study,
+        data_notes=data_notes,
         warnings=choice.study_warnings if choice else study_notes.warnings(study),
         remarks=study_notes.remarks(study),
         choice=choice,

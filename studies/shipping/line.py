@@ -128,7 +128,9 @@ class Line:
             said.append(f"{this}, and the current one is {self.current}.")
         update = command_line(self.study_folder.parents[1], "update", self.study_folder.name)
         if not self.has_newest_data(study):
-            said.append(f"It lacks some of the newest data, on which `{update}` trains.")
+            newer = [each for each in self.versions if self.has_newest_data(each.study)]
+            where = f"which {newer[-1]} has" if newer else f"on which `{update}` trains"
+            said.append(f"It lacks some of the newest data, {where}.")
         elif version == self.current and self.data and self.choice_has_changed:
             said.append(f"The choice has changed since it was made, and `{update}` trains the new one.")
         return said

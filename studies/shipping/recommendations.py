@@ -57,9 +57,13 @@ def recommend_from(choice: Choice, wanted: Wanted, output: Output | None) -> Rec
         cells = (zip(*(column.tolist() for column in answer), strict=True) for answer in answers)
         rows = [dict(zip(Answer._fields, row, strict=True)) for row in chain.from_iterable(cells)]
         count = len(rows)
-    notes = _coverage_notes(coverage(model, users, history), served) + unchosen(choice)
+    covered = coverage(model, users, history)
+    notes = _coverage_notes(covered, served) + unchosen(choice)
     if isinstance(model, ServedModel) and model.rerankers:
-        notes += about_reranked_lists(wanted.k, min(each.length for each in model.rerankers.values()))
+        protected = min(each.length for each in model.rerankers.values())
+        # The fallback is the same for everyone, so none of its places is unprotected.
+        is_personal = bool(set(users) - {*covered.unknown_users, *covered.rated_in_vain})
+        notes += about_reranked_lists(wanted.k, protected if is_personal else wanted.k)
     fold_in = served.fold_in or None
     path = output.path if output else None
     return Recommendations(choice, rows, path, len(users), count, fold_in, notes, choice.warnings)

@@ -9,6 +9,7 @@ from faircf._util.files import write_file
 from faircf.errors import InputError
 from faircf.serving.model import ServedModel
 from studies.choosing.choice import Choice, unchosen
+from studies.choosing.study_notes import data_notes
 from studies.choosing.verdicts import of_protected
 from studies.core.domain import Served
 from studies.core.templates import render
@@ -64,7 +65,7 @@ def register_choice(
 def model_card(choice: Choice, served: Served) -> str:
     """The model's description in Markdown: why it was chosen, how it was measured, and its limits."""
     study, record = choice.study, choice.point.record
-    limits = [*served.limits, *shipping_of(study).limits, *study.manifest.data.get("notes", [])]
+    limits = [*served.limits, *shipping_of(study).limits, *data_notes(study)]
     if study.domain.audit_limits and not record.guaranteed:
         limits.insert(0, study.domain.audit_limits)
     attacks = of_protected(study.full_audit(choice.trial).get("verdicts", []))
@@ -74,6 +75,7 @@ def model_card(choice: Choice, served: Served) -> str:
         served=served,
         reasons=choice.origin_notes or [choice.reason, choice.ties],
         metrics_table=render("choosing/metrics.txt.jinja", choice=choice),
+        verdicts=attacks,
         attacks_table=render("choosing/verdicts.txt.jinja", verdicts=attacks) if attacks else "",
         limits=limits,
     )

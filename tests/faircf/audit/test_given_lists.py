@@ -27,6 +27,15 @@ def test_a_log_is_attacked_as_it_was_shown():
     assert [check.bound for check in check_bounds(found, max_auc=0.6).checks] == ["auc_lists<=0.6"]
 
 
+def test_a_verdict_on_too_few_lists_speaks_of_no_vector():
+    users = pd.DataFrame({"user": range(60), "gender": ["f", "m"] * 30})
+    clicks = pd.DataFrame({"user": range(60), "item": ["a", "a", "b", "b"] * 15})
+    found = audit_lists(clicks.assign(rank=1), ratings=clicks, users=users, feedback="implicit")
+    texts = {one["way"]: one["text"] for one in found.details["verdicts"]}
+    assert "too few users have a label and a list" in texts["auc_lists"]
+    assert not any("vector" in text for text in texts.values())
+
+
 def test_accuracy_is_on_the_ratings_that_the_recommender_did_not_know():
     clicks, held_out, users, candidates = knn_case()
     given, _ = read(candidates, ratings=clicks, test_ratings=held_out, users=users)

@@ -10,6 +10,7 @@ from studies import write_report
 from studies.core import records as stored
 from studies.core.files import to_json
 from studies.core.front import more_trials
+from studies.report.page import render
 from tests.browser import browser_page
 from tests.processes import until
 from tests.report_page import assert_shows, click_row, open_report, same_as_choose, shown_trial, slide
@@ -399,3 +400,15 @@ def test_whether_more_trials_would_help():
     assert more_trials(rising).startswith("They may well")
     assert more_trials([min(volume, 0.5) for volume in rising]).startswith("Probably not")
     assert "too early" in more_trials(rising[:5])
+
+
+def test_a_remedy_says_that_its_value_is_a_mean_over_seeds(tmp_path):
+    seeds = [figures(0.81, 0.54, auc_items=value) for value in (0.70, 0.74)]
+    study = write_study(tmp_path, seeds[:1], {2: seeds})
+    verdict = {"way": "auc_items", "from": "item vectors", "attribute": "gender", "protected": True}
+    verdict |= {"verdict": "leak", "auc": 0.7, "interval": [0.6, 0.8], "floor": 0.5}
+    audit = stored.confirmation_folder(study.folder, 2, 1) / stored.AUDIT
+    write_file(audit, to_json({"full": True, "verdicts": [verdict]}))
+    found, _, remedies = render(study).partition("</section>")[0].partition("What to do about it")
+    assert "item vectors 0.700" in found
+    assert all(said in remedies for said in ("0.720", "Each of these values is the mean of 2 new seeds"))

@@ -9,6 +9,7 @@ import pytest
 from faircf import Reranker
 from faircf.serving.caveats import NOT_IN_VECTORS
 from studies import export, load_study, purge, recommend, register, train
+from studies.commands.recommend import show
 from tests.stores import with_stores
 from tests.tiny import tiny_frames
 from tracking.store import Store
@@ -64,6 +65,14 @@ def test_the_registered_model_gives_the_lists_of_recommend_and_marks_the_unprote
     assert_same(lists, recommended(registered))
     for rows, source in zip(lists, ("trained", "folded_in"), strict=True):
         assert list(rows["source"]) == [source] * 100 + ["unprotected"] * (K - 100)
+
+
+def test_the_printed_table_marks_the_unprotected_rows(registered, capsys):
+    show(recommend("films", user="u4", k=K, out=registered), json=False)
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert [int(row[0]) for row in rows if "unprotected" in row] == list(range(101, K + 1))
+    show(recommend("films", user="nobody", k=K, out=registered), json=False)
+    assert "unprotected" not in capsys.readouterr().out
 
 
 def test_an_export_has_the_reranker_which_makes_the_same_lists_from_its_vectors(registered, tmp_path):

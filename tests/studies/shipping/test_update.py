@@ -103,7 +103,8 @@ def test_two_updates_at_once_both_count_and_a_week_that_is_run_again_adds_nothin
     assert exported["notes"][0] == "This is version 2 of films, the current one."
     assert {"ann", "bob"} <= set(pd.read_parquet(tmp_path / "vectors" / "users.parquet").user)
     older = faircf("recommend", "--user", "ann", "--version", 1)
-    assert (older["version"], "It lacks some of the newest data" in older["notes"][1]) == (1, True)
+    assert older["version"] == 1
+    assert older["notes"][1] == "It lacks some of the newest data, which version 2 of films has."
     # An older model under an alias of its own is no going back.
     faircf("register", "--version", 1, "--alias", "old")
     assert faircf("recommend", "--user", "ann")["version"] == 2
