@@ -75,9 +75,13 @@ class Accuracy(Metric):
             if recorder.wants("tpr_at_10", gap_of("tpr_at_10")):
                 means["tpr_at_10"] = accuracy.true_positive_rate(means["recall_at_10"], liked)
         if recorder.wants("popular_ndcg_at_10"):
-            popular = ModelRanker(accuracy.most_popular(split), inputs.device)
-            items = popular(inputs.left_out(part.view), USUAL_K).items
-            means["popular_ndcg_at_10"], _ = accuracy.list_quality(items, liked, split.n_items)
+            popular, left_out = accuracy.most_popular(split), inputs.left_out(part.view)
+            lists = ModelRanker(popular, inputs.device)(left_out, USUAL_K + 1)
+            means["popular_ndcg_at_10"], _ = (
+                accuracy.list_quality_with_ties(popular, lists, left_out, liked)
+                if lists.items.shape[1] > USUAL_K
+                else accuracy.list_quality(lists.items, liked, split.n_items)
+            )
         return means
 
 

@@ -129,10 +129,15 @@ def test_the_papers_sample_is_the_same_audit_on_fewer_users_and_items(monkeypatc
 
 def test_validation_figures_do_not_depend_on_test_ratings():
     model, split = random_case(hidden=0.5, users=80)
-    other = replace(split, test=ratings([(0, 0, 100), (1, 5, -100)]))
-    first, second = (evaluate(model, one, extra=["auc_lists", "rmse_gap"]).metrics for one in (split, other))
-    assert first["test_rmse"] != second["test_rmse"]
-    assert all(second[name] == value for name, value in first.items() if not name.startswith("test_"))
+    other_pairs = ratings([(0, 0, 100), (1, 5, -100)])
+    other_values = replace(split.test, value=-split.test.value)
+    # Served lists leave out every rated item, so `auc_lists` knows which pairs are in test, but no value.
+    for test, lists in ((other_pairs, "auc_top_50"), (other_values, "auc_lists")):
+        splits = split, replace(split, test=test)
+        first, second = (evaluate(model, one, extra=[lists, "rmse_gap"]).metrics for one in splits)
+        assert first["test_rmse"] != second["test_rmse"]
+        assert lists in first
+        assert all(second[name] == value for name, value in first.items() if not name.startswith("test_"))
 
 
 @pytest.mark.parametrize(
