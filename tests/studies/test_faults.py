@@ -90,7 +90,8 @@ def test_ctrl_c_stops_the_workers_and_leaves_nothing_running(out, tiny_flags, tm
     arguments = command(tiny_flags, out, "--method", "tests.own_methods:Stall")
     env = {"STALL_MARKER": str(tmp_path / "stalled")}
     with python("-m", "studies", *arguments, "--jobs", "2", log=tmp_path / "log", env=env) as running:
-        until(lambda: len(list(out.glob("results/s/trials/[0-9]*"))) == 4)
+        # The last trial re-ranks the search's leader, so it waits for the one that hangs.
+        until(lambda: len(list(out.glob("results/s/trials/[0-9]*"))) == 3)
         os.killpg(running.pid, signal.SIGINT)
         assert running.wait() == 1
         until(lambda: not session_of(running), 60)
@@ -99,7 +100,7 @@ def test_ctrl_c_stops_the_workers_and_leaves_nothing_running(out, tiny_flags, tm
     assert "Traceback" not in said
     study = load_study(out=out)
     runs = Store(out).client().search_runs([study.runs.experiment_id])
-    assert sorted(run.info.status for run in runs) == ["FINISHED"] * 4 + ["KILLED"]
+    assert sorted(run.info.status for run in runs) == ["FINISHED"] * 3 + ["KILLED"]
     assert_resumes(out, [*arguments, "--jobs", "1"])
 
 

@@ -41,7 +41,9 @@ def test_advice_fits_the_leak_and_the_method():
         return " ".join(advice([verdict(name, "leak", 0.7) for name in surfaces], method))
 
     assert said("auc_histories") == ""
-    assert "--method faircf-lists" in said("auc_lists")
+    assert "--method faircf-lists" in said("auc", "auc_lists")
+    assert "--method" not in said("auc_lists")  # a recommender that has no vectors
+    assert "faircf repair --lists" in said("auc_lists")
     assert "--method leace-lists" in said("auc_lists", method="leace")
     assert "re-ranked already" in said("auc_lists", method="faircf-lists")
     assert "--beta" in said("auc", method="faircf")
