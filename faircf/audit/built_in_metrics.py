@@ -66,9 +66,9 @@ class Accuracy(Metric):
             by_score = model is not None and isinstance(inputs.outputs.ranker, ModelRanker)
             lists = inputs.lists(part.view, max(recorder.cutoffs) + by_score)
             for k in recorder.cutoffs:
-                if by_score and k < lists.items.shape[1]:
-                    ranked = lists.first(k + 1), inputs.left_out(part.view)
-                    ndcg, recall = accuracy.list_quality_with_ties(inputs.scorer, *ranked, liked)
+                if by_score:
+                    left_out = inputs.left_out(part.view)
+                    ndcg, recall = accuracy.list_quality_with_ties(inputs.scorer, lists, left_out, liked, k)
                 else:
                     ndcg, recall = accuracy.list_quality(lists.first(k).items, liked, split.n_items)
                 means |= {f"ndcg_at_{k}": ndcg, f"recall_at_{k}": recall}
@@ -77,11 +77,8 @@ class Accuracy(Metric):
         if recorder.wants("popular_ndcg_at_10"):
             popular, left_out = accuracy.most_popular(split), inputs.left_out(part.view)
             lists = ModelRanker(popular, inputs.device)(left_out, USUAL_K + 1)
-            means["popular_ndcg_at_10"], _ = (
-                accuracy.list_quality_with_ties(popular, lists, left_out, liked)
-                if lists.items.shape[1] > USUAL_K
-                else accuracy.list_quality(lists.items, liked, split.n_items)
-            )
+            ndcg, _ = accuracy.list_quality_with_ties(popular, lists, left_out, liked, USUAL_K)
+            means["popular_ndcg_at_10"] = ndcg
         return means
 
 

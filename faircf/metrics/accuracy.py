@@ -57,16 +57,16 @@ def relevant(split: Split, held_out: Ratings) -> Ratings:
 
 
 def list_quality_with_ties(
-    model: Recommender, lists: Lists, left_out: sparse.csr_array, liked: Ratings
+    model: Recommender, lists: Lists, left_out: sparse.csr_array, liked: Ratings, k: int
 ) -> tuple[Mean, Mean]:
-    """nDCG and recall, averaged over every order of items with equal scores.
+    """nDCG and recall at k, averaged over every order of items with equal scores.
 
     Lists put the lower row first, which would credit a model with whatever the ids say of popularity.
-    `lists` are the model's top k + 1, whose last place shows a tie that reaches past the end.
+    `lists` are the model's own. Where they have a place k + 1, it shows a tie that reaches past the end.
     """
-    k, n_items = lists.items.shape[1] - 1, len(model.item_ids)
+    lists, n_items = lists.first(k + 1), len(model.item_ids)
     ndcg, recall = list_quality(lists.items[:, :k], liked, n_items)
-    if not len(users := _users_who_like_a_tied_item(model, lists, liked)):
+    if lists.items.shape[1] <= k or not len(users := _users_who_like_a_tied_item(model, lists, liked)):
         return ndcg, recall
     gain_up_to = np.append(0, np.cumsum(1 / np.log2(np.arange(k) + 2)))
     wanted, item_factors = liked.matrix(len(lists.items), n_items), model.item_factors.astype(np.float64)
